@@ -1,0 +1,1 @@
+"""MapReduce in Python or Standard ML, on your own cores, Hadoop or MPI."""

@@ -1,0 +1,5 @@
+import sys
+
+from mloop.cli import main
+
+sys.exit(main())

@@ -1,0 +1,75 @@
+"""The `mloop` command.
+
+Each subcommand is a module with `add_arguments(parser)` and `run(args) -> int`, and its docstring is its
+help. Only the chosen one is imported, because start-up is most of a small job's time.
+"""
+
+import argparse
+import importlib
+import os
+import signal
+import sys
+from collections.abc import Sequence
+
+from mloop.errors import MLoopError
+
+COMMANDS = {
+    "run": "run a job or a workflow",
+    "streaming": "run a Hadoop Streaming command line",
+    "check": "test that a job's result does not depend on splits or combining",
+    "build": "write one executable for stock `mapred pipes`",
+    "cluster": "start and stop a Hadoop cluster on this machine",
+    "fs": "list, copy and remove files, locally or on HDFS",
+    "doctor": "say what each engine and language needs, and how to get it",
+}
+
+EXAMPLES = """examples:
+  mloop run wordcount.py books/
+  mloop run wordcount.sml books/ -o counts
+  mloop run wordcount.py hdfs:///books -o hdfs:///counts --engine hadoop
+  mpiexec -n 8 mloop run wordcount.py books/ -o counts --engine mpi"""
+
+
+def _parse(argv: list[str]) -> argparse.Namespace:
+    top = argparse.ArgumentParser(
+        prog="mloop",
+        description="Run MapReduce jobs on this machine's cores, on Hadoop or under MPI.",
+        epilog="commands:\n"
+        + "".join(f"  {name:<11}{summary}\n" for name, summary in COMMANDS.items())
+        + "\n"
+        + EXAMPLES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    top.add_argument("command", choices=COMMANDS, metavar="COMMAND", help="see `mloop COMMAND --help`")
+    name = top.parse_args(argv[:1] or ["--help"]).command
+    command = importlib.import_module(f"mloop.cli.{name}")
+    parser = argparse.ArgumentParser(
+        prog=f"mloop {name}",
+        description=command.__doc__,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    command.add_arguments(parser)
+    parser.set_defaults(run=command.run)
+    return parser.parse_args(argv[1:])
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command line and return its exit status."""
+    # SIGTERM unwinds like Ctrl-C, so that workers stop and scratch is removed.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        args = _parse(list(sys.argv[1:] if argv is None else argv))
+        status: int = args.run(args)
+        sys.stdout.flush()
+    except MLoopError as error:
+        print(f"mloop: {error}", file=sys.stderr)
+        return error.exit_status
+    except KeyboardInterrupt:
+        print("mloop: interrupted", file=sys.stderr)
+        return 128 + signal.SIGINT
+    except BrokenPipeError:
+        # The reader has what it wanted. Without this, Python complains when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    return status

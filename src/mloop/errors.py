@@ -1,0 +1,21 @@
+"""The errors that MLoop shows to users. Each message names the cause and the place."""
+
+
+class MLoopError(Exception):
+    """Base of every error that MLoop raises on purpose."""
+
+    exit_status = 1
+
+
+class Refused(MLoopError):
+    """The job, its inputs or its options are wrong, and no task has run."""
+
+    exit_status = 2
+
+
+class JobFailed(MLoopError):
+    """A task failed, and no output was published."""
+
+
+class TaskError(MLoopError):
+    """Raised inside a task when the message says everything, so that no traceback is shown with it."""

@@ -1,0 +1,1 @@
+"""Languages fit user code to the core. They know nothing of engines or sorting."""
