@@ -1,0 +1,65 @@
+"""Start and stop Apache Hadoop's daemons on this machine.
+
+examples:
+  mloop cluster up --nodes 3
+  mloop run wordcount.py books/ --engine hadoop
+  eval "$(mloop cluster env)"; hdfs dfs -ls /
+  mloop cluster down
+"""
+
+import argparse
+import shlex
+import sys
+
+from mloop.engines.hadoop.cluster.daemons import Cluster
+from mloop.engines.hadoop.cluster.jars import DEFAULT_VERSION
+
+_ACTIONS = {
+    "up": "start the daemons that are not running",
+    "status": "list the daemons and their web pages; exit 1 unless all are running",
+    "env": "print shell exports that point MLoop and Hadoop's tools at the cluster",
+    "down": "stop the daemons and keep HDFS's data",
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    actions = parser.add_subparsers(dest="action", required=True, metavar="ACTION")
+    for name, summary in _ACTIONS.items():
+        action = actions.add_parser(name, help=summary, description=summary)
+        action.add_argument(
+            "--folder", help="the cluster's folder (default: $MLOOP_CLUSTER or ~/.local/share/mloop/cluster)"
+        )
+        if name == "up":
+            action.add_argument(
+                "--nodes", type=int, metavar="N", help="DataNodes and NodeManagers (default: 1)"
+            )
+            action.add_argument(
+                "--hadoop", metavar="VERSION", help=f"the release (default: {DEFAULT_VERSION})"
+            )
+
+
+def run(args: argparse.Namespace) -> int:
+    cluster = Cluster(args.folder)
+    if args.action == "env":
+        for name, value in cluster.environment().items():
+            print(f"export {name}={shlex.quote(value)}")
+        return 0
+    if args.action == "down":
+        cluster.down()
+        print(f"Stopped. HDFS's data stays in {cluster.folder}", file=sys.stderr)
+        return 0
+    if args.action == "up":
+        cluster.up(args.nodes, args.hadoop)
+        print(
+            "Hadoop trusts every account on this machine: any of them can run jobs as you.", file=sys.stderr
+        )
+    return _show(cluster)
+
+
+def _show(cluster: Cluster) -> int:
+    status, pages = cluster.status(), cluster.pages()
+    print(f"Hadoop {cluster.shape().version} in {cluster.folder}")
+    for daemon, pid in status.items():
+        state = f"pid {pid:<8} {pages.get(daemon, '')}" if pid else "stopped"
+        print(f"  {daemon:<16} {state}".rstrip())
+    return 0 if all(status.values()) else 1

@@ -1,0 +1,1 @@
+"""The Hadoop engine: jobs as stock Pipes programs on YARN and HDFS."""

@@ -1,0 +1,1 @@
+"""Apache Hadoop's own daemons on this machine, for trying and testing."""

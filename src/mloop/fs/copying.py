@@ -1,0 +1,47 @@
+"""Copies between any two file systems."""
+
+import contextlib
+import errno
+import os
+import posixpath
+import shutil
+import uuid
+
+from mloop import fs
+
+_CHUNK_BYTES = 4 << 20
+
+
+def copy(source: str, target: str) -> None:
+    """Copy a file or a directory to exactly `target`, which must not exist, and appears whole or not at all."""
+    info = fs.stat(source)
+    if fs.exists(target):
+        raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST), target)
+    target = fs.qualify(target)
+    if target.startswith(fs.qualify(source).rstrip("/") + "/"):
+        raise OSError(errno.EINVAL, "Cannot copy a directory into itself", source)
+    fs.stat(posixpath.dirname(target))
+    # Jobs skip names that start with an underscore, so none reads the copy before it is whole.
+    partial = posixpath.join(posixpath.dirname(target), f"_copying-{uuid.uuid4().hex}")
+    try:
+        _copy_tree(info, partial)
+        fs.rename(partial, target)
+    except BaseException:
+        with contextlib.suppress(OSError):
+            fs.remove(partial, recursive=True)
+        raise
+
+
+def copy_file(source: str, target: str) -> None:
+    """Copy one file's bytes, replacing `target`."""
+    with fs.open(source, "rb") as reader, fs.open(target, "wb") as writer:
+        shutil.copyfileobj(reader, writer, _CHUNK_BYTES)
+
+
+def _copy_tree(source: fs.FileInfo, target: str) -> None:
+    if not source.is_dir:
+        copy_file(source.path, target)
+        return
+    fs.mkdir(target)
+    for entry in fs.ls(source.path):
+        _copy_tree(entry, posixpath.join(target, posixpath.basename(entry.path)))

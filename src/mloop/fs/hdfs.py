@@ -1,0 +1,258 @@
+"""HDFS through hdfs-native, with no JVM."""
+
+import contextlib
+import errno
+import functools
+import getpass
+import io
+import os
+import posixpath
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, BinaryIO, cast
+
+from mloop.errors import Refused
+from mloop.fs import hadoop_site
+from mloop.fs.base import FileInfo
+
+if TYPE_CHECKING:
+    from hdfs_native import Client, FileReader, FileStatus, FileWriter
+
+_BUFFER_BYTES = 1 << 20
+_CLIENT_SETTINGS = ("fs.", "dfs.", "hadoop.security.", "hadoop.rpc.", "ipc.")
+
+# hdfs-native passes on most of the NameNode's refusals as text that names the Java exception.
+_ERRORS = {
+    "AccessControlException": errno.EACCES,
+    "ParentNotDirectoryException": errno.ENOTDIR,
+    "PathIsNotEmptyDirectoryException": errno.ENOTEMPTY,
+    "FileAlreadyExistsException": errno.EEXIST,
+    "FileNotFoundException": errno.ENOENT,
+    "QuotaExceededException": errno.EDQUOT,
+}
+
+_task_settings: dict[str, str] | None = None
+
+
+def configure(job_conf: Mapping[str, str]) -> None:
+    """In a task, use the job's configuration and act as the job's owner, as Hadoop's own tasks do."""
+    global _task_settings
+    _task_settings = _for_client(hadoop_site.expand(job_conf))
+    if "HADOOP_TOKEN_FILE_LOCATION" not in os.environ or not _is_secure(_task_settings):
+        os.environ["HADOOP_USER_NAME"] = job_conf.get("mapreduce.job.user.name") or getpass.getuser()
+
+
+def _is_secure(settings: Mapping[str, str]) -> bool:
+    return settings.get("hadoop.security.authentication", "simple").lower() != "simple"
+
+
+def _for_client(settings: Mapping[str, str]) -> dict[str, str]:
+    return {name: value for name, value in settings.items() if name.startswith(_CLIENT_SETTINGS)}
+
+
+@functools.cache
+def _site_settings(folder: Path, _modified: float) -> dict[str, str]:
+    return _for_client(hadoop_site.read_site(folder))
+
+
+def _settings(required: bool) -> dict[str, str]:
+    if _task_settings is not None:
+        return _task_settings
+    try:
+        folder = hadoop_site.conf_folder()
+    except Refused:
+        if required:
+            raise
+        return {}
+    return _site_settings(folder, (folder / "core-site.xml").stat().st_mtime)
+
+
+_clients: dict[tuple[int, str, str | None], "Client"] = {}
+
+
+def _client(root: str) -> "Client":
+    # A client's threads do not survive a fork, and to drop the parent's would wait for them.
+    key = (os.getpid(), root, os.environ.get("HADOOP_USER_NAME"))
+    if key not in _clients:
+        try:
+            from hdfs_native import Client
+        except ImportError:
+            raise Refused("HDFS needs MLoop's `hadoop` extra: pip install hdfs-native packaging") from None
+        settings = _settings(required=False)
+        service = root.partition("://")[2]
+        is_service = root.startswith("viewfs") or f"dfs.ha.namenodes.{service}" in settings
+        url = root if is_service or re.search(r":\d+$", root) else f"{root}:8020"
+        # The settings are passed expanded, so the library must not read the files again.
+        _clients[key] = Client(url, settings, config_dir=os.devnull)
+    return _clients[key]
+
+
+def _locate(url: str) -> tuple[str, str]:
+    """Return the file system's root and the path in it. A URL parser would cut names at `#` and `?`."""
+    scheme, _, rest = url.partition("://")
+    authority, _, path = rest.partition("/")
+    root = f"{scheme}://{authority}"
+    if not authority:
+        root = _settings(required=True).get("fs.defaultFS", "file:///").rstrip("/")
+        if not root.startswith(("hdfs://", "viewfs://")):
+            raise Refused(f"{url} names no NameNode, and Hadoop's fs.defaultFS is not HDFS")
+    return root, posixpath.normpath("/" + path.lstrip("/"))
+
+
+def _error(code: int, url: str) -> OSError:
+    return OSError(code, os.strerror(code), url)
+
+
+@contextlib.contextmanager
+def _errors(url: str) -> Iterator[None]:
+    """Turn the library's errors into those that `os` raises."""
+    try:
+        yield
+    except FileNotFoundError:
+        raise _error(errno.ENOENT, url) from None
+    except FileExistsError:
+        raise _error(errno.EEXIST, url) from None
+    except IsADirectoryError:
+        raise _error(errno.EISDIR, url) from None
+    except (OSError, RuntimeError, NotImplementedError) as error:
+        if isinstance(error, OSError) and error.filename:
+            raise
+        text = str(error)
+        if "is not a directory" in text:
+            raise _error(errno.ENOTDIR, url) from None
+        for name, code in _ERRORS.items():
+            if name in text:
+                raise _error(code, url) from None
+        raise OSError(errno.EIO, "HDFS: " + re.split(r"\n|\\n", text)[0], url) from None
+
+
+class _Reader(io.RawIOBase):
+    """Reads further ahead the longer reads stay sequential, since each fetch is a request to a DataNode."""
+
+    _WINDOW_BYTES = 8 << 20
+
+    def __init__(self, file: "FileReader", url: str) -> None:
+        self.name = url
+        self._file = file
+        self._size = len(file)
+        self._position = 0
+        self._window = _BUFFER_BYTES // 4
+        self._held = memoryview(b"")
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        position = offset + (0, self._position, self._size)[whence]
+        if position < 0:
+            raise _error(errno.EINVAL, self.name)
+        if position != self._position:
+            self._position, self._held, self._window = position, memoryview(b""), _BUFFER_BYTES // 4
+        return position
+
+    def readinto(self, buffer: Any) -> int:
+        if not self._held and self._position < self._size:
+            self._held = memoryview(self._fetch(max(len(buffer), self._window)))
+            self._window = min(self._window * 2, self._WINDOW_BYTES)
+        count = min(len(buffer), len(self._held))
+        buffer[:count] = self._held[:count]
+        self._held = self._held[count:]
+        self._position += count
+        return count
+
+    def _fetch(self, count: int) -> bytes:
+        # The library panics on a range that passes the end.
+        with _errors(self.name):
+            return self._file.read_range(self._position, min(count, self._size - self._position))
+
+
+class _Writer(io.RawIOBase):
+    def __init__(self, file: "FileWriter", url: str, position: int) -> None:
+        self.name = url
+        self._file = file
+        self._position = position
+
+    def writable(self) -> bool:
+        return True
+
+    def tell(self) -> int:
+        return self._position
+
+    def write(self, data: Any) -> int:
+        with _errors(self.name):
+            count = self._file.write(data)
+        self._position += count
+        return count
+
+    def close(self) -> None:
+        if not self.closed:
+            super().close()
+            with _errors(self.name):
+                self._file.close()
+
+
+def _info(url: str, status: "FileStatus") -> FileInfo:
+    return FileInfo(url, status.length, status.isdir, status.modification_time / 1000)
+
+
+class HadoopFileSystem:
+    @contextlib.contextmanager
+    def _at(self, url: str) -> Iterator[tuple["Client", str]]:
+        root, path = _locate(url)
+        with _errors(url):
+            yield _client(root), path
+
+    def qualify(self, path: str) -> str:
+        return "".join(_locate(path))
+
+    def open(self, path: str, mode: str) -> BinaryIO:
+        with self._at(path) as (client, name):
+            if mode == "rb":
+                if client.get_file_info(name).isdir:
+                    raise IsADirectoryError
+                return cast(BinaryIO, io.BufferedReader(_Reader(client.read(name), path), 1 << 16))
+            old = None
+            with contextlib.suppress(FileNotFoundError):
+                old = client.get_file_info(name)
+            if old and old.isdir:
+                raise IsADirectoryError
+            if old and mode == "ab":
+                writer = _Writer(client.append(name), path, old.length)
+            else:
+                from hdfs_native import WriteOptions
+
+                options = WriteOptions(overwrite=mode == "wb", create_parent=False)
+                writer = _Writer(client.create(name, options), path, 0)
+            return cast(BinaryIO, io.BufferedWriter(writer, _BUFFER_BYTES))
+
+    def stat(self, path: str) -> FileInfo:
+        with self._at(path) as (client, name):
+            return _info(path, client.get_file_info(name))
+
+    def ls(self, path: str) -> list[FileInfo]:
+        with self._at(path) as (client, name):
+            folder = path if path.endswith("/") else path + "/"
+            return [_info(folder + posixpath.basename(s.path), s) for s in client.list_status(name)]
+
+    def mkdir(self, path: str, private: bool) -> None:
+        with self._at(path) as (client, name):
+            if private:  # HDFS would give the mode to the missing parents too.
+                client.mkdirs(posixpath.dirname(name), 0o755, create_parent=True)
+            client.mkdirs(name, 0o700 if private else 0o755, create_parent=True)
+
+    def rename(self, source: str, target: str) -> None:
+        root, new = _locate(target)
+        if root != _locate(source)[0]:
+            raise OSError(errno.EXDEV, os.strerror(errno.EXDEV), source, None, target)
+        self.stat(source)
+        with self._at(source) as (client, old), _errors(target):
+            client.rename(old, new, overwrite=False)
+
+    def remove(self, path: str, recursive: bool) -> None:
+        with self._at(path) as (client, name):
+            if not client.delete(name, recursive):
+                raise _error(errno.EBUSY if name == "/" else errno.ENOENT, path)
