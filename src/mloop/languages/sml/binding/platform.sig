@@ -1,0 +1,15 @@
+(* What MLton and Poly/ML do differently. *)
+signature PLATFORM =
+sig
+  (* Given the descriptor of the mark file, returns a function that stores a number there. It runs
+     once per record, so that the host can name the record at fault even after a crash. *)
+  val marker : int -> int -> unit
+
+  (* Sets what happens to an exception that escapes the job's top-level declarations. *)
+  val onUncaught : (exn -> unit) -> unit
+
+  (* The line of the job that raised an exception, where the compiler records it. *)
+  val raisedAt : exn -> string option
+
+  val exit : OS.Process.status -> 'a
+end

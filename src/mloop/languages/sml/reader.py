@@ -1,0 +1,81 @@
+"""A job's own reader: setUpReader and mloop_read."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from mloop.core import columns, context
+from mloop.core.batch import Batch
+from mloop.core.records import InputFile, Range, Records
+from mloop.core.stages import Reader
+from mloop.errors import TaskError
+from mloop.formats.codecs import codec_of, open_input
+from mloop.formats.pairs import PairRecords
+from mloop.formats.text import even_bounds
+from mloop.languages.sml import frames
+from mloop.languages.sml.process import Failure
+from mloop.languages.sml.session import Executable, Session
+
+
+class Section(NamedTuple):
+    """The split of `Reader`: bounds in a file that can seek."""
+
+    location: str
+    start: int
+    end: int
+
+    @staticmethod
+    def of(span: Range) -> "Section":
+        file = span.file
+        if not codec_of(file.path):
+            return Section(file.location, span.start, file.size if span.end is None else span.end)
+        descriptor, location = tempfile.mkstemp(dir=context.task().scratch)
+        with open(descriptor, "wb") as copy, open_input(file) as (stream, _):
+            shutil.copyfileobj(stream, copy)
+        return Section(location, 0, os.path.getsize(location))
+
+    def enter(self, session: Session, *, counting: bool = True) -> None:
+        """Run setUpReader."""
+        task = context.task()
+        counters = dict(task.counters)
+        session.process.services.open_input(self.location)
+        session.ask("setUpReader", [frames.from_number(self.start), frames.from_number(self.end)])
+        if not counting:
+            task.counters = counters
+
+
+class SectionRecords(PairRecords):
+    def __init__(self, path: str, section: Section, batch: Batch) -> None:
+        super().__init__(path, 0, batch)
+        self.section = section
+
+    def slice(self, start: int, stop: int) -> "SectionRecords":
+        return SectionRecords(self.path, self.section, self.batch().slice(start, stop))
+
+    def place(self, row: int) -> str:
+        return f"{self.path}, the record with key {frames.show(columns.item(self.batch().keys, row))}"
+
+
+class SmlReader(Reader):
+    def __init__(self, executable: Executable) -> None:
+        self.files = [executable.path]
+        self._executable = executable
+
+    def split(self, file: InputFile, pieces: int) -> Sequence[int] | None:
+        return None if codec_of(file.path) else even_bounds(file.size, pieces)
+
+    def read(self, span: Range, chunk_size: int) -> Iterator[Records]:
+        section = Section.of(span)
+        with self._executable.start() as session:
+            try:
+                section.enter(session)
+                for batch in session.batches("mloop_read"):
+                    records = SectionRecords(span.file.path, section, batch)
+                    done = (session.process.mark() or 0) - section.start
+                    records.progress = min(1, max(0, done) / max(1, section.end - section.start))
+                    yield records
+            except Failure as failure:
+                place = f"{span.file.path}, byte {failure.mark or section.start}"
+                raise TaskError(str(failure), place=place, crashed=failure.crashed) from None
