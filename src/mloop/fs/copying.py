@@ -13,7 +13,7 @@ _CHUNK_BYTES = 4 << 20
 
 
 def copy(source: str, target: str) -> None:
-    """Copy a file or a directory to exactly `target`, which must not exist, and appears whole or not at all."""
+    """Copy a file or a directory to the new path `target`, which appears whole or not at all."""
     info = fs.stat(source)
     if fs.exists(target):
         raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST), target)

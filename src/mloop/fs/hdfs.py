@@ -24,6 +24,10 @@ _CLIENT_SETTINGS = ("fs.", "dfs.", "hadoop.security.", "hadoop.rpc.", "ipc.")
 
 # hdfs-native passes on most of the NameNode's refusals as text that names the Java exception.
 _ERRORS = {
+    "FileNotFoundError": errno.ENOENT,
+    "FileExistsError": errno.EEXIST,
+    "IsADirectoryError": errno.EISDIR,
+    "is not a directory": errno.ENOTDIR,
     "AccessControlException": errno.EACCES,
     "ParentNotDirectoryException": errno.ENOTDIR,
     "PathIsNotEmptyDirectoryException": errno.ENOTEMPTY,
@@ -109,35 +113,28 @@ def _errors(url: str) -> Iterator[None]:
     """Turn the library's errors into those that `os` raises."""
     try:
         yield
-    except FileNotFoundError:
-        raise _error(errno.ENOENT, url) from None
-    except FileExistsError:
-        raise _error(errno.EEXIST, url) from None
-    except IsADirectoryError:
-        raise _error(errno.EISDIR, url) from None
-    except (OSError, RuntimeError, NotImplementedError) as error:
-        if isinstance(error, OSError) and error.filename:
-            raise
-        text = str(error)
-        if "is not a directory" in text:
-            raise _error(errno.ENOTDIR, url) from None
+    except (OSError, RuntimeError) as error:
+        text = f"{type(error).__name__} {error}"
         for name, code in _ERRORS.items():
             if name in text:
                 raise _error(code, url) from None
-        raise OSError(errno.EIO, "HDFS: " + re.split(r"\n|\\n", text)[0], url) from None
+        reason = re.split(r"\n|\\n", str(error))[0].rpartition('", "')[2]
+        raise OSError(errno.EIO, f"HDFS at {_locate(url)[0]}: {reason}", url) from None
 
 
 class _Reader(io.RawIOBase):
     """Reads further ahead the longer reads stay sequential, since each fetch is a request to a DataNode."""
 
-    _WINDOW_BYTES = 8 << 20
+    _FIRST_WINDOW_BYTES = 256 << 10
+    _LAST_WINDOW_BYTES = 16 << 20
 
     def __init__(self, file: "FileReader", url: str) -> None:
         self.name = url
         self._file = file
         self._size = len(file)
         self._position = 0
-        self._window = _BUFFER_BYTES // 4
+        self._window = self._FIRST_WINDOW_BYTES
+        self._chunks: Iterator[bytes] = iter(())
         self._held = memoryview(b"")
 
     def readable(self) -> bool:
@@ -151,23 +148,26 @@ class _Reader(io.RawIOBase):
         if position < 0:
             raise _error(errno.EINVAL, self.name)
         if position != self._position:
-            self._position, self._held, self._window = position, memoryview(b""), _BUFFER_BYTES // 4
+            self._position, self._window = position, self._FIRST_WINDOW_BYTES
+            self._chunks, self._held = iter(()), memoryview(b"")
         return position
 
     def readinto(self, buffer: Any) -> int:
         if not self._held and self._position < self._size:
-            self._held = memoryview(self._fetch(max(len(buffer), self._window)))
-            self._window = min(self._window * 2, self._WINDOW_BYTES)
+            with _errors(self.name):
+                self._held = memoryview(next(self._chunks, b"") or self._next_window())
         count = min(len(buffer), len(self._held))
         buffer[:count] = self._held[:count]
         self._held = self._held[count:]
         self._position += count
         return count
 
-    def _fetch(self, count: int) -> bytes:
+    def _next_window(self) -> bytes:
         # The library panics on a range that passes the end.
-        with _errors(self.name):
-            return self._file.read_range(self._position, min(count, self._size - self._position))
+        count = min(self._window, self._size - self._position)
+        self._window = min(self._window * 4, self._LAST_WINDOW_BYTES)
+        self._chunks = self._file.read_range_stream(self._position, count)
+        return next(self._chunks)
 
 
 class _Writer(io.RawIOBase):
@@ -184,7 +184,7 @@ class _Writer(io.RawIOBase):
 
     def write(self, data: Any) -> int:
         with _errors(self.name):
-            count = self._file.write(data)
+            count = self._file.write(bytes(data))  # Any other buffer is converted byte by byte, 10x slower.
         self._position += count
         return count
 
@@ -245,11 +245,11 @@ class HadoopFileSystem:
             client.mkdirs(name, 0o700 if private else 0o755, create_parent=True)
 
     def rename(self, source: str, target: str) -> None:
-        root, new = _locate(target)
-        if root != _locate(source)[0]:
+        root, old = _locate(source)
+        if root != _locate(target)[0]:
             raise OSError(errno.EXDEV, os.strerror(errno.EXDEV), source, None, target)
         self.stat(source)
-        with self._at(source) as (client, old), _errors(target):
+        with self._at(target) as (client, new):
             client.rename(old, new, overwrite=False)
 
     def remove(self, path: str, recursive: bool) -> None:

@@ -20,6 +20,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from mloop.engines.hadoop.cluster import settings
+from mloop.engines.hadoop.cluster.archive import archive_path, write_archive
 from mloop.engines.hadoop.cluster.commands import write_commands
 from mloop.engines.hadoop.cluster.jars import DEFAULT_VERSION, lib_folder
 from mloop.engines.hadoop.cluster.java import java_home
@@ -86,8 +87,11 @@ class Cluster:
         daemons = [*_PAGES, *(f"{role}-{n}" for n in nodes for role in ("datanode", "nodemanager"))]
         return {daemon: self._pid(daemon) for daemon in daemons}
 
-    def up(self, nodes: int | None = None, version: str | None = None) -> None:
-        """Start the daemons that are not running, and wait until the cluster can take jobs."""
+    def up(self, nodes: int | None = None, version: str | None = None, *, warm: bool = True) -> None:
+        """Start the daemons that are not running, and wait until the cluster can take jobs.
+
+        The first warm start of a release takes 20 seconds longer, and saves 3 on each later job.
+        """
         self._claim_folder()
         with self._locked():
             shape = self._next_shape(nodes, version)
@@ -96,6 +100,10 @@ class Cluster:
             missing = [daemon for daemon, pid in self.status().items() if pid is None]
             try:
                 self._start(missing)
+                lib = lib_folder(shape.version)
+                if missing and warm and not archive_path(lib).exists():
+                    print("mloop: running a first job to make later ones start sooner, once", file=sys.stderr)
+                    write_archive(lib, self.environment())
             except BaseException:
                 self._stop(missing, signal.SIGKILL)
                 raise
@@ -151,13 +159,13 @@ class Cluster:
         return new
 
     def _configure(self, shape: Shape) -> None:
-        java = _java()
+        java_home()  # Before the download.
         lib = lib_folder(shape.version)
         self._conf.mkdir(parents=True, exist_ok=True)
         for name, values in settings.site_files(self.folder, lib, shape.nodes, shape.ports).items():
             (self._conf / name).write_bytes(to_xml(values))
         (self._conf / "log4j.properties").write_text(settings.LOG4J)
-        write_commands(self.folder / "bin", java, lib, self._conf)
+        write_commands(self.folder / "bin", _java(lib), lib, self._conf)
         self._shape_file.write_text(json.dumps(shape._asdict(), indent=2))
 
     def _start(self, daemons: list[str]) -> None:
@@ -173,7 +181,7 @@ class Cluster:
         self._wait_until(self._history_ready, "historyserver", started)
 
     def _launch(self, daemon: str, *arguments: str) -> subprocess.Popen[bytes]:
-        folder = self.folder / daemon
+        folder, lib = self.folder / daemon, lib_folder(self.shape().version)
         (folder / "tmp").mkdir(parents=True, exist_ok=True)
         # Containers inherit PATH, and must find a Python of the client's version on it.
         python = Path(sys.executable).resolve().parent
@@ -187,7 +195,7 @@ class Cluster:
             "USER": getpass.getuser(),
         }
         command = [
-            *_java(),
+            *_java(lib),
             "-Xms32m",
             "-Xmx1g",
             f"-Dmloop.daemon={folder}",
@@ -195,7 +203,7 @@ class Cluster:
             f"-Djava.io.tmpdir={folder}/tmp",
             f"-Dhadoop.log.dir={folder}/tmp",
             "-cp",
-            f"{lib_folder(self.shape().version)}/*:{self._conf}",
+            f"{lib}/*:{self._conf}",
             f"org.apache.hadoop.{_CLASSES[daemon.partition('-')[0]]}",
             *arguments,
         ]
@@ -283,12 +291,13 @@ class Cluster:
             time.sleep(0.1)
 
 
-def _java() -> list[str]:
+def _java(lib: Path) -> list[str]:
     return [
         str(java_home() / "bin/java"),
         *settings.QUICK_JVM,
         *settings.OPENS,
         "-Djava.net.preferIPv4Stack=true",
+        f"-XX:SharedArchiveFile={archive_path(lib)}",
     ]
 
 

@@ -81,7 +81,7 @@ def _fetch(version: str, folder: Path) -> None:
 
 
 def _keep_web_pages(tests: Path, pages: Path) -> None:
-    """HDFS does not start without its pages, which are in its tests' jar beside settings that must not apply."""
+    """HDFS needs its pages, which are in its tests' jar beside settings that must not apply."""
     with zipfile.ZipFile(tests) as source, zipfile.ZipFile(pages, "w") as target:
         for entry in source.infolist():
             if entry.filename.startswith("webapps/"):

@@ -5,6 +5,8 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
+from mloop.engines.hadoop.cluster.archive import CONTAINER_OPTIONS, archive_path
+
 HOST = "127.0.0.1"
 
 # Listeners that others must find. Those of DataNodes and NodeManagers take any free port.
@@ -137,7 +139,11 @@ def _yarn(folder: Path, lib: Path, nodes: int) -> Settings:
 
 
 def _mapreduce(folder: Path, lib: Path, nodes: int) -> Settings:
-    return {
+    # The archive applies only if the class path starts with the jars, and YARN's starts with the task's folder.
+    options = (
+        f"-Djava.net.preferIPv4Stack=true -XX:SharedArchiveFile={archive_path(lib)} -cp {lib}/*:$CLASSPATH"
+    )
+    return dict.fromkeys(CONTAINER_OPTIONS, options) | {
         "mapreduce.framework.name": "yarn",
         "mapreduce.application.classpath": f"{folder}/etc/hadoop,{lib}/*",
         "mapreduce.shuffle.port": 0,

@@ -1,0 +1,51 @@
+"""A program's `__main__`: puts its layers on the import path and starts the worker. Standard library only.
+
+YARN has unpacked the layers of a job that MLoop submitted. A program from `mloop build` holds its own.
+"""
+
+import os
+import site
+import sys
+
+_IMPORTED = ("code", "mloop", "runtime", "packages")
+
+
+def _unpack(program: str, name: str) -> str:
+    """Unpack a layer once per node and job, into the job's folder, which YARN removes afterwards."""
+    import fcntl
+    import shutil
+    import zipfile
+
+    folder = os.path.join(os.environ.get("LOCAL_DIRS", os.getcwd()).split(",")[0], f"mloop-{name}")
+    with open(f"{folder}.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not os.path.isdir(folder):
+            partial = f"{folder}.partial"
+            shutil.rmtree(partial, ignore_errors=True)
+            os.mkdir(partial, 0o700)
+            with zipfile.ZipFile(program) as whole, zipfile.ZipFile(whole.open(name)) as layer:
+                for entry in layer.infolist():
+                    os.chmod(layer.extract(entry, partial), 0o500)  # The mode that YARN gives.
+            os.rename(partial, folder)
+    return folder
+
+
+def main() -> None:
+    program = os.path.abspath(sys.path.pop(0))
+    read = __loader__.get_data  # type: ignore[name-defined]  # noqa: F821
+    layers = {}
+    for line in read("layers").decode().splitlines():
+        role, _, name = line.partition(" ")
+        layers[role] = _unpack(program, name) if name else os.path.abspath(f"mloop-{role}")
+    job = read("job")
+    sys.path[:0] = [layers[role] for role in _IMPORTED if role in layers]
+    if "packages" in layers:
+        site.addsitedir(layers["packages"])
+
+    from mloop.engines.hadoop import worker
+
+    worker.main(job, layers)
+
+
+if __name__ == "__main__":
+    main()
