@@ -28,6 +28,7 @@ _ERRORS = {
     "FileExistsError": errno.EEXIST,
     "IsADirectoryError": errno.EISDIR,
     "is not a directory": errno.ENOTDIR,
+    "must both be directories": errno.EEXIST,
     "AccessControlException": errno.EACCES,
     "ParentNotDirectoryException": errno.ENOTDIR,
     "PathIsNotEmptyDirectoryException": errno.ENOTEMPTY,

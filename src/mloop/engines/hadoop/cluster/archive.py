@@ -25,7 +25,7 @@ def archive_path(lib: Path) -> Path:
 
 
 def write_archive(lib: Path, environment: Mapping[str, str]) -> None:
-    """Run an empty job on the cluster, and archive the classes that its JVMs load. Failure costs only speed."""
+    """Run a tiny job and archive the classes that its JVMs load. Failure costs only speed."""
     with tempfile.TemporaryDirectory(dir=lib.parent) as work:
         listing = f"-XX:DumpLoadedClassList={work}/%p.classes"
         Path(work, "input").write_text("a\tb\n")

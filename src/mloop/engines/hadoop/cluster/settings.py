@@ -139,7 +139,7 @@ def _yarn(folder: Path, lib: Path, nodes: int) -> Settings:
 
 
 def _mapreduce(folder: Path, lib: Path, nodes: int) -> Settings:
-    # The archive applies only if the class path starts with the jars, and YARN's starts with the task's folder.
+    # The archive needs a class path that starts with the jars, and YARN's starts with the task's folder.
     options = (
         f"-Djava.net.preferIPv4Stack=true -XX:SharedArchiveFile={archive_path(lib)} -cp {lib}/*:$CLASSPATH"
     )

@@ -32,7 +32,7 @@ def _unpack(program: str, name: str) -> str:
 
 def main() -> None:
     program = os.path.abspath(sys.path.pop(0))
-    read = __loader__.get_data  # type: ignore[name-defined]  # noqa: F821
+    read = __loader__.get_data  # type: ignore[name-defined]
     layers = {}
     for line in read("layers").decode().splitlines():
         role, _, name = line.partition(" ")

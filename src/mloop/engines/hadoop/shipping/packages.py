@@ -1,4 +1,4 @@
-"""Layers of installed packages: the client's own files, or wheels of the same versions for another platform."""
+"""Layers of installed packages: the client's own files, or the same versions' wheels for other nodes."""
 
 import functools
 import importlib.metadata

@@ -1,0 +1,135 @@
+"""`mloop.fs` and `mloop fs` behave on HDFS as they do on local files."""
+
+import errno
+import os
+import random
+import subprocess
+
+import pytest
+
+from mloop import fs
+from mloop.cli import main
+
+NAMES = ["a b", "a,b", "a#b", "a%20b", "a?b", "[a]{b}*", "'a\"", "é中", "$(a)"]
+
+
+@pytest.fixture(params=["local", pytest.param("hdfs", marks=pytest.mark.hadoop)])
+def folder(request, tmp_path):
+    return str(tmp_path) if request.param == "local" else request.getfixturevalue("hdfs")
+
+
+def write(path, data, mode="wb"):
+    with fs.open(path, mode) as file:
+        file.write(data)
+
+
+def read(path):
+    with fs.open(path, "rb") as file:
+        return file.read()
+
+
+def test_names_are_taken_literally(folder):
+    for name in NAMES:
+        write(f"{folder}/{name}", name.encode())
+    listed = fs.ls(folder)
+    assert [entry.path for entry in listed] == [f"{folder}/{name}" for name in sorted(NAMES)]
+    assert [read(fs.qualify(entry.path)).decode() for entry in listed] == sorted(NAMES)
+
+
+def test_reads_and_seeks_match_the_bytes(folder):
+    chance = random.Random(1)
+    data = chance.randbytes(6_000_000)
+    write(f"{folder}/f", data)
+    assert read(f"{folder}/f") == data
+    with fs.open(f"{folder}/f", "rb") as file:
+        for _ in range(40):
+            start, count = chance.randrange(len(data) + 500_000), chance.choice([0, 1, 5000, 2_000_000])
+            assert file.seek(start) == start
+            assert file.read(count) == data[start : start + count]
+        assert file.seek(-3, os.SEEK_END) == len(data) - 3
+        assert file.read() == data[-3:]
+
+
+def test_modes(folder):
+    path = f"{folder}/f"
+    write(path, b"old", "xb")
+    write(path, b"", "wb")
+    assert read(path) == b""
+    write(path, "é\n", "a")
+    write(path, "two\n", "a")
+    with fs.open(path) as file:
+        assert list(file) == ["é\n", "two\n"]
+    assert fs.stat(path).size == 7
+
+
+@pytest.mark.parametrize(
+    ("act", "code"),
+    [
+        (lambda at: read(f"{at}/none"), errno.ENOENT),
+        (lambda at: read(f"{at}/d"), errno.EISDIR),
+        (lambda at: write(f"{at}/d", b""), errno.EISDIR),
+        (lambda at: write(f"{at}/none/f", b""), errno.ENOENT),
+        (lambda at: write(f"{at}/f", b"", "xb"), errno.EEXIST),
+        (lambda at: fs.ls(f"{at}/none"), errno.ENOENT),
+        (lambda at: fs.mkdir(f"{at}/f"), errno.EEXIST),
+        (lambda at: fs.mkdir(f"{at}/f/sub"), errno.ENOTDIR),
+        (lambda at: fs.remove(f"{at}/d"), errno.ENOTEMPTY),
+        (lambda at: fs.remove(f"{at}/none"), errno.ENOENT),
+        (lambda at: fs.rename(f"{at}/none", f"{at}/new"), errno.ENOENT),
+        (lambda at: fs.rename(f"{at}/f", f"{at}/d"), errno.EEXIST),
+        (lambda at: fs.rename(f"{at}/f", f"{at}/d/g"), errno.EEXIST),
+    ],
+)
+def test_errors_are_those_of_os_and_lose_nothing(folder, act, code):
+    fs.mkdir(f"{folder}/d")
+    write(f"{folder}/f", b"f")
+    write(f"{folder}/d/g", b"g")
+    with pytest.raises(OSError) as raised:
+        act(folder)
+    assert raised.value.errno == code
+    assert folder in str(raised.value)
+    assert (read(f"{folder}/f"), read(f"{folder}/d/g")) == (b"f", b"g")
+
+
+def test_the_command(folder, tmp_path_factory, capfd):
+    here = tmp_path_factory.mktemp("here")
+    (here / "books/old").mkdir(parents=True)
+    for name, text in {"a #1": "one\n", "old/b": "two\n", "_SUCCESS": "hidden"}.items():
+        (here / "books" / name).write_text(text)
+
+    def run(*words):
+        return main(["fs", *map(str, words)]), *capfd.readouterr()
+
+    assert run("mkdir", f"{folder}/x/y")[0] == 0
+    assert run("put", here / "books", f"{folder}/x/y")[0] == 0
+    status, _, complaint = run("put", here / "books", f"{folder}/x/y")
+    assert (status, complaint) == (1, f"mloop: {folder}/x/y/books: File exists\n")
+    assert run("mv", f"{folder}/x/y/books", f"{folder}/shelf")[0] == 0
+    assert run("cat", f"{folder}/shelf")[:2] == (0, "one\ntwo\n")
+    listed = [line.split(None, 3)[::3] for line in run("ls", f"{folder}/shelf")[1].splitlines()]
+    assert listed == [
+        ["6", f"{folder}/shelf/_SUCCESS"],
+        ["4", f"{folder}/shelf/a #1"],
+        ["-", f"{folder}/shelf/old/"],
+    ]
+    assert run("get", f"{folder}/shelf", here / "back")[0] == 0
+    assert (here / "back/old/b").read_text() == "two\n"
+    assert run("rm", f"{folder}/shelf")[0] == 1
+    assert run("rm", "-r", f"{folder}/shelf", f"{folder}/x")[0] == 0
+    assert fs.ls(folder) == []
+
+
+@pytest.mark.hadoop
+def test_hadoops_own_client_agrees(hdfs):
+    write(f"{hdfs}/é f", b"from mloop")
+    assert subprocess.check_output(["hdfs", "dfs", "-cat", f"{hdfs}/*"]) == b"from mloop"
+
+
+@pytest.mark.hadoop
+def test_a_private_folder_keeps_other_users_out(hdfs, monkeypatch):
+    fs.mkdir(f"{hdfs}/open/private", private=True)
+    with monkeypatch.context() as patch:
+        patch.setenv("HADOOP_USER_NAME", "someone")
+        assert len(fs.ls(f"{hdfs}/open")) == 1
+        with pytest.raises(PermissionError):
+            fs.ls(f"{hdfs}/open/private")
