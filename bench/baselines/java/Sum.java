@@ -1,0 +1,58 @@
+import java.io.IOException;
+import java.math.BigInteger;
+import org.apache.hadoop.fs.Path;
+import org.apache.hadoop.io.LongWritable;
+import org.apache.hadoop.io.Text;
+import org.apache.hadoop.mapreduce.Job;
+import org.apache.hadoop.mapreduce.Mapper;
+import org.apache.hadoop.mapreduce.Reducer;
+import org.apache.hadoop.mapreduce.lib.input.NLineInputFormat;
+import org.apache.hadoop.mapreduce.lib.output.FileOutputFormat;
+import org.apache.hadoop.util.GenericOptionsParser;
+
+/** Adds up the ranges FIRST LAST, one BigInteger at a time and one range to a task. */
+public class Sum {
+  public static class Range extends Mapper<LongWritable, Text, Text, Text> {
+    @Override
+    protected void map(LongWritable offset, Text line, Context context)
+        throws IOException, InterruptedException {
+      String[] ends = line.toString().split(" ");
+      context.write(new Text("sum"), new Text(add(new BigInteger(ends[0]), new BigInteger(ends[1])).toString()));
+    }
+
+    private static BigInteger add(BigInteger first, BigInteger last) {
+      BigInteger total = BigInteger.ZERO;
+      for (BigInteger next = first; next.compareTo(last) <= 0; next = next.add(BigInteger.ONE)) {
+        total = total.add(next);
+      }
+      return total;
+    }
+  }
+
+  public static class Total extends Reducer<Text, Text, Text, Text> {
+    @Override
+    protected void reduce(Text key, Iterable<Text> sums, Context context)
+        throws IOException, InterruptedException {
+      BigInteger total = BigInteger.ZERO;
+      for (Text sum : sums) {
+        total = total.add(new BigInteger(sum.toString()));
+      }
+      context.write(key, new Text(total.toString()));
+    }
+  }
+
+  public static void main(String[] commandLine) throws Exception {
+    GenericOptionsParser options = new GenericOptionsParser(commandLine);
+    String[] args = options.getRemainingArgs();
+    Job job = Job.getInstance(options.getConfiguration(), "sum");
+    job.setJarByClass(Sum.class);
+    job.setInputFormatClass(NLineInputFormat.class);
+    job.setMapperClass(Range.class);
+    job.setReducerClass(Total.class);
+    job.setOutputKeyClass(Text.class);
+    job.setOutputValueClass(Text.class);
+    NLineInputFormat.addInputPath(job, new Path(args[0]));
+    FileOutputFormat.setOutputPath(job, new Path(args[1]));
+    System.exit(job.waitForCompletion(true) ? 0 : 1);
+  }
+}

@@ -1,0 +1,4 @@
+# Arguments: input, output, size, then the Streaming command with its generic options.
+set -e
+script="python ${0%.sh}.py"
+"${@:4}" -input "$1" -output "$2" -mapper "$script map" -combiner "$script reduce" -reducer "$script reduce"

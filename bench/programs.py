@@ -1,0 +1,195 @@
+"""How each kind of program is started. Each reads `setup.source` and writes parts into `setup.output`."""
+
+import json
+import math
+import re
+import sys
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from pathlib import Path
+
+from bench import CORES, ROOT, tools
+from bench.data import MB
+from bench.tools import BASELINES
+from mloop.engines.hadoop.cluster.jars import lib_folder
+
+MLOOP = [sys.executable, "-m", "mloop"]
+MPIEXEC = ["mpiexec", "-n", str(CORES)]
+
+
+@dataclass(frozen=True)
+class Setup:
+    """One run's circumstances, which are the same for every contender."""
+
+    engine: str
+    source: str
+    source_bytes: int
+    output: str
+    size: int
+    reducers: int
+    folder: Path
+
+
+class Program(ABC):
+    sources: list[Path]
+    """The code that a user of this tool would write."""
+    needs: tuple[str, ...] = ()
+    is_mloop = False
+    counts_lines = True
+
+    @abstractmethod
+    def command(self, setup: Setup) -> list[str]:
+        """Build what has to be built, and return the command to measure."""
+
+    def statistics(self, folder: Path) -> tuple[int | None, dict[str, int]]:
+        """Return the bytes that a finished run shuffled, if it tells, and its user counters."""
+        sizes = re.findall(
+            r"Map output materialized bytes=(\d+)", (folder / "log").read_text(errors="replace")
+        )
+        return sum(map(int, sizes)) if sizes else None, {}
+
+    def lines(self) -> int:
+        """Count the lines of the sources that are neither blank nor comments."""
+        return sum(count_lines(path) for path in self.sources) if self.counts_lines else 0
+
+
+_COMMENTS = {".py": r'(\A|(?<=:\n))\s*""".*?"""|^\s*#[^\n]*', ".sh": r"^\s*#[^\n]*", ".sml": r"\(\*.*?\*\)"}
+
+
+def count_lines(path: Path) -> int:
+    comments = _COMMENTS.get(path.suffix, r"/\*.*?\*/|//[^\n]*")
+    code = re.sub(comments, "", path.read_text(), flags=re.DOTALL | re.MULTILINE)
+    return sum(1 for line in code.splitlines() if line.strip())
+
+
+class MLoop(Program):
+    """`mloop run`, given its arguments after the input. `{size}` stands for the workload's size."""
+
+    is_mloop = True
+
+    def __init__(self, job: str, options: str = "", needs: tuple[str, ...] = (), append: str = "") -> None:
+        self.words = [str(ROOT / word) if "/" in word else word for word in [job, *options.split()]]
+        self.sources = [Path(word) for word in self.words if word.endswith((".py", ".sml"))]
+        self.needs = (*needs, "mlton") if job.endswith(".sml") else needs
+        self.append = append
+
+    def command(self, setup: Setup) -> list[str]:
+        job, *options = (word.format(size=setup.size) for word in self.words)
+        if self.append:
+            changed = setup.folder / Path(job).name
+            changed.write_text(f"{Path(job).read_text()}\n{self.append}\n")
+            job = str(changed)
+        for source in (word for word in [job, *options] if word.endswith(".sml")):
+            # Java and C++ are not timed while they compile, either.
+            tools.call(sys.executable, "-c", "import mloop, sys; mloop.load(sys.argv[1])", source)
+        return [
+            *(MPIEXEC if setup.engine == "mpi" else []),
+            *[*MLOOP, "run", job, setup.source, "-o", setup.output, "--engine", setup.engine],
+            *["--reducers", str(setup.reducers), "--summary", str(setup.folder / "summary.json"), *options],
+        ]
+
+    def statistics(self, folder: Path) -> tuple[int | None, dict[str, int]]:
+        summary = json.loads((folder / "summary.json").read_text())
+        return summary["shuffled_bytes"], summary["counters"]
+
+
+class Script(Program):
+    """A Python script that takes an input, an output and `arguments`."""
+
+    def __init__(
+        self, path: str, *arguments: str, needs: tuple[str, ...] = (), is_mloop: bool = False
+    ) -> None:
+        self.sources = [ROOT / path]
+        self.arguments = arguments
+        self.needs = needs
+        self.is_mloop = is_mloop
+
+    def command(self, setup: Setup) -> list[str]:
+        return [sys.executable, str(self.sources[0]), setup.source, setup.output, *self.arguments]
+
+
+def peer(tool: str, name: str, *arguments: str) -> Script:
+    needs = ("pyspark", "javac") if tool == "spark" else (tool,)
+    return Script(f"bench/baselines/{tool}/{name}.py", *arguments, needs=needs)
+
+
+class Mrjob(Program):
+    """An mrjob file on one of mrjob's runners or, with its imports changed, on MLoop."""
+
+    def __init__(self, name: str, runner: str, is_mloop: bool = False) -> None:
+        self.sources = [BASELINES / f"mrjob/{name}.py"]
+        self.runner = runner
+        self.is_mloop = is_mloop
+        self.needs = () if is_mloop else ("mrjob",)
+
+    def command(self, setup: Setup) -> list[str]:
+        code = self.sources[0].read_text()
+        script = setup.folder / self.sources[0].name
+        script.write_text(re.sub(r"from mrjob\.\w+", "from mloop.mrjob", code) if self.is_mloop else code)
+        return [sys.executable, str(script), setup.source, "-r", self.runner, "-o", setup.output]
+
+
+def _hadoop(main: str, setup: Setup) -> list[str]:
+    """Start a Hadoop client on YARN, or on LocalJobRunner with an even share of the input for each core."""
+    settings: dict[str, object] = {"mapreduce.job.reduces": setup.reducers, "io.file.buffer.size": 1 << 17}
+    if setup.engine == "hadoop":
+        launcher = ["hadoop", "jar", str(tools.java_jar())]
+    else:
+        classes = f"{tools.java_jar()}:{BASELINES / 'java'}:{lib_folder()}/*"
+        launcher = ["java", f"-Xmx{2 * CORES}g", "-XX:+UseParallelGC", "-cp", classes]
+        split = setup.source_bytes // (CORES * math.ceil(setup.source_bytes / CORES / (128 * MB))) + 1
+        # The sort buffer stays at its default of 100 MB: a larger one misses the cache and is slower.
+        settings |= {
+            "mapreduce.local.map.tasks.maximum": CORES,
+            "mapreduce.local.reduce.tasks.maximum": CORES,
+            "mapreduce.input.fileinputformat.split.minsize": max(split, MB),
+            "mapreduce.input.fileinputformat.split.maxsize": max(split, MB),
+            "mapreduce.client.progressmonitor.pollinterval": 50,
+            "mapreduce.client.completion.pollinterval": 50,
+            "hadoop.tmp.dir": setup.folder / "hadoop",
+        }
+    return [
+        *launcher,
+        main,
+        *(word for name, value in settings.items() for word in ("-D", f"{name}={value}")),
+    ]
+
+
+class Java(Program):
+    needs = ("javac", "mvn")
+
+    def __init__(self, name: str, setting: str = "") -> None:
+        self.sources = [BASELINES / f"java/{name}.java"]
+        self.setting = setting
+
+    def command(self, setup: Setup) -> list[str]:
+        setting = ["-D", self.setting.format(size=setup.size)] if self.setting else []
+        return [*_hadoop(self.sources[0].stem, setup), *setting, setup.source, setup.output]
+
+
+class Streaming(Program):
+    """A shell script of Streaming jobs, run by Hadoop or by `mloop streaming`."""
+
+    def __init__(self, name: str, needs: tuple[str, ...] = (), is_mloop: bool = False) -> None:
+        self.script = BASELINES / f"streaming/{name}.sh"
+        self.sources = sorted(self.script.parent.glob(f"{name}.*"))
+        self.needs = needs if is_mloop else (*needs, *Java.needs)
+        self.is_mloop = is_mloop
+
+    def command(self, setup: Setup) -> list[str]:
+        if self.is_mloop:
+            streaming = [*MLOOP, "streaming", "-D", f"mapreduce.job.reduces={setup.reducers}"]
+        else:
+            streaming = _hadoop("org.apache.hadoop.streaming.HadoopStreaming", setup)
+        return ["bash", str(self.script), setup.source, setup.output, str(setup.size), *streaming]
+
+
+class Cpp(Program):
+    def __init__(self, name: str, *flags: str, needs: tuple[str, ...] = ()) -> None:
+        self.sources = [BASELINES / f"mpi/{name}.cpp", BASELINES / "mpi/world.hpp"]
+        self.flags = flags
+        self.needs = ("mpicxx", *needs)
+
+    def command(self, setup: Setup) -> list[str]:
+        program = tools.mpi_program(self.sources[0], self.flags)
+        return [*MPIEXEC, str(program), setup.source, setup.output, str(setup.size)]

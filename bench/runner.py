@@ -1,0 +1,169 @@
+"""Measures runs one at a time: prepares the input, starts the contender and checks its output."""
+
+import os
+import shutil
+import sys
+import tempfile
+from contextlib import ExitStack
+from functools import cache
+from pathlib import Path
+
+from bench import CORES, ROOT, BenchError, data, faults, outputs, tools
+from bench.measure import Fault, Usage, measure
+from bench.programs import Setup
+from bench.results import Measurement, Run
+from bench.workloads import WORKLOADS
+from mloop.engines.hadoop.cluster.daemons import Cluster
+from mloop.folders import cache_folder
+
+# A short run is repeated, and the best time kept, until this much time has gone into it.
+REPEAT_SECONDS = 4
+MOST_RUNS = 5
+
+_ENGINE_NEEDS = {"local": (), "hadoop": ("javac", "mvn", "hdfs_native"), "mpi": ("mpiexec", "mpi4py")}
+_SPARK_OPTIONS = "--driver-memory 4g --conf spark.ui.enabled=false"
+_ENVIRONMENT = {
+    "PYTHONPATH": str(ROOT / "bench/jobs"),
+    "LC_ALL": "C.UTF-8",
+    "PYSPARK_SUBMIT_ARGS": f"--master local[{CORES}] {_SPARK_OPTIONS} pyspark-shell",
+    "SPARK_LOCAL_IP": "127.0.0.1",
+    # Containers often have no user but root.
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+}
+
+
+def remedies(run: Run) -> set[str]:
+    """Return what has to be installed before `run` can be measured."""
+    workload = WORKLOADS[run.workload]
+    needs = (*workload.needs, *workload.programs[run.program].needs, *_ENGINE_NEEDS[run.engine])
+    return {remedy for need in needs if (remedy := tools.remedy(need))}
+
+
+@cache
+def _right_digest(name: str, size: int) -> str | None:
+    answer = WORKLOADS[name].answer
+    return outputs.digest(answer(size)) if answer else None
+
+
+def _read_through(source: Path) -> int:
+    """Bring an input into the page cache, so that its first contender is not the only one to wait."""
+    total = 0
+    for path in sorted(source.iterdir()) if source.is_dir() else [source]:
+        with path.open("rb") as file:
+            while block := file.read(1 << 24):
+                total += len(block)
+    return total
+
+
+class Runner(ExitStack):
+    """Owns a scratch folder and, while runs need one, a private Hadoop cluster."""
+
+    def __init__(self, scale: float, most_runs: int = MOST_RUNS) -> None:
+        super().__init__()
+        self._scale = scale
+        self._most_runs = most_runs
+        self._scratch = Path(self.enter_context(tempfile.TemporaryDirectory(dir=cache_folder("bench"))))
+        self._cluster: Cluster | None = None
+        self._uploaded: set[Path] = set()
+        self.callback(self._stop_cluster)
+
+    def measure(self, run: Run) -> Measurement:
+        workload = WORKLOADS[run.workload]
+        size = workload.scaled(run.size, self._scale)
+        try:
+            source = data.prepare(workload.make, size)
+            if run.engine == "hadoop":
+                self._start_cluster(3 if workload.loses_node else 1)
+            else:
+                self._stop_cluster()
+            rows = [self._measure_once(run, source, size)]
+            while len(rows) < self._most_runs and not workload.loses_node:
+                if len(rows) >= workload.least_runs and sum(row.seconds for row in rows) >= REPEAT_SECONDS:
+                    break
+                rows.append(self._measure_once(run, source, size))
+            if len({row.digest for row in rows}) > 1:
+                raise BenchError("its output changed from one run to the next")
+        except BenchError as error:
+            return Measurement(error=str(error))
+        best = min(rows, key=lambda row: row.seconds)
+        best.runs = len(rows)
+        best.compiled = any(row.compiled for row in rows)
+        return best
+
+    def _measure_once(self, run: Run, source: Path, size: int) -> Measurement:
+        workload = WORKLOADS[run.workload]
+        program = workload.programs[run.program]
+        with tempfile.TemporaryDirectory(dir=self._scratch) as name:
+            folder = Path(name)
+            places = self._upload(source, folder) if self._cluster else (str(source), str(folder / "output"))
+            setup = Setup(
+                run.engine, places[0], _read_through(source), places[1], size, workload.reducers, folder
+            )
+            command = program.command(setup)
+            daemons = list(faults.node_managers(self._cluster).values()) if self._cluster else []
+            fault = self._fault(run.engine) if workload.loses_node else None
+            os.sync()  # Or this contender would pay for writing the last one's files.
+            usage = measure(command, folder, self._environment(), daemons, fault)
+            row = Measurement(usage.seconds, 1, usage.tree_bytes, usage.process_bytes, lines=program.lines())
+            row.compiled = any(name.startswith(("mlton", "polyc")) for name in usage.programs)
+            row.survived = usage.status == 0 if usage.struck else None
+            if row.survived is not False:
+                _check_status(command, usage, folder)
+                row.shuffled_bytes, row.counters = program.statistics(folder)
+                row.digest = self._check_output(run, setup)
+            return row
+
+    def _check_output(self, run: Run, setup: Setup) -> str:
+        workload = WORKLOADS[run.workload]
+        if self._cluster:
+            self._hdfs("-get", setup.output, setup.folder / "output")
+            self._hdfs("-rm", "-r", "-skipTrash", f"{setup.output}*")
+        parts = sorted((setup.folder / "output").glob("part-*"))
+        if not any(part.stat().st_size for part in parts):
+            raise BenchError("it wrote no output")
+        digest = outputs.digest(workload.normalize(outputs.read_lines(parts)))
+        right = _right_digest(run.workload, setup.size)
+        if right and digest != right:
+            raise BenchError(f"its output ({digest}) is not the right answer ({right})")
+        return digest
+
+    def _fault(self, engine: str) -> Fault:
+        if self._cluster:
+            return faults.kill_node(self._cluster)
+        return faults.kill_rank if engine == "mpi" else faults.kill_worker
+
+    def _environment(self) -> dict[str, str]:
+        environment = dict(os.environ)
+        if self._cluster:
+            environment |= self._cluster.environment()
+        path = f"{Path(sys.executable).parent}{os.pathsep}{environment['PATH']}"
+        return environment | _ENVIRONMENT | {"PATH": path}
+
+    def _hdfs(self, *arguments: str | Path) -> None:
+        tools.call("hadoop", "fs", *arguments, env=self._environment())
+
+    def _upload(self, source: Path, folder: Path) -> tuple[str, str]:
+        if source not in self._uploaded:
+            self._hdfs("-put", source, "/")
+            self._uploaded.add(source)
+        return f"hdfs:///{source.name}", f"hdfs:///{folder.name}"
+
+    def _start_cluster(self, nodes: int) -> None:
+        if self._cluster and self._cluster.shape().nodes != nodes:
+            self._stop_cluster()
+        self._cluster = self._cluster or Cluster(self._scratch / "cluster")
+        self._cluster.up(nodes)  # This also brings back a node that was lost.
+
+    def _stop_cluster(self) -> None:
+        if self._cluster:
+            self._cluster.down()
+            shutil.rmtree(self._cluster.folder)
+            self._cluster = None
+            self._uploaded.clear()
+
+
+def _check_status(command: list[str], usage: Usage, folder: Path) -> None:
+    if usage.status:
+        ending = "\n".join((folder / "log").read_text(errors="replace").splitlines()[-25:])
+        raise BenchError(f"it ended with status {usage.status}\n$ {' '.join(command)}\n{ending}")

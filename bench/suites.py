@@ -1,0 +1,246 @@
+"""What is measured and what it should show. A run that several suites list is measured once."""
+
+from dataclasses import dataclass
+
+from bench import CORES, model
+from bench.data import MB
+from bench.results import Run
+from bench.targets import Target, at_most, faster, holds, within
+
+GB = 1000 * MB
+
+
+@dataclass(frozen=True)
+class Suite:
+    about: str
+    seconds: dict[Run, float]
+    """Each run, with a rough guess of its length at full size on two cores."""
+    targets: list[Target]
+
+
+def _runs(workload: str, size: int, guesses: str) -> dict[Run, float]:
+    """`guesses` lists contenders, each followed by its seconds."""
+    words = guesses.split()
+    pairs = zip(words[::2], words[1::2], strict=True)
+    return {Run(workload, size, contender): float(seconds) for contender, seconds in pairs}
+
+
+def _words(contender: str, size: int = 400 * MB) -> Run:
+    return Run("wordcount", size, contender)
+
+
+_LOCAL = Suite(
+    "word count and sort on this machine's cores",
+    _runs("wordcount", 400 * MB, "python 11  batch 5  python-256M 11  java 34  dask 23  spark 37  duckdb 3")
+    | _runs("wordcount", MB, "python 0.5  mrjob-inline 1.2")
+    | _runs("wordcount", 4 * GB, "python-256M 100")
+    | _runs("sort", 500 * MB, "python 5  java 13  duckdb 3"),
+    [
+        faster(_words("python"), 3, "java"),
+        faster(_words("python"), 2, "dask"),
+        faster(_words("python"), 3, "spark"),
+        faster(_words("batch"), 6, "java"),
+        within(_words("batch"), 1.5, _words("duckdb")),
+        faster(Run("sort", 500 * MB, "python"), 2.5, "java"),
+        faster(_words("python", MB), 2, "mrjob-inline"),
+        within(_words("python-256M", 4 * GB), 11, _words("python-256M"), "a tenth of the input"),
+        at_most(
+            "largest process",
+            450,
+            "{:.0f} MB",
+            lambda row: row.process_bytes / MB,
+            _words("python-256M", 4 * GB),
+        ),
+    ],
+)
+
+_HADOOP = Suite(
+    "word count and sort on YARN and HDFS",
+    _runs("warm", MB, "python/hadoop 20  java/hadoop 16")
+    | _runs("wordcount", 2 * GB, "python/hadoop 75  batch/hadoop 42  sml/hadoop 75  java/hadoop 190")
+    | _runs("sort", GB, "python/hadoop 28  java/hadoop 42"),
+    [
+        at_most(
+            "time beyond java/hadoop's",
+            3,
+            "{:.1f} s",
+            lambda ours, java: ours.seconds - java.seconds,
+            Run("warm", MB, "python/hadoop"),
+            Run("warm", MB, "java/hadoop"),
+        ),
+        faster(_words("python/hadoop", 2 * GB), 2, "java/hadoop"),
+        faster(_words("batch/hadoop", 2 * GB), 4, "java/hadoop"),
+        faster(_words("sml/hadoop", 2 * GB), 2, "java/hadoop"),
+        faster(Run("sort", GB, "python/hadoop"), 1.5, "java/hadoop"),
+    ],
+)
+
+_SML = Suite(
+    "Standard ML with MLton",
+    _runs("wordcount", 400 * MB, "sml 11  sml-no-combiner 22  java 34")
+    | _runs("sum", 10**10, "sml 25  java 100"),
+    [
+        faster(_words("sml"), 3, "java"),
+        faster(_words("sml"), 2, "sml-no-combiner"),
+        faster(Run("sum", 10**10, "sml"), 3.5, "java"),
+        holds("a rerun compiles nothing", _words("sml"), lambda row: not row.compiled),
+    ],
+)
+
+_WORKFLOWS = Suite(
+    "graph search, a join, sessions and PageRank",
+    _runs("graph", 10**8, "python 35  java 70  python/hadoop 65  java/hadoop 130"),
+    [
+        faster(Run("graph", 10**8, "python"), 2, "java"),
+        faster(Run("graph", 10**8, "python/hadoop"), 2, "java/hadoop"),
+    ],
+)
+
+_PORTS = Suite(
+    "unchanged mrjob files and Streaming scripts",
+    _runs("wordcount", 40 * MB, "mloop-mrjob 2.5  mrjob 26  mloop-streaming 8  streaming 18"),
+    [
+        faster(_words("mloop-mrjob", 40 * MB), 10, "mrjob"),
+        faster(_words("mloop-streaming", 40 * MB), 2, "streaming"),
+    ],
+)
+
+_MPI = Suite(
+    "the MPI engine against C++",
+    _runs("wordcount", 400 * MB, "python/mpi 12  batch/mpi 5  python 11  cpp-map/mpi 13  cpp/mpi 6")
+    | _runs("sort", 500 * MB, "python/mpi 6  python 5  cpp/mpi 4"),
+    [
+        faster(_words("python/mpi"), 1, "cpp-map/mpi"),
+        faster(_words("batch/mpi"), 1.3, "cpp/mpi"),
+        within(_words("python/mpi"), 1.15, _words("python")),
+        within(Run("sort", 500 * MB, "python/mpi"), 1.15, Run("sort", 500 * MB, "python")),
+    ],
+)
+
+_QUEENS = Suite(
+    "N-Queens, where the user's code does nearly all the work",
+    _runs("queens", 16, "python 80  sml 80  java 70"),
+    [
+        within(Run("queens", 16, "python"), 1.05, Run("queens", 16, "java")),
+        within(Run("queens", 16, "sml"), 1.05, Run("queens", 16, "java")),
+        at_most(
+            "time outside the user's search",
+            0.05,
+            "{:.1%}",
+            lambda row: 1 - row.counters["search microseconds"] / 1e6 / CORES / row.seconds,
+            Run("queens", 16, "sml"),
+        ),
+    ],
+)
+
+SCALING_SIZES = [200 * MB, 400 * MB, 800 * MB]
+_TWO_WORKERS = "python" if CORES == 2 else "python-2-workers"
+_SCALING = Suite(
+    "more data, more workers and more tasks",
+    _runs("wordcount", 200 * MB, "python 6  sml 6")
+    | _runs("wordcount", 400 * MB, f"python 11  sml 11  {_TWO_WORKERS} 11  python-1-worker 21")
+    | _runs("wordcount", 800 * MB, "python 21  sml 21")
+    | dict(zip(model.PLAN_RUNS, [1, 2, 1, 3, 8], strict=True)),
+    [
+        *(
+            at_most(
+                "ratio per unit, from a quarter of the input,",
+                1.05,
+                "{:.2f}",
+                lambda large, small: large.seconds / small.seconds / 4,
+                _words(contender, 800 * MB),
+                _words(contender, 200 * MB),
+            )
+            for contender in ("python", "sml")
+        ),
+        faster(_words(_TWO_WORKERS), 1.8, "python-1-worker"),
+        at_most(
+            "time over that predicted from smaller plans",
+            1.25,
+            "{:.2f}x",
+            lambda largest, *smaller: model.excess(*smaller, largest),
+            model.PLAN_RUNS[-1],
+            *model.PLAN_RUNS[:-1],
+        ),
+    ],
+)
+MODELLED = [_words("python"), _words("batch"), Run("sort", 500 * MB, "python")]
+
+_FAULTS = Suite(
+    "a worker, a rank or one of three nodes is killed",
+    _runs("lost-node", 400 * MB, "python 12  python/mpi 3  cpp/mpi 3  python/hadoop 50  java/hadoop 80"),
+    [
+        holds("survives", Run("lost-node", 400 * MB, contender), lambda row: row.survived)
+        for contender in ("python", "python/hadoop")
+    ],
+)
+
+# Workload, size, MLoop's contenders, and the peers that run a user's functions.
+_UNTUNED_CASES = [
+    ("non-ascii", 60 * MB, "python 2  sml 2", "java 6  dask 5"),
+    ("long-lines", 60 * MB, "python 2  sml 2", "java 8  dask 5"),
+    ("gzip", 60 * MB, "python 2  sml 2", "java 8  dask 5"),
+    ("small-files", 40 * MB, "python 2  sml 2", "java 12  dask 5"),
+    ("tuple-keys", 40 * MB, "python 4", "java 8  dask 12"),
+    ("mixed-keys", 60 * MB, "python 3", "dask 5"),
+    ("dict-values", 60 * MB, "python 3", "dask 5"),
+    ("distinct-keys", 60 * MB, "python 3", "java 6  dask 10"),
+    ("hot-key", 60 * MB, "python 2", "java 5  dask 3"),
+    ("csv", 10**6, "python 2", "dask 4"),
+    ("jsonl", 10**6, "python 2", "java 5  dask 4"),
+    ("loop", 1000, "python 2  python-api 2", "dask 1"),
+]
+_UNTUNED = Suite(
+    "other shapes of data, each against the fastest peer",
+    {
+        run: seconds
+        for name, size, ours, peers in _UNTUNED_CASES
+        for run, seconds in _runs(name, size, f"{ours} {peers}").items()
+    },
+    [
+        faster(run, 2, *peers.split()[::2])
+        for name, size, ours, peers in _UNTUNED_CASES
+        for run in _runs(name, size, ours)
+    ],
+)
+
+_EVERY_ENGINE = "python 2  sml 2  python/mpi 3  sml/mpi 3  cpp/mpi 1  java 6  streaming 14"
+_THESIS = Suite(
+    "the five workloads, smaller, with every contender that needs no cluster",
+    _runs("wordcount", 40 * MB, f"{_EVERY_ENGINE}  batch 1  spark 11  dask 4  duckdb 1  mrjob 26")
+    | _runs("sort", 100 * MB, f"{_EVERY_ENGINE}  spark 14  duckdb 1")
+    | _runs("graph", 4 * 10**6, _EVERY_ENGINE)
+    | _runs("sum", 2 * 10**8, _EVERY_ENGINE)
+    | _runs("queens", 13, _EVERY_ENGINE),
+    [],
+)
+_THESIS_ON_YARN = Suite(
+    "the same five on YARN",
+    {
+        Run(workload, size, f"{program}/hadoop"): seconds
+        for workload, size, seconds in [
+            ("wordcount", 40 * MB, 12),
+            ("sort", 100 * MB, 12),
+            ("graph", 4 * 10**6, 40),
+            ("sum", 2 * 10**8, 30),
+            ("queens", 13, 55),
+        ]
+        for program in ("python", "sml", "java")
+    },
+    [],
+)
+
+SUITES = {
+    "local": _LOCAL,
+    "sml": _SML,
+    "ports": _PORTS,
+    "mpi": _MPI,
+    "scaling": _SCALING,
+    "untuned": _UNTUNED,
+    "queens": _QUEENS,
+    "thesis": _THESIS,
+    "workflows": _WORKFLOWS,
+    "hadoop": _HADOOP,
+    "faults": _FAULTS,
+    "thesis-yarn": _THESIS_ON_YARN,
+}

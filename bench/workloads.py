@@ -1,0 +1,178 @@
+"""Each workload: its input, the programs that solve it, and how their outputs are checked."""
+
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+
+from bench import CORES, data, outputs
+from bench.data import MB
+from bench.programs import Cpp, Java, MLoop, Mrjob, Program, Script, Streaming, peer
+
+Lines = Iterable[bytes]
+
+
+@dataclass(frozen=True)
+class Workload:
+    title: str
+    make: data.Maker
+    programs: dict[str, Program]
+    unit: str = "bytes"
+    smallest: int = 100_000
+    reducers: int = CORES
+    needs: tuple[str, ...] = ()
+    normalize: Callable[[Lines], Lines] = iter
+    answer: Callable[[int], Lines] | None = None
+    """The right output for a size. Without it, contenders are only compared with each other."""
+    least_runs: int = 1
+    loses_node: bool = False
+
+    def scaled(self, size: int, scale: float) -> int:
+        if self.unit == "queens":  # Each one makes the search about 6.5 times longer.
+            return max(self.smallest, size + round(math.log(scale, 6.5)))
+        return max(self.smallest, round(size * scale))
+
+    def describe(self, size: int) -> str:
+        if self.unit != "bytes":
+            return f"{self.title}, {size:,} {self.unit}"
+        return f"{self.title}, {size / 1e9:g} GB" if size >= 1e9 else f"{self.title}, {size / MB:g} MB"
+
+
+_WORD_COUNTS: dict[str, Program] = {
+    "python": MLoop("examples/wordcount.py"),
+    "batch": MLoop("examples/wordcount_batch.py"),
+    "sml": MLoop("examples/sml/wordcount.sml"),
+    "python-256M": MLoop("examples/wordcount.py", "--memory 256M"),
+    "python-1-worker": MLoop("examples/wordcount.py", "--workers 1"),
+    "python-2-workers": MLoop("examples/wordcount.py", "--workers 2"),
+    "sml-no-combiner": MLoop("examples/sml/wordcount.sml", append="val useCombiner = false"),
+    "mloop-mrjob": Mrjob("wordcount", "local", is_mloop=True),
+    "mloop-streaming": Streaming("wordcount", is_mloop=True),
+    "java": Java("WordCount"),
+    "streaming": Streaming("wordcount"),
+    "cpp-map": Cpp("wordcount", "-DCOUNTS=std::map"),
+    "cpp": Cpp("wordcount", "-DCOUNTS=std::unordered_map"),
+    "spark": peer("spark", "wordcount"),
+    "dask": peer("dask", "wordcount"),
+    "duckdb": peer("duckdb", "wordcount"),
+    "mrjob": Mrjob("wordcount", "local"),
+    "mrjob-inline": Mrjob("wordcount", "inline"),
+}
+_WORD_COUNT = Workload("Word count", data.text, _WORD_COUNTS, needs=("dictionary",), answer=data.word_counts)
+
+# The published counts, from OEIS A000170.
+_SOLUTIONS = dict(enumerate([92, 352, 724, 2680, 14200, 73712, 365596, 2279184, 14772512, 95815104], 8))
+
+PLANS = [(10, 10), (500, 10), (10, 50), (500, 50), (1000, 100)]
+"""Maps and reducers. The first four fit the cost model, and the last one tests it."""
+PLAN_BYTES = 20 * MB
+
+
+def _words(title: str, make: data.Maker) -> Workload:
+    return replace(_WORD_COUNT, title=f"Word count of {title}", make=make, answer=None)
+
+
+def _shape(name: str, title: str, make: data.Maker, unit: str = "bytes") -> Workload:
+    programs: dict[str, Program] = {
+        "python": MLoop("bench/jobs/run_shape.py", f"--param shape={name}"),
+        "python-api": Script("bench/jobs/run_shape.py", name, is_mloop=True),
+        "java": Java("Shapes", f"shape={name}"),
+        "spark": peer("spark", "run_shape", name),
+        "dask": peer("dask", "run_shape", name),
+    }
+    for program in programs.values():
+        program.counts_lines = False  # Their files serve every shape.
+    needs = ("dictionary",) if make is data.text else ()
+    return Workload(title, make, programs, unit, 1000, needs=needs, normalize=_without_spaces)
+
+
+def _without_spaces(lines: Lines) -> Lines:
+    return (line.replace(b" ", b"") for line in lines)
+
+
+WORKLOADS = {
+    "wordcount": _WORD_COUNT,
+    "warm": replace(_WORD_COUNT, title="Word count on a warm cluster", least_runs=2),
+    "lost-node": replace(
+        _WORD_COUNT, title="Word count that loses a node", smallest=200 * MB, loses_node=True
+    ),
+    "sort": Workload(
+        "Sort",
+        data.records,
+        {
+            "python": MLoop("bench/jobs/sort.py"),
+            "sml": MLoop("bench/jobs/sort.sml"),
+            "java": Java("Sort"),
+            "streaming": Streaming("sort"),
+            "cpp": Cpp("sort"),
+            "spark": peer("spark", "sort"),
+            "duckdb": peer("duckdb", "sort"),
+        },
+        normalize=outputs.in_order,
+        answer=lambda size: outputs.read_lines([data.prepare(data.records, size)]),
+    ),
+    "graph": Workload(
+        "Graph search",
+        data.graph,
+        {
+            "python": MLoop("examples/graph.py"),
+            "sml": MLoop("examples/sml/graph.sml", "--until-zero gray"),
+            "java": Java("Graph"),
+            "streaming": Streaming("graph"),
+            "cpp": Cpp("graph"),
+        },
+        unit="edges",
+    ),
+    "sum": Workload(
+        "Summation",
+        data.ranges,
+        {
+            "python": MLoop("examples/sum.py", "--split-records 1"),
+            "sml": MLoop("examples/sml/sum.sml", "--split-records 1"),
+            "java": Java("Sum"),
+            "streaming": Streaming("sum"),
+            "cpp": Cpp("sum", "-lgmpxx", "-lgmp", needs=("gmp",)),
+        },
+        unit="numbers",
+        reducers=1,
+        answer=lambda size: [b"sum\t%d" % (size * (size + 1) // 2)],
+    ),
+    "queens": Workload(
+        "N-Queens",
+        data.empty_board,
+        {
+            "python": MLoop("examples/queens.py", "--param size={size}", needs=("numba",)),
+            "sml": MLoop(
+                "examples/sml/queen.sml", "--param size={size} --repeat 5 --then bench/jobs/queens_count.sml"
+            ),
+            "java": Java("Queens", "size={size}"),
+            "streaming": Streaming("queens", needs=("numba",)),
+            "cpp": Cpp("queens"),
+        },
+        unit="queens",
+        smallest=8,
+        answer=lambda size: [b"solutions\t%d" % _SOLUTIONS[size]],
+    ),
+    "plan": Workload(
+        "Maps x reducers on distinct keys",
+        data.records,
+        {
+            f"{maps}x{reducers}": MLoop(
+                "examples/wordcount.py", f"--split-records {PLAN_BYTES // 100 // maps} --reducers {reducers}"
+            )
+            for maps, reducers in PLANS
+        },
+        smallest=PLAN_BYTES,
+    ),
+    "non-ascii": _words("non-ASCII text", data.non_ascii),
+    "long-lines": _words("1 MB lines", data.long_lines),
+    "gzip": _words("eight gzip files", data.gzip_files),
+    "small-files": _words("4 kB files", data.small_files),
+    "tuple-keys": _shape("tuple-keys", "Tuple keys", data.text),
+    "mixed-keys": _shape("mixed-keys", "Keys of mixed types", data.text),
+    "dict-values": _shape("dict-values", "Dict values", data.text),
+    "distinct-keys": _shape("distinct-keys", "Distinct keys", data.records),
+    "hot-key": _shape("hot-key", "One hot key", data.text),
+    "csv": _shape("csv", "CSV", data.visits_csv, "rows"),
+    "jsonl": _shape("jsonl", "JSONL", data.visits_jsonl, "rows"),
+    "loop": _shape("loop", "A loop of 50 rounds", data.cells, "records"),
+}
