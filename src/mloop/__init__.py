@@ -1,1 +1,62 @@
 """MapReduce in Python or Standard ML, on your own cores, Hadoop or MPI."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from mloop import fs
+    from mloop.api.inputs import items, read
+    from mloop.api.job import Job, batch
+    from mloop.api.loading import load
+    from mloop.api.result import Result
+    from mloop.core.context import increment, task
+    from mloop.errors import JobFailed, MLoopError, Refused
+    from mloop.languages.python.aggregates import Count, Max, Mean, Min, Sum
+
+__all__ = [
+    "Count",
+    "Job",
+    "JobFailed",
+    "MLoopError",
+    "Max",
+    "Mean",
+    "Min",
+    "Refused",
+    "Result",
+    "Sum",
+    "batch",
+    "fs",
+    "increment",
+    "items",
+    "load",
+    "read",
+    "task",
+]
+
+# Names are imported on first use, so that a command or a worker loads only what it needs.
+_HOMES = {
+    "api.inputs": ("items", "read"),
+    "api.job": ("Job", "batch"),
+    "api.loading": ("load",),
+    "api.result": ("Result",),
+    "core.context": ("increment", "task"),
+    "errors": ("JobFailed", "MLoopError", "Refused"),
+    "languages.python.aggregates": ("Count", "Max", "Mean", "Min", "Sum"),
+}
+
+
+def _import(name: str) -> Any:
+    if name == "fs":
+        return importlib.import_module("mloop.fs")
+    for home, names in _HOMES.items():
+        if name in names:
+            return globals().setdefault(name, getattr(importlib.import_module(f"mloop.{home}"), name))
+    raise AttributeError(f"module 'mloop' has no attribute {name!r}")
+
+
+if not TYPE_CHECKING:
+    __getattr__ = _import
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -18,4 +18,12 @@ class JobFailed(MLoopError):
 
 
 class TaskError(MLoopError):
-    """Raised inside a task when the message says everything, so that no traceback is shown with it."""
+    """Raised inside a task when the message says everything, so that no traceback is added to it.
+
+    `place` completes "failed at ...". `crashed` says that a process died, which another attempt may survive.
+    """
+
+    def __init__(self, message: str, *, place: str | None = None, crashed: bool = False) -> None:
+        super().__init__(message)
+        self.place = place
+        self.crashed = crashed

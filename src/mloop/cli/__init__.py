@@ -1,7 +1,8 @@
 """The `mloop` command.
 
 Each subcommand is a module with `add_arguments(parser)` and `run(args) -> int`, and its docstring is its
-help. Only the chosen one is imported, because start-up is most of a small job's time.
+help. One with `INTERMIXED` takes options among its other arguments. Only the chosen one is imported,
+because start-up is most of a small job's time.
 """
 
 import argparse
@@ -51,13 +52,23 @@ def _parse(argv: list[str]) -> argparse.Namespace:
     )
     command.add_arguments(parser)
     parser.set_defaults(run=command.run)
-    return parser.parse_args(argv[1:])
+    parse = parser.parse_intermixed_args if hasattr(command, "INTERMIXED") else parser.parse_args
+    return parse(argv[1:])
+
+
+class _Terminated(KeyboardInterrupt):
+    """SIGTERM and SIGHUP unwind like Ctrl-C, so that workers stop and scratch is removed."""
+
+
+def _terminate(number: int, frame: object) -> None:
+    raise _Terminated(number)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command line and return its exit status."""
-    # SIGTERM unwinds like Ctrl-C, so that workers stop and scratch is removed.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, _terminate)
     try:
         args = _parse(list(sys.argv[1:] if argv is None else argv))
         status: int = args.run(args)
@@ -65,9 +76,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except MLoopError as error:
         print(f"mloop: {error}", file=sys.stderr)
         return error.exit_status
-    except KeyboardInterrupt:
+    except KeyboardInterrupt as interrupt:
         print("mloop: interrupted", file=sys.stderr)
-        return 128 + signal.SIGINT
+        return 128 + int(interrupt.args[0] if isinstance(interrupt, _Terminated) else signal.SIGINT)
     except BrokenPipeError:
         # The reader has what it wanted. Without this, Python complains when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

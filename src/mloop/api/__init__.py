@@ -1,0 +1,1 @@
+"""What users write: jobs, their inputs and their results."""

@@ -1,0 +1,82 @@
+"""A MapReduce job."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import TYPE_CHECKING, Any, TypeVar
+
+if TYPE_CHECKING:
+    from mloop.api.inputs import Inputs
+    from mloop.api.result import Result
+    from mloop.core.stages import Mapper, Partitioner, Reader, Reducer, Writer
+    from mloop.options import Options
+
+Function = Callable[..., Any]
+Path = str | os.PathLike[str]
+F = TypeVar("F", bound=Function)
+
+
+def batch(mapper: F) -> F:
+    """Mark a mapper that takes a `pyarrow.RecordBatch` and returns `(keys, values)` as arrays."""
+    mapper.mloop_batch = True  # type: ignore[attr-defined]
+    return mapper
+
+
+@dataclass(frozen=True)
+class Job:
+    """The functions of a job, and how its records are partitioned, ordered, read and written.
+
+    `mapper(key, value)`, `reducer(key, values)` and `combiner(key, values)` yield `(key, value)` pairs. No
+    mapper is the identity. No reducer is map-only, unless `reducers` or `total_order` asks for a shuffle.
+    """
+
+    mapper: Function | Mapper | None = None
+    reducer: Function | Reducer | None = None
+    _: KW_ONLY
+    combiner: Function | Reducer | None = None
+    partitioner: Function | Partitioner | None = None
+    reducers: int | None = None
+    sort_values: bool | Function = False
+    total_order: bool = False
+    reader: str | Function | Reader | None = None
+    writer: str | Function | Writer | None = None
+    name: str | None = None
+
+    def completed(
+        self, options: Options, params: Mapping[str, Any], files: Sequence[str], warn: Callable[[str], None]
+    ) -> Job:
+        """Return the job as it is for one run. A language overrides this if its parts depend on the run."""
+        return self
+
+    def run(
+        self,
+        inputs: Inputs,
+        output: Path | None = None,
+        *,
+        params: Mapping[str, Any] | None = None,
+        files: Iterable[Path] = (),
+        **options: Any,
+    ) -> Result:
+        """Run the job and return its result. `options` are the command line's, in snake case.
+
+        Raises `Refused` before any task has run, or `JobFailed`.
+        """
+        from mloop.api.launch import Launch
+
+        return Launch(self, inputs, output, params, files, options).run()
+
+    def submit(
+        self,
+        inputs: Inputs,
+        output: Path | None = None,
+        *,
+        params: Mapping[str, Any] | None = None,
+        files: Iterable[Path] = (),
+        **options: Any,
+    ) -> Result:
+        """Like `run`, without waiting. The result blocks when it is used, and raises the job's error then."""
+        from mloop.api.launch import Launch
+
+        return Launch(self, inputs, output, params, files, options).submit()

@@ -1,0 +1,127 @@
+"""Settling what one call of `Job.run` or `Job.submit` means, and starting it.
+
+An argument of the call beats one of the `Job`, which beats the command line.
+"""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from mloop.api.inputs import Inputs, Items, Read
+from mloop.api.job import Job, Path
+from mloop.api.pending import Pending
+from mloop.api.result import Result
+from mloop.core import context
+from mloop.driver import session as sessions
+from mloop.driver.session import Session
+from mloop.engines import engine_for
+from mloop.errors import Refused
+from mloop.options import Options
+from mloop.watching import watched
+
+if TYPE_CHECKING:
+    from mloop.driver.inputs import Input
+    from mloop.driver.outcome import Outcome
+
+
+def _flatten(inputs: Inputs, format: Any = None, mapper: Any = None) -> Iterator[Read]:
+    """Yield each path, `Items` or `Result` with the format and mapper that `mloop.read` gave it."""
+    if isinstance(inputs, Read):
+        yield from _flatten(inputs.inputs, inputs.format or format, inputs.mapper or mapper)
+    elif isinstance(inputs, str | os.PathLike):
+        yield Read(os.fspath(inputs), format, mapper)
+    elif isinstance(inputs, Items | Result):
+        yield Read(inputs, format, mapper)
+    elif isinstance(inputs, Iterable) and not isinstance(inputs, bytes | Mapping):
+        for one in inputs:
+            yield from _flatten(one, format, mapper)
+    else:
+        raise Refused(
+            f"an input is a path, a URL or a result, not {inputs!r:.80}; wrap data in mloop.items(...)"
+        )
+
+
+def _name(job: Job) -> str:
+    parts = [getattr(part, "__name__", "") for part in (job.mapper, job.reducer)]
+    return job.name or "/".join(part for part in parts if part and part != "<lambda>") or "job"
+
+
+class Launch:
+    def __init__(
+        self,
+        job: Job,
+        inputs: Inputs,
+        output: Path | None,
+        params: Mapping[str, Any] | None,
+        files: Iterable[Path],
+        given: Mapping[str, Any],
+        keep_pairs: bool = True,
+    ) -> None:
+        if context.in_task():
+            raise Refused("a task cannot run a job; start it from the driver, as in a workflow's main")
+        self._given = given
+        self._outer = sessions.current()
+        options = (self._outer.defaults() if self._outer else Options()).updated({"reducers": job.reducers})
+        options = options.updated(given)
+        self._session = session = self._outer or Session(options)
+        # Before the core is imported, so that a worker starts meanwhile.
+        engine_for(options)
+        from mloop.api.stages import mapper_stage, shuffle_stages
+        from mloop.driver.run import Request, side_files
+
+        params = {**session.params, **(params or {})}
+        own_files = [files] if isinstance(files, str | os.PathLike) else files
+        paths = side_files([*session.files, *map(os.fspath, own_files)])
+        self._job = job = job.completed(options, params, paths, session.warn)
+        # The command line's number of reducers does not make a workflow's map-only jobs shuffle.
+        if options.reducers is None and (job.reducer or job.total_order):
+            options = replace(options, reducers=session.options.reducers)
+        self._reads = [
+            replace(read, mapper=mapper_stage(read.mapper or job.mapper)) for read in _flatten(inputs)
+        ]
+        if not self._reads:
+            raise Refused("the job has no input")
+        self._request = Request(
+            name=_name(job),
+            inputs=(),
+            options=options,
+            writer=job.writer,
+            params=params,
+            files=paths,
+            output=None if output is None else os.fspath(output),
+            keep_pairs=keep_pairs,
+            **shuffle_stages(job, options.reducers)._asdict(),
+        )
+        self._cancelled = threading.Event()
+
+    def _input(self, read: Read) -> Input:
+        from mloop.driver.inputs import Input
+
+        origin: Any = read.inputs
+        options = (
+            self._session.defaults(origin).updated({"input_format": self._job.reader}).updated(self._given)
+        )
+        format = read.format or options.input_format
+        if isinstance(origin, Result):
+            origin = origin.as_input(format)
+        return Input(origin.values if isinstance(origin, Items) else origin, format, read.mapper, options)
+
+    def _run(self) -> Outcome:
+        from mloop.driver.run import JobRun
+
+        request = replace(self._request, inputs=[self._input(read) for read in self._reads])
+        with ExitStack() as stack:
+            if self._outer is None:
+                stack.enter_context(watched(self._session))
+            return JobRun(request, self._session, self._cancelled).run()
+
+    def run(self) -> Result:
+        return Result(self._run())
+
+    def submit(self) -> Result:
+        return Result(Pending(self._run, self._cancelled))

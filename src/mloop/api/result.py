@@ -1,0 +1,108 @@
+"""What a job returns."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections import Counter
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from mloop.api.pending import Pending
+from mloop.driver import session as sessions
+from mloop.driver.session import Session
+from mloop.errors import MLoopError
+from mloop.options import Options
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from mloop.driver.outcome import Outcome
+    from mloop.scratch import Scratch
+
+
+class Result:
+    """A job's records and counters. It can be iterated any number of times, and be another job's input.
+
+    Its records are scratch data, removed with the object or the process.
+    """
+
+    def __init__(self, outcome: Outcome | Pending[Outcome]) -> None:
+        self._outcome = outcome
+        self._as_files: Scratch | None = None
+
+    @property
+    def outcome(self) -> Outcome:
+        return self._outcome.get() if isinstance(self._outcome, Pending) else self._outcome
+
+    def wait(self) -> Result:
+        """Wait until a submitted job has ended, and raise its error if it failed."""
+        self.outcome  # noqa: B018
+        return self
+
+    @property
+    def counters(self) -> Counter[str]:
+        """The job's counters by name. One that was never incremented reads as 0."""
+        return Counter(self.outcome.history.counters)
+
+    def __iter__(self) -> Iterator[tuple[Any, Any]]:
+        """Yield the pairs: in the order of the keys that were reduced, or of the input if there was no shuffle."""
+        for batch in self.outcome.batches():
+            yield from batch.pairs()
+
+    def to_arrow(self) -> pa.Table:
+        """Return the records as a table with the columns `key` and `value`. Tuples become structs."""
+        import pyarrow as pa
+
+        from mloop.core.batch import Batch
+        from mloop.formats.pairs import to_table
+
+        batches = list(self.outcome.batches()) or [Batch(pa.nulls(0), pa.nulls(0))]
+        try:
+            return pa.Table.from_batches([to_table(Batch.concat(batches))])
+        except (pa.ArrowException, OverflowError) as error:
+            raise MLoopError(f"the result has types that one Arrow column cannot hold: {error}") from None
+
+    def save(self, path: str | os.PathLike[str], format: Any = None, **options: Any) -> None:
+        """Write the parts that the job would have written. `options` are the output options of `Job.run`."""
+        from mloop.core.identity import IdentityMapper
+        from mloop.driver.inputs import Input
+        from mloop.driver.run import JobRun, Request
+
+        outcome = self.outcome
+        settled = Options(**outcome.options.only("where", "hadoop")).updated(
+            {"output_format": format, **options}
+        )
+        request = Request(
+            name=f"saving {outcome.history.name}",
+            inputs=[Input(outcome, None, IdentityMapper(), settled, by_part=True)],
+            options=settled,
+            writer=outcome.writer,
+            params=outcome.params,
+            output=os.fspath(path),
+            keep_pairs=False,
+            internal=True,
+        )
+        JobRun(request, sessions.current() or Session(settled), threading.Event()).run()
+
+    def as_input(self, format: Any) -> Outcome | str:
+        """Return what the next job reads: the pairs, or real files where text needs a reader or a writer."""
+        outcome = self.outcome
+        if not outcome.textual or (format in (None, "text") and outcome.writer is None):
+            return outcome
+        if self._as_files is None:
+            from mloop.engines import engine_for
+
+            scratch = engine_for(outcome.options).scratch()
+            self.save(f"{scratch.path}/text")
+            self._as_files = scratch
+        return f"{self._as_files.path}/text"
+
+    def __repr__(self) -> str:
+        if isinstance(self._outcome, Pending) and not self._outcome.finished:
+            return "<mloop.Result of a running job>"
+        try:
+            outcome = self.outcome
+        except MLoopError:
+            return "<mloop.Result of a failed job>"
+        return f"<mloop.Result of {outcome.history.name}: {outcome.records:,} records>"

@@ -1,0 +1,80 @@
+"""Checking a `Job` and fitting its parts to the core."""
+
+from typing import Any, NamedTuple
+
+from mloop.api.job import Job
+from mloop.core.identity import IdentityMapper
+from mloop.core.stages import Mapper, Partitioner, Reducer, ValueOrder
+from mloop.errors import Refused
+from mloop.languages.python.batches import BatchMapper
+from mloop.languages.python.ordering import FunctionPartitioner, SortValues
+from mloop.languages.python.records import RecordCombiner, RecordMapper, RecordReducer
+
+
+class Shuffle(NamedTuple):
+    """The stages after the mapper."""
+
+    shuffles: bool = False
+    reducer: Reducer | None = None
+    combiner: Reducer | None = None
+    partitioner: Partitioner | None = None
+    value_order: ValueOrder | None = None
+    total_order: bool = False
+
+
+def _is_batch(function: Any) -> bool:
+    return any(
+        getattr(part, "mloop_batch", False) for part in (function, getattr(function, "__call__", None))
+    )
+
+
+def mapper_stage(mapper: Any) -> Mapper:
+    if mapper is None or isinstance(mapper, Mapper):
+        return mapper or IdentityMapper()
+    return BatchMapper(mapper) if _is_batch(mapper) else RecordMapper(mapper)
+
+
+def _reducer_stage(given: Any, adapter: type[RecordReducer]) -> Reducer | None:
+    if isinstance(given, type) and issubclass(given, Reducer):
+        given = given()
+    if given is None or isinstance(given, Reducer):
+        return given
+    if _is_batch(given):
+        raise Refused(
+            "@mloop.batch is for mappers; mloop.Sum and the other built-in reducers work on columns"
+        )
+    return adapter(given)
+
+
+def _prepares(reducer: Reducer | None) -> bool:
+    return reducer is not None and type(reducer).prepare is not Reducer.prepare
+
+
+def shuffle_stages(job: Job, reducers: int | None) -> Shuffle:
+    """`reducers` is the number that was asked for, if any."""
+    reducer = _reducer_stage(job.reducer, RecordReducer)
+    combiner = _reducer_stage(job.combiner, RecordCombiner)
+    if reducers == 0:
+        return Shuffle()
+    if not (reducer or reducers or job.total_order):
+        for part in ("combiner", "partitioner", "sort_values"):
+            if getattr(job, part):
+                raise Refused(f"the job has {part} but no shuffle; give it a reducer or a number of reducers")
+        return Shuffle()
+    if job.total_order and job.partitioner:
+        raise Refused("total_order chooses the partitions, so the job cannot have a partitioner too")
+    if combiner and (_prepares(reducer) or _prepares(combiner)) and type(combiner) is not type(reducer):
+        raise Refused(
+            "mloop.Count and mloop.Mean are reducers that bring their own combiner, and take no other"
+        )
+    value_order = None
+    if job.sort_values and not _prepares(reducer):
+        value_order = SortValues(None if job.sort_values is True else job.sort_values)
+    if combiner:
+        combiner = combiner.combiner() or combiner
+    elif reducer and not value_order:
+        combiner = reducer.combiner()
+    partitioner = job.partitioner
+    if partitioner is not None and not isinstance(partitioner, Partitioner):
+        partitioner = FunctionPartitioner(partitioner)
+    return Shuffle(True, reducer, combiner, partitioner, value_order, job.total_order)

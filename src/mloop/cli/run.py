@@ -1,0 +1,141 @@
+"""Run a job or a workflow.
+
+JOB is a .sml or .mlb file, or a .py file that defines `job` or `main(inputs, params)`. An INPUT is a file, a
+directory, a glob, a URL, or - for stdin. Without -o the records go to stdout, in key order.
+
+examples:
+  mloop run wordcount.py books/ | head
+  mloop run wordcount.sml 'logs/*.gz' -o counts --reducers 4
+  mloop run graph.sml graph.txt --until-zero gray -o distances
+  mloop run wordcount.py hdfs:///books -o hdfs:///counts --engine hadoop
+"""
+
+import argparse
+import sys
+from contextlib import redirect_stdout
+from typing import Any
+
+from mloop.api import pending
+from mloop.api.job import Job
+from mloop.api.launch import Launch
+from mloop.api.loading import Workflow, load_program
+from mloop.api.result import Result
+from mloop.cli import arguments, chain
+from mloop.core.report import user_traceback
+from mloop.driver.session import Session, entered
+from mloop.engines import engine_for
+from mloop.errors import JobFailed, MLoopError, Refused
+from mloop.watching import watched
+
+INTERMIXED = True
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "mloop run JOB [INPUT ...] [-o DIR] [options]"
+    parser.add_argument("job", metavar="JOB")
+    parser.add_argument("inputs", metavar="INPUT", nargs="*", default=[])
+    groups = arguments.add_options(parser)
+    arguments.add_task_arguments(groups["job"])
+    groups["output"].add_argument(
+        "-o", "--output", metavar="DIR", help="write part files into this new directory"
+    )
+    chain.add_arguments(parser.add_argument_group("chains"))
+
+
+class _Command:
+    def __init__(self, args: argparse.Namespace, session: Session) -> None:
+        self._inputs: list[str] = args.inputs
+        self._output: str | None = args.output
+        self._session = session
+        self._steps = chain.steps(args)
+        self._programs = [load_program(step.path) for step in self._steps]
+        self._published = False
+
+    def _output_options(self, writer: Any) -> dict[str, Any]:
+        """A job's own writer beats the command line's format."""
+        return self._session.options.only("output") | ({"output_format": None} if writer else {})
+
+    def _check_ahead(self) -> None:
+        """Refuse now what would otherwise be found only after the first jobs have run."""
+        from mloop.api.stages import mapper_stage, shuffle_stages
+        from mloop.driver import listing
+        from mloop.driver.publish import Output
+        from mloop.formats.registry import writer_for
+
+        options = self._session.options
+        writer_for(options.output_format, options)
+        if len(self._steps) == 1 and isinstance(self._programs[0], Job) and not self._steps[0].loops:
+            return
+        for program in self._programs:
+            if isinstance(program, Job):
+                mapper_stage(program.mapper)
+                shuffle_stages(program, program.reducers or options.reducers)
+        paths = [path for path in self._inputs if not listing.is_stream(path)]
+        locations = [file.location for path in paths for file in listing.list_files(path, 0)]
+        self._session.read += locations
+        if self._output is not None:
+            Output(self._output, options.overwrite, locations)
+
+    def _round(self, step: int, inputs: Any, is_last: bool) -> Result | None:
+        program = self._programs[step]
+        if not isinstance(program, Job):
+            return self._call(program, inputs if isinstance(inputs, list) else [inputs])
+        given: dict[str, Any] = {}
+        if program.reducers is None:
+            given["reducers"] = self._session.options.reducers
+        if not is_last or self._output is None:
+            return Launch(program, inputs or [], None, None, (), given).run()
+        self._published = True
+        given |= self._output_options(program.writer)
+        return Launch(program, inputs or [], self._output, None, (), given, keep_pairs=False).run()
+
+    def _call(self, main: Workflow, inputs: list[Any]) -> Result | None:
+        try:
+            with redirect_stdout(sys.stderr):
+                result = main(list(inputs), dict(self._session.params))
+            pending.settle()
+        except MLoopError:
+            raise
+        except Exception as error:
+            raise JobFailed(f"the workflow failed:\n{user_traceback(error)}") from None
+        finally:
+            pending.cancel_all()
+        if not isinstance(result, Result) and (result is not None or self._output is not None):
+            raise JobFailed(f"main returned {result!r:.80}, and must return the Result of its last job")
+        return result
+
+    def run(self) -> Result | None:
+        """Run everything, and return the result if it is still to be printed."""
+        self._check_ahead()
+        result = chain.run(self._steps, self._inputs, self._round)
+        if result is None or self._output is None:
+            return result
+        if not self._published:
+            result.save(self._output, **self._output_options(result.outcome.writer))
+        return None
+
+    def show(self, result: Result) -> None:
+        from mloop.driver.printing import write_to_stream
+
+        outcome = result.outcome
+        write_to_stream(
+            outcome, outcome.options.updated(self._output_options(outcome.writer)), sys.stdout.buffer
+        )
+
+
+def run(args: argparse.Namespace) -> int:
+    options = arguments.options_from(args)
+    # First, so that a worker starts while the job loads, and so that only one MPI rank goes on.
+    engine_for(options)
+    session = Session(options, args.inputs, arguments.params_from(args), args.file)
+    try:
+        with entered(session), watched(session) as display:
+            command = _Command(args, session)
+            if (result := command.run()) is not None:
+                display.close()
+                command.show(result)
+    except Refused as refusal:
+        if any(job.attempts for job in session.jobs):
+            raise JobFailed(str(refusal)) from None
+        raise
+    return 0

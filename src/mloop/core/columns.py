@@ -1,0 +1,275 @@
+"""Python objects as Arrow columns and back, with every type kept exactly.
+
+A column's Arrow type says what it holds, and it has no nulls of its own:
+
+    None, bool, int, float, str, bytes   null, bool, int64, float64, large_string, large_binary
+    tuples of one length                 a struct with the fields "0", "1", ...
+    any other object                     a struct with the one field "pickle"
+    several of these ("mixed")           a struct: "variant" picks the other field that holds each row
+"""
+
+import pickle
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import compress
+from operator import itemgetter
+from types import NoneType
+from typing import TYPE_CHECKING, Any, TypeAlias, cast
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    Column: TypeAlias = pa.Array[Any]
+else:
+    Column = pa.Array
+Rows: TypeAlias = NDArray[np.int64]
+
+BYTES = pa.large_binary()
+STR = pa.large_string()
+INT = pa.int64()
+FLOAT = pa.float64()
+BOOL = pa.bool_()
+NONE = pa.null()
+PICKLED = pa.struct([("pickle", BYTES)])
+
+_ARROW_TYPES: dict[type, pa.DataType] = {
+    str: STR,
+    bytes: BYTES,
+    int: INT,
+    float: FLOAT,
+    bool: BOOL,
+    NoneType: NONE,
+}
+ATOMS = frozenset(_ARROW_TYPES)
+
+# Every row of a mixed column pays for every variant's fields, so wide and ragged tuples are pickled.
+_MOST_FIELDS = 24
+_MOST_LENGTHS = 3
+_MOST_DEPTH = 4
+
+
+class Pickled(bytes):
+    """An object as it was when it was frozen."""
+
+    __slots__ = ()
+
+
+class NotFrozen(Exception):
+    """`from_frozen` met an object that `freeze` would have pickled."""
+
+
+def _pickle(value: object) -> Pickled:
+    try:
+        return Pickled(pickle.dumps(value, 5))
+    except (pickle.PicklingError, AttributeError):
+        # Lambdas and local classes. Too slow to try first.
+        import cloudpickle
+
+        return Pickled(cloudpickle.dumps(value, 5))
+
+
+def freeze(value: object) -> object:
+    """Return a snapshot of a value that later changes to it cannot reach."""
+    kind = type(value)
+    if kind in ATOMS or (kind is tuple and ATOMS.issuperset(map(type, value))):  # type: ignore[call-overload]
+        return value
+    return _pickle(value)
+
+
+def from_python(values: Iterable[object]) -> Column:
+    return from_frozen(list(map(freeze, values)))
+
+
+def from_frozen(values: Sequence[Any], depth: int = 0) -> Column:
+    """Build a column of atoms, tuples and `Pickled` objects."""
+    kinds = set(map(type, values))
+    if len(kinds) <= 1:
+        return _uniform(values, kinds.pop() if kinds else NoneType, depth)
+    codes = {kind: code for code, kind in enumerate(kinds)}
+    labels = np.fromiter(map(codes.__getitem__, map(type, values)), np.int64, len(values))
+    pieces = []
+    for kind, code in codes.items():
+        rows, chosen = _select(values, labels == code)
+        pieces.append((rows, _uniform(chosen, kind, depth)))
+    return _assemble(pieces, len(values))
+
+
+def _select(values: Sequence[Any], mask: NDArray[np.bool_]) -> tuple[Rows, list[Any]]:
+    return np.flatnonzero(mask), list(compress(values, mask.tobytes()))
+
+
+def _uniform(values: Sequence[Any], kind: type, depth: int) -> Column:
+    if kind is tuple:
+        return _tuples(values, depth)
+    if kind is Pickled:
+        return pa.StructArray.from_arrays([pa.array(values, BYTES)], ["pickle"])
+    if kind not in ATOMS:
+        raise NotFrozen
+    try:
+        return pa.array(values, _ARROW_TYPES[kind])
+    except (OverflowError, UnicodeEncodeError):
+        # Integers beyond 64 bits and lone surrogates.
+        return _pickled(values)
+
+
+def _pickled(values: Iterable[object]) -> Column:
+    return _uniform(list(map(_pickle, values)), Pickled, 0)
+
+
+def _tuples(values: Sequence[tuple[Any, ...]], depth: int) -> Column:
+    lengths = set(map(len, values))
+    if len(lengths) > _MOST_LENGTHS or max(lengths) > _MOST_FIELDS or 0 in lengths or depth >= _MOST_DEPTH:
+        return _pickled(values)
+    if len(lengths) == 1:
+        return tuple_of(
+            [from_frozen(list(map(itemgetter(i), values)), depth + 1) for i in range(max(lengths))]
+        )
+    sizes = np.fromiter(map(len, values), np.int64, len(values))
+    selections = (_select(values, sizes == length) for length in lengths)
+    return _assemble([(rows, _tuples(chosen, depth)) for rows, chosen in selections], len(values))
+
+
+def from_arrow(array: "pa.Array[Any] | pa.ChunkedArray[Any]") -> Column:
+    """Return the column of any Arrow array's Python values. Numbers are copied, as NumPy may share them."""
+    if isinstance(array, pa.ChunkedArray):
+        array = array.combine_chunks()
+    if isinstance(array, pa.DictionaryArray):
+        array = array.dictionary_decode()
+    kind = array.type
+    if not array.null_count:
+        if kind in (pa.string(), STR, pa.string_view()):
+            return array.cast(STR)
+        if kind in (pa.binary(), BYTES, pa.binary_view()):
+            return array.cast(BYTES)
+        if kind == BOOL:
+            return array
+        if pa.types.is_floating(kind):
+            return pa.array(array.to_numpy().astype(np.float64))
+        if pa.types.is_integer(kind) and (kind != pa.uint64() or array.to_numpy().max(initial=0) < 2**63):
+            return pa.array(array.to_numpy().astype(np.int64))
+    return from_python(array.to_pylist())
+
+
+def tuple_of(fields: Sequence[Column]) -> Column:
+    return pa.StructArray.from_arrays(fields, [str(i) for i in range(len(fields))])
+
+
+def _first_field(column: Column) -> str | None:
+    kind = column.type
+    return kind.field(0).name if isinstance(kind, pa.StructType) else None
+
+
+def is_tuple(column: Column) -> bool:
+    return _first_field(column) == "0"
+
+
+def is_mixed(column: Column) -> bool:
+    return _first_field(column) == "variant"
+
+
+def fields(column: Column) -> list[Column]:
+    """Return the fields of a column of tuples."""
+    struct = cast(pa.StructArray, column)
+    return [struct.field(i) for i in range(struct.type.num_fields)]
+
+
+def variants(column: Column) -> list[tuple[Rows, Column]]:
+    """Split a column into columns that are not mixed, each with the rows that it came from."""
+    if not is_mixed(column):
+        return [(np.arange(len(column)), column)]
+    labels, *children = fields(column)
+    codes = labels.to_numpy()
+    chosen = ((np.flatnonzero(codes == code), child) for code, child in enumerate(children))
+    return [(rows, child.take(rows)) for rows, child in chosen if len(rows)]
+
+
+def _assemble(pieces: Iterable[tuple[Rows, Column]], length: int) -> Column:
+    """Build the column that has each piece at its rows."""
+    shapes: defaultdict[object, list[tuple[Rows, Column]]] = defaultdict(list)
+    for rows, piece in pieces:
+        for within, part in variants(piece):
+            shapes[part.type.num_fields if is_tuple(part) else part.type].append((rows[within], part))
+    labels = np.empty(length, np.int8)
+    children = []
+    for code, parts in enumerate(shapes.values()):
+        positions = np.zeros(length, np.int64)
+        rows = np.concatenate([rows for rows, _ in parts])
+        positions[rows] = np.arange(len(rows))
+        labels[rows] = code
+        absent = np.ones(length, np.bool_)
+        absent[rows] = False
+        children.append(concat([part for _, part in parts]).take(pa.array(positions, mask=absent)))
+    if len(children) == 1:
+        return children[0]
+    names = ["variant", *(f"v{code}" for code in range(len(children)))]
+    return pa.StructArray.from_arrays([pa.array(labels), *children], names)
+
+
+def concat(columns: Sequence[Column]) -> Column:
+    """Join columns of any types."""
+    first = columns[0]
+    if len(columns) == 1:
+        return first
+    if all(column.type == first.type for column in columns):
+        return pa.concat_arrays(columns)
+    if all(is_tuple(column) and column.type.num_fields == first.type.num_fields for column in columns):
+        return tuple_of([concat(parts) for parts in zip(*map(fields, columns), strict=True)])
+    ends = np.cumsum([len(column) for column in columns]).tolist()
+    pieces = [(np.arange(end - len(c), end), c) for c, end in zip(columns, ends, strict=True) if len(c)]
+    return _assemble(pieces, ends[-1]) if pieces else first
+
+
+def to_python(column: Column) -> list[Any]:
+    kind = column.type
+    if kind == NONE:
+        return [None] * len(column)
+    if not isinstance(kind, pa.StructType):
+        # Several times quicker than `to_pylist`.
+        return cast(list[Any], column.to_numpy(zero_copy_only=False).tolist())
+    if kind == PICKLED:
+        return list(map(pickle.loads, to_python(fields(column)[0])))
+    if is_tuple(column):
+        return list(zip(*map(to_python, fields(column)), strict=True))
+    objects = np.empty(len(column), object)
+    for rows, part in variants(column):
+        objects[rows] = np.fromiter(to_python(part), object, len(part))
+    return cast(list[Any], objects.tolist())
+
+
+def item(column: Column, row: int) -> Any:
+    return to_python(column.slice(row, 1))[0]
+
+
+def repeat(one: Column, times: int) -> Column:
+    """Repeat the only row of a column."""
+    if isinstance(one.type, pa.StructType):
+        return one.take(np.zeros(times, np.int64))
+    return cast(Column, pa.repeat(one[0], times))
+
+
+def string_buffers(column: Column) -> tuple[Rows, NDArray[np.uint8]]:
+    """Return the offsets of a str or bytes column, from 0, and the bytes that they index."""
+    _, offset_buffer, data_buffer = column.buffers()
+    offsets = np.frombuffer(offset_buffer or bytes(8), np.int64)[column.offset :][: len(column) + 1]
+    data = np.frombuffer(data_buffer or b"", np.uint8)[offsets[0] : offsets[-1]]
+    return offsets - offsets[0] if offsets[0] else offsets, data
+
+
+def from_buffers(kind: pa.DataType, offsets: Rows, data: object) -> Column:
+    """The inverse of `string_buffers`. Nothing is copied or validated."""
+    buffers: list[Any] = [None, pa.py_buffer(offsets), pa.py_buffer(data)]
+    return cast(Column, pa.Array.from_buffers(kind, len(offsets) - 1, buffers))
+
+
+def is_constant(column: Column) -> bool:
+    """Say whether all rows are one immutable value. May miss a constant, but never invents one."""
+    kind = column.type
+    if kind in (INT, FLOAT):
+        # As bits, since 0.0 and -0.0 are different values.
+        bits = column.to_numpy().view(np.int64)
+        return bool(len(bits) and bits[0] == bits[-1] and (bits == bits[0]).all())
+    if kind in (STR, BYTES, BOOL):
+        return bool(len(column) and column.slice(1).equals(column.slice(0, len(column) - 1)))
+    return kind == NONE or (is_tuple(column) and all(map(is_constant, fields(column))))

@@ -1,0 +1,115 @@
+"""The running task, as user code and stages see it."""
+
+import operator
+import os
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from mloop import limits
+from mloop.errors import MLoopError, TaskError
+
+_SECONDS_BETWEEN_REPORTS = 0.1
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """What an engine tells the core about one try at one task."""
+
+    index: int
+    """The map's place among the splits, or the reduce's partition. It names the part file."""
+    number: int
+    """0 for the first attempt."""
+    directory: str
+    """Where the part goes. The engine commits it if the attempt succeeds. Created when needed."""
+    scratch: str
+    """An existing folder on this machine, for spills."""
+    on_progress: Callable[[float, str], None]
+    """Called now and then, on the task's thread, with the share done and the status."""
+    shipped: bool = False
+    """Stages' files are in the working directory under their base names, not at their own paths."""
+
+
+class Task:
+    """What `mloop.task()` returns."""
+
+    params: Mapping[str, Any]
+    input_path: str | None
+    """The file being mapped; None in a reduce."""
+    partition: int
+    """The number of the map or of the reduce."""
+    attempt: int
+    """0 unless the task is being retried or backed up."""
+
+    def __init__(self, attempt: Attempt, params: Mapping[str, Any]) -> None:
+        self.params = params
+        self.input_path = None
+        self.partition = attempt.index
+        self.attempt = attempt.number
+        self.scratch = attempt.scratch
+        self.counters: dict[str, int] = {}
+        self.statistics: Counter[str] = Counter()
+        self.resources = ExitStack()
+        """What stages start for the whole task, such as a process. Closed when the task ends."""
+        self._attempt = attempt
+        self._done = 0.0
+        self._status = ""
+        self._next_report = time.monotonic() + _SECONDS_BETWEEN_REPORTS
+
+    def set_status(self, status: str) -> None:
+        """Show a short text beside the job's progress."""
+        self._status = str(status)
+        self.advance(self._done)
+
+    def advance(self, done: float) -> None:
+        self._done = done
+        if (now := time.monotonic()) >= self._next_report:
+            self._next_report = now + _SECONDS_BETWEEN_REPORTS
+            self._attempt.on_progress(done, self._status)
+
+    def locate(self, path: str) -> str:
+        """Return the absolute path, on this machine, of one of a stage's files."""
+        return os.path.abspath(os.path.basename(path)) if self._attempt.shipped else path
+
+
+# Not a context variable: threads that user code starts belong to the task too.
+_current: Task | None = None
+
+
+@contextmanager
+def running(current: Task) -> Iterator[Task]:
+    global _current
+    previous, _current = _current, current
+    try:
+        with current.resources:
+            yield current
+    finally:
+        _current = previous
+
+
+def task() -> Task:
+    """Return the running task, with its `params`, `input_path`, `partition`, `attempt` and `set_status`."""
+    if _current is None:
+        raise MLoopError("mloop.task() works only inside a running job's functions, and no task is running")
+    return _current
+
+
+def in_task() -> bool:
+    return _current is not None
+
+
+def increment(name: str, n: int = 1) -> None:
+    """Add `n` to a counter. Outside a task it does nothing, so that tests can call a mapper directly."""
+    if _current is None:
+        return
+    counters = _current.counters
+    if name not in counters:
+        if not isinstance(name, str):
+            raise TypeError(f"a counter's name is a str, not {type(name).__name__}")
+        if len(counters) >= limits.COUNTERS:
+            raise TaskError(f"counter {name!r} is one more than the limit of {limits.COUNTERS:,} counters")
+        counters[name] = 0
+    counters[name] += operator.index(n)

@@ -1,0 +1,64 @@
+"""Turning records into the groups that reducers and combiners read."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from mloop.core import columns, sort
+from mloop.core.batch import BATCH_ROWS, Batch, Groups
+from mloop.core.columns import Column, Rows
+
+
+def from_sorted(batches: Iterable[Batch]) -> Iterator[Groups]:
+    """Group a stream whose equal keys are adjacent. Each group takes the first of its keys."""
+    held: Groups | None = None  # The last group so far, until it is known whether it goes on.
+    for batch in batches:
+        starts = np.flatnonzero(sort.changes(batch.keys)) + 1
+        offsets = np.concatenate([[0], starts, [len(batch)]])
+        keys = batch.keys if len(offsets) > len(batch) else batch.keys.take(offsets[:-1])
+        groups = Groups(keys, offsets, batch.values)
+        first, last = 0, len(groups) - 1
+        if held is not None and columns.item(held.keys, 0) == columns.item(keys, 0):
+            yield replace(held, unfinished=True)
+            held = replace(groups.slice(0, 1), keys=held.keys, continued=True)
+            first = 1
+        if first <= last:
+            if held is not None:
+                yield held
+            if first < last:
+                yield groups.slice(first, last)
+            held = groups.slice(last, last + 1)
+    if held is not None:
+        yield held
+
+
+def from_offsets(
+    keys: Column, offsets: Rows, values: Callable[[int, int], Column], rows: int
+) -> Iterator[Groups]:
+    """Cut known groups into `Groups` of at most `rows` values. `values(start, stop)` supplies those."""
+    first = 0
+    while first < len(keys):
+        start = int(offsets[first])
+        last = min(int(offsets.searchsorted(start + rows, "right")) - 1, first + BATCH_ROWS)
+        if last > first:
+            yield Groups(
+                keys[first:last], offsets[first : last + 1] - start, values(start, int(offsets[last]))
+            )
+        else:
+            last = first + 1
+            end = int(offsets[last])
+            for begin in range(start, end, rows):
+                stop = min(end, begin + rows)
+                piece = values(begin, stop)
+                yield Groups(keys[first:last], np.array([0, len(piece)]), piece, begin > start, stop < end)
+        first = last
+
+
+def pieces_of(first: Groups, rest: Iterator[Groups]) -> Iterator[Column]:
+    """Yield the values of the unfinished group `first`, taking its other pieces from `rest`."""
+    piece = first
+    yield piece.values
+    while piece.unfinished:
+        piece = next(rest)
+        yield piece.values

@@ -1,0 +1,67 @@
+"""One map task: read, map, combine, partition."""
+
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing
+from itertools import groupby
+
+from mloop.core import blocks, context
+from mloop.core.batch import Batch
+from mloop.core.combine import combine
+from mloop.core.context import Attempt, Task
+from mloop.core.output import write_output
+from mloop.core.partition import partitioned
+from mloop.core.plan import Plan, Source
+from mloop.core.records import Range, Records, Split
+from mloop.core.report import Skipped, TaskReport
+from mloop.core.streams import counted
+
+Emit = Callable[[int, memoryview], None]
+
+
+def _mapped(plan: Plan, split: Split, task: Task, skipped: list[Skipped]) -> Generator[Batch]:
+    total = max(1, sum(span.size for span in split))
+
+    def read(source: Source, spans: Iterator[Range]) -> Iterator[Records]:
+        for span in spans:
+            task.input_path = span.file.path
+            for records in source.reader.read(span, source.mapper.chunk_size):
+                yield records
+                task.advance((task.statistics["input_bytes"] + records.progress * span.size) / total)
+            task.statistics["input_bytes"] += span.size
+
+    for index, spans in groupby(split, lambda span: span.file.source):
+        source = plan.sources[index]
+        chunks = counted(read(source, spans), task.statistics, "input_records")
+        if plan.skip_bad_records:
+            from mloop.core.skipping import map_skipping
+
+            yield from map_skipping(source.mapper, chunks, plan.skip_bad_records, task, skipped)
+        else:
+            yield from source.mapper.map(chunks)
+
+
+def run_map(plan: Plan, split: Split, attempt: Attempt, emit: Emit) -> TaskReport:
+    """Run an attempt, calling `emit(partition, block)` for each block in order.
+
+    A map-only task emits nothing and writes its part. `report.describe` explains whatever this raises.
+    """
+    skipped: list[Skipped] = []
+    pairs = None
+    with (
+        context.running(Task(attempt, plan.params)) as task,
+        closing(_mapped(plan, split, task, skipped)) as mapped,
+    ):
+        statistics = task.statistics
+        batches = counted(mapped, statistics, "map_output_records")
+        if plan.reducers:
+            batches = map(plan.reducer.prepare, batches)
+            if plan.combiner:
+                batches = combine(batches, plan.combiner, plan.value_order, plan.memory * 3 // 4)
+            for partition, batch in partitioned(batches, plan.partitioner, plan.reducers, plan.memory // 4):
+                block = blocks.encode(batch, plan.compress_blocks)
+                statistics["shuffled_records"] += len(batch)
+                statistics["shuffled_bytes"] += len(block)
+                emit(partition, block)
+        else:
+            pairs = write_output(batches, plan, attempt, task)
+    return TaskReport(task.counters, dict(statistics), pairs, skipped)

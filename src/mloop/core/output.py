@@ -1,0 +1,52 @@
+"""Writing a task's output: the part file, the typed pairs, or both."""
+
+import secrets
+from collections import deque
+from collections.abc import Iterable, Iterator
+
+from mloop import fs
+from mloop.core import blocks, columns
+from mloop.core.batch import Batch
+from mloop.core.context import Attempt, Task
+from mloop.core.plan import Plan
+from mloop.core.report import BlockEntry, PairsFile
+from mloop.core.streams import counted, lent
+
+
+def part_name(index: int) -> str:
+    return f"part-{index:05d}"
+
+
+def _text_size(batch: Batch) -> int:
+    if batch.keys.type != columns.BYTES or batch.values.type != columns.BYTES:
+        return 0
+    return sum(len(columns.string_buffers(column)[1]) + len(batch) for column in (batch.keys, batch.values))
+
+
+def keep_pairs(batches: Iterable[Batch], pairs: PairsFile) -> Iterator[Batch]:
+    """Yield the batches, having written each to the file and entered it in its index."""
+    with fs.open(pairs.path, "wb") as file:
+        for batch in batches:
+            size = blocks.write(file, blocks.encode(batch))
+            pairs.blocks.append(BlockEntry(size, len(batch), _text_size(batch)))
+            yield batch
+
+
+def write_output(batches: Iterable[Batch], plan: Plan, attempt: Attempt, task: Task) -> PairsFile | None:
+    stream = counted(batches, task.statistics, "output_records")
+    pairs = None
+    if plan.pairs_folder:
+        # Each attempt has a file of its own, and only a successful one reports it.
+        pairs = PairsFile(f"{plan.pairs_folder}/{part_name(attempt.index)}-{secrets.token_hex(4)}", [])
+        stream = keep_pairs(stream, pairs)
+    if plan.writer:
+        fs.mkdir(attempt.directory)
+        try:
+            with lent(stream) as borrowed:
+                plan.writer.write(borrowed, f"{attempt.directory}/{part_name(attempt.index)}")
+        except OSError as error:
+            error.filename = error.filename or f"{attempt.directory} or {attempt.scratch}"
+            raise
+    # A user's writer may stop early, and counters and pairs must be whole all the same.
+    deque(stream, maxlen=0)
+    return pairs

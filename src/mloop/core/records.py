@@ -1,0 +1,89 @@
+"""A task's input: files, the ranges that they are cut into, and the records read from those."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+import pyarrow as pa
+
+from mloop.core.batch import Batch
+from mloop.errors import TaskError
+
+
+class InputFile(NamedTuple):
+    source: int
+    """Which of the plan's sources reads it."""
+    path: str
+    """The name that users see."""
+    location: str
+    """Where tasks open it, which differs for stdin and for files copied to a cluster."""
+    size: int
+    modified: float = 0.0
+
+
+class Range(NamedTuple):
+    """The records of a file that start at `start` or later, and before `end`, in the reader's own unit."""
+
+    file: InputFile
+    start: int
+    end: int | None
+    """None is the end of the file."""
+    size: int
+    """About how many of the file's bytes that is."""
+
+
+Split: TypeAlias = tuple[Range, ...]
+
+
+class Records(ABC):
+    """Consecutive records of one file. Each language asks for the form that it needs, and pays for no other.
+
+    A record that cannot be decoded raises `BadRecord` from those forms, not from the reader, so that it can
+    be skipped.
+    """
+
+    path: str
+    progress: float = 0.0
+    """How much of the range has been read with these, from 0 to 1."""
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @abstractmethod
+    def pairs(self) -> tuple[Sequence[Any], Sequence[Any]]:
+        """Return the keys and the values as Python objects."""
+
+    @abstractmethod
+    def table(self) -> pa.RecordBatch:
+        """Return the columns that a batch mapper gets."""
+
+    @abstractmethod
+    def raw(self) -> Batch:
+        """Return the keys and the values as bytes."""
+
+    @abstractmethod
+    def batch(self) -> Batch:
+        """Return what `pairs` does, as columns."""
+
+    @abstractmethod
+    def slice(self, start: int, stop: int) -> "Records": ...
+
+    @abstractmethod
+    def place(self, row: int) -> str:
+        """Say where a record is, as in "logs/b.txt, byte 8192"."""
+
+    def describe(self, row: int) -> str:
+        """Return a record as text, even a bad one, for the list of skipped records."""
+        value: bytes = self.slice(row, row + 1).raw().values[0].as_py()
+        return value.decode(errors="backslashreplace")
+
+
+class BadRecord(TaskError):
+    """Reading or mapping failed on `records`: at `row`, or on some record from there on if that is None."""
+
+    def __init__(self, message: str, records: Records, row: int | None, *, crashed: bool = False) -> None:
+        exact = row is not None or len(records) == 1
+        place = records.place(row or 0) if exact else f"{records.place(0)} or a later record"
+        super().__init__(message, place=place, crashed=crashed)
+        self.records = records
+        self.row = row

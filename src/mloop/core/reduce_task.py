@@ -1,0 +1,72 @@
+"""One reduce task: sort a partition's blocks, group, reduce, write."""
+
+import heapq
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing
+
+import numpy as np
+
+from mloop.core import blocks, columns, context, grouping, keys
+from mloop.core.batch import Batch, Groups
+from mloop.core.context import Attempt, Task
+from mloop.core.output import write_output
+from mloop.core.plan import Plan
+from mloop.core.report import TaskReport
+from mloop.core.spill import external_sort
+from mloop.core.streams import counted, lent
+
+_HEAVIEST = 5
+
+
+def _sorted(batches: Iterable[Batch], plan: Plan, task: Task) -> Iterator[Batch]:
+    order = plan.value_order
+    if order:
+        batches = (Batch(columns.tuple_of([b.keys, order.of(b)]), b.values) for b in batches)
+    for batch in external_sort(batches, plan.memory * 3 // 4, task.scratch, task.statistics):
+        yield Batch(columns.fields(batch.keys)[0], batch.values) if order else batch
+
+
+def _observed(stream: Iterable[Groups], task: Task, heaviest: list[tuple[int, str]]) -> Iterator[Groups]:
+    """Pass the groups on, keeping the progress, their number and a heap of the largest."""
+    statistics = task.statistics
+    done = earlier_pieces = 0
+    for groups in stream:
+        if groups.unfinished:
+            earlier_pieces += len(groups.values)
+        else:
+            sizes, earlier_pieces = groups.sizes + earlier_pieces, 0
+            statistics["groups"] += len(groups)
+            for _ in range(min(_HEAVIEST, len(sizes))):
+                row = int(np.argmax(sizes))
+                if len(heaviest) == _HEAVIEST and sizes[row] <= heaviest[0][0]:
+                    break
+                push = heapq.heappush if len(heaviest) < _HEAVIEST else heapq.heappushpop
+                push(heaviest, (int(sizes[row]), keys.show(columns.item(groups.keys, row))))
+                sizes[row] = 0
+        yield groups
+        done += len(groups.values)
+        task.advance(done / statistics["reduce_input_records"])
+
+
+def _reduced(groups: Iterator[Groups], plan: Plan) -> Generator[Batch]:
+    with lent(groups) as borrowed:
+        yield from plan.reducer.reduce(borrowed)
+
+
+def run_reduce(plan: Plan, shuffled: Iterable[blocks.Block], attempt: Attempt) -> TaskReport:
+    """Run an attempt on a partition's blocks, which come in the order of the splits and then as emitted.
+
+    The blocks' memory must not be reused. `report.describe` explains whatever this raises.
+    """
+    heaviest: list[tuple[int, str]] = []
+    with context.running(Task(attempt, plan.params)) as task:
+        source = f"the map output for partition {attempt.index}"
+        batches = counted(
+            (blocks.decode(b, source) for b in shuffled), task.statistics, "reduce_input_records"
+        )
+        groups = _observed(grouping.from_sorted(_sorted(batches, plan, task)), task, heaviest)
+        with closing(_reduced(groups, plan)) as reduced:
+            pairs = write_output(reduced, plan, attempt, task)
+    return TaskReport(
+        task.counters, dict(task.statistics), pairs, heaviest_keys=sorted(heaviest, reverse=True)
+    )

@@ -1,0 +1,107 @@
+"""Pickling a plan, with the user's functions, for processes that cannot import them.
+
+Whatever was defined in a script, a notebook or a job file travels by value, with its source for tracebacks.
+"""
+
+import functools
+import io
+import linecache
+import pickle
+import sys
+from collections.abc import Callable, Iterable
+from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
+from typing import Any, NamedTuple
+
+import cloudpickle
+
+_CACHED_FUNCTION = type(functools.cache(len))
+
+
+class Payload(NamedTuple):
+    data: bytes
+    classes: frozenset[type]
+    """The classes that travel by value. Whoever reads the job's values will need them too."""
+    modules: frozenset[str]
+    """The modules that unpickling imports."""
+    codes: tuple[CodeType, ...]
+    """The code that travels by value, which may import more."""
+
+
+def _travels_by_value(name: str) -> bool:
+    """Say whether another process, given the same `sys.path`, would fail to import this module."""
+    module = sys.modules.get(name)
+    if module is None or name == "__main__" or name in cloudpickle.list_registry_pickle_by_value():
+        return True
+    top = name.partition(".")[0]
+    if top in sys.stdlib_module_names or any(finder.find_spec(top, None) for finder in sys.meta_path):
+        return False
+    if not str(getattr(module, "__file__", "")).endswith(".py"):
+        return False  # Made by an extension module, which will make it again.
+    cloudpickle.register_pickle_by_value(module)
+    return True
+
+
+def _cached(function: Callable[..., Any], parameters: dict[str, Any]) -> Any:
+    return functools.lru_cache(**parameters)(function)
+
+
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    def __init__(self, file: io.BytesIO) -> None:
+        super().__init__(file, pickle.HIGHEST_PROTOCOL)
+        self.classes: set[type] = set()
+        self.sources: dict[str, list[str]] = {}
+        self.modules: set[str] = set()
+        self.codes: list[CodeType] = []
+        self._by_value = functools.cache(_travels_by_value)
+
+    def _note_module(self, name: object) -> bool:
+        """Say whether a module will be imported by name, and note it if so."""
+        if imported := isinstance(name, str) and not self._by_value(name):
+            self.modules.add(str(name))
+        return imported
+
+    def reducer_override(self, obj: Any) -> Any:
+        if isinstance(obj, ModuleType):
+            self._note_module(obj.__name__)
+        elif isinstance(obj, type | FunctionType | _CACHED_FUNCTION):
+            if self._note_module(obj.__module__):
+                pass
+            elif isinstance(obj, type):
+                self.classes.add(obj)
+            elif isinstance(obj, FunctionType):
+                self.codes.append(obj.__code__)
+                filename = obj.__code__.co_filename
+                self.sources[filename] = linecache.getlines(filename, obj.__globals__)
+            else:
+                # cloudpickle would look it up by name.
+                return _cached, (obj.__wrapped__, obj.cache_parameters())
+        else:
+            self._note_module(
+                obj.__module__ if isinstance(obj, BuiltinFunctionType) else type(obj).__module__
+            )
+        return super().reducer_override(obj)
+
+
+def dumps(plan: object, classes: Iterable[type] = ()) -> Payload:
+    """Pickle a plan, and any `classes` whose instances its tasks will read."""
+    file = io.BytesIO()
+    pickler = _Pickler(file)
+    pickler.dump((plan, list(classes)))
+    pickler.dump((list(pickler.classes), pickler.sources))
+    return Payload(
+        file.getvalue(), frozenset(pickler.classes), frozenset(pickler.modules), tuple(pickler.codes)
+    )
+
+
+def loads(data: bytes) -> Any:
+    """Unpickle a plan in a worker."""
+    unpickler = pickle.Unpickler(io.BytesIO(data))
+    plan, _ = unpickler.load()
+    classes, sources = unpickler.load()
+    for filename, lines in sources.items():
+        linecache.cache[filename] = (sum(map(len, lines)), None, lines, filename)
+    # Under their own names, instances go through plain pickle, which is many times quicker than cloudpickle
+    # and gives the driver its original classes back.
+    for kind in classes:
+        setattr(sys.modules.setdefault(kind.__module__, ModuleType(kind.__module__)), kind.__name__, kind)
+    return plan

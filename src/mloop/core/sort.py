@@ -1,0 +1,177 @@
+"""Stable sorting and grouping of a column of keys.
+
+NumPy sorts plain 64-bit numbers several times faster than anything sorts indices. So each round packs a
+row's group so far, the next bits of its key and its position into one number, sorts those, and leaves only
+the rows that are still tied for the next round.
+"""
+
+import os
+from typing import NamedTuple, cast
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from mloop.core import columns, keys
+from mloop.core.columns import Column, Rows
+from mloop.core.strings import Strings, Words
+
+# Rows still tied after these many rounds have long, alike keys, which hashing settles sooner.
+_STRING_ROUNDS = 5
+_FEW_ROWS = 512
+
+
+class Order(NamedTuple):
+    rows: Rows
+    """The rows in order. Equal keys keep their order."""
+    offsets: Rows
+    """Where each distinct key starts in `rows`, and then the number of rows."""
+
+
+def sort(column: Column) -> Order:
+    """Order the rows by key."""
+    return _Sorting(len(column), by_key=True).by(column).order()
+
+
+def group(column: Column) -> Order:
+    """Bring equal keys together, in an order that depends on the column."""
+    return _Sorting(len(column), by_key=False).by(column).order()
+
+
+def changes(column: Column) -> NDArray[np.bool_]:
+    """Say for each row but the first whether its key differs from the one before."""
+    if column.type == columns.NONE:
+        return np.zeros(len(column) - 1, np.bool_)
+    if columns.is_tuple(column):
+        return cast(NDArray[np.bool_], np.logical_or.reduce([changes(f) for f in columns.fields(column)]))
+    if isinstance(column.type, pa.StructType):
+        objects = np.fromiter(columns.to_python(column), object, len(column))
+        return cast(NDArray[np.bool_], objects[1:] != objects[:-1])
+    different = pc.not_equal(column.slice(1), column.slice(0, len(column) - 1))
+    return cast(NDArray[np.bool_], different.to_numpy(zero_copy_only=False))
+
+
+def _unsigned(column: Column) -> Words:
+    """Return numbers that order as a column of bool, int or float does."""
+    numbers = column.to_numpy(zero_copy_only=False)
+    if column.type == columns.FLOAT:
+        # Adding zero turns -0.0 into 0.0. Negative floats order in reverse as bits.
+        bits = (numbers + 0.0).view(np.int64)
+        numbers = bits ^ ((bits >> 63) & np.iinfo(np.int64).max)
+    numbers = numbers.astype(np.int64, copy=False)
+    return cast(Words, (numbers - numbers.min()).view(np.uint64))
+
+
+def _encode(column: Column) -> tuple[Column, Rows]:
+    encoded = column.dictionary_encode()
+    return encoded.dictionary, encoded.indices.to_numpy().astype(np.int64)
+
+
+def _mostly_repeats(column: Column) -> bool:
+    sample = column.take(np.arange(0, len(column), max(1, len(column) // 1024)))
+    return len(sample.unique()) < 0.9 * len(sample)
+
+
+class _Sorting:
+    """Rows ordered by the fields seen so far. `tied` holds the positions that later fields may move."""
+
+    def __init__(self, length: int, by_key: bool) -> None:
+        self.by_key = by_key
+        self.rows = np.arange(length)
+        self.is_start = np.zeros(length + 1, np.bool_)
+        self.is_start[[0, -1]] = True
+
+    def order(self) -> Order:
+        return Order(self.rows, np.flatnonzero(self.is_start))
+
+    def by(self, column: Column) -> "_Sorting":
+        tied = np.flatnonzero(~(self.is_start[:-1] & self.is_start[1:]))
+        if not len(tied) or column.type == columns.NONE:
+            return self
+        if columns.is_tuple(column):
+            for field in columns.fields(column):
+                self.by(field)
+        elif isinstance(column.type, pa.StructType):
+            self._by_numbers(tied, keys.ranks(column).view(np.uint64))
+        elif column.type not in (columns.STR, columns.BYTES):
+            self._by_numbers(tied, _unsigned(column))
+        elif not self.by_key:
+            self._by_numbers(tied, _encode(column)[1].view(np.uint64))
+        elif len(tied) < _FEW_ROWS:
+            self._by_comparing(tied, column)
+        elif _mostly_repeats(column):
+            distinct, codes = _encode(column)
+            ranks = np.empty(len(distinct), np.uint64)
+            ranks[sort(distinct).rows] = np.arange(len(distinct), dtype=np.uint64)
+            self._by_numbers(tied, ranks[codes])
+        else:
+            self._by_bytes(tied, column)
+        return self
+
+    def _free_bits(self, tied: Rows) -> int:
+        groups = int(np.count_nonzero(self.is_start[tied]))
+        return 64 - (len(tied) - 1).bit_length() - (groups - 1).bit_length()
+
+    def _round(self, tied: Rows, digits: Words, bits: int) -> tuple[Words, NDArray[np.bool_]]:
+        """Order each tied group by `digits`, which it consumes. Return them sorted, and which still tie."""
+        shift = np.uint64((len(tied) - 1).bit_length())
+        where = slice(len(tied)) if len(tied) == len(self.rows) else tied
+        starts = self.is_start[where]
+        if starts[1:].any():
+            groups = np.cumsum(starts, dtype=np.uint64)
+            groups -= np.uint64(1)
+            groups <<= np.uint64(bits)
+            digits |= groups
+        digits <<= shift
+        digits |= np.arange(len(tied), dtype=np.uint64)
+        digits.sort()
+        self.rows[where] = self.rows[where][(digits & np.uint64((1 << int(shift)) - 1)).view(np.int64)]
+        digits >>= shift
+        starts = np.ones(len(tied) + 1, np.bool_)
+        np.not_equal(digits[1:], digits[:-1], out=starts[1:-1])
+        self.is_start[where] = starts[:-1]
+        return digits, ~(starts[:-1] & starts[1:])
+
+    def _by_numbers(self, tied: Rows, numbers: Words) -> None:
+        left = int(numbers.max()).bit_length()
+        while left and len(tied):
+            bits = min(left, self._free_bits(tied))
+            left -= bits
+            digits = numbers[self.rows[tied]]
+            digits >>= np.uint64(left)
+            digits &= np.uint64((1 << bits) - 1)
+            _, still_tied = self._round(tied, digits, bits)
+            if left:
+                tied = tied[still_tied]
+
+    def _by_bytes(self, tied: Rows, column: Column) -> None:
+        strings = Strings(column)
+        depth = 0
+        if column[0].as_buffer()[:2] == column[-1].as_buffer()[:2]:
+            # Paths, URLs and timestamps would spend their first rounds on what they all share.
+            extremes = pc.min_max(column.view(columns.BYTES)).as_py()
+            depth = len(os.path.commonprefix([extremes["min"], extremes["max"]]))
+        for _ in range(_STRING_ROUNDS):
+            # Three bits hold the bytes left, so that "a" comes before "a\0".
+            width = min(6, (self._free_bits(tied) - 3) // 8)
+            if len(tied) < _FEW_ROWS or width < 2:
+                break
+            rows = self.rows[tied]
+            left = strings.lengths[rows] - depth
+            digits = strings.words(strings.starts[rows] + depth, left).byteswap(inplace=True)
+            digits >>= np.uint64(64 - 8 * width)
+            digits <<= np.uint64(3)
+            digits |= np.minimum(left, width + 1).view(np.uint64)
+            digits, still_tied = self._round(tied, digits, 8 * width + 3)
+            tied = tied[still_tied & (digits & np.uint64(7) > width)]
+            depth += width
+        if len(tied):
+            self._by_comparing(tied, column)
+
+    def _by_comparing(self, tied: Rows, column: Column) -> None:
+        rows = self.rows[tied]
+        distinct, codes = _encode(column.take(rows))
+        ranks = np.zeros(len(column), np.uint64)
+        ranks[rows] = pc.rank(distinct).to_numpy()[codes]
+        self._by_numbers(tied, ranks)

@@ -1,0 +1,79 @@
+"""The parts of a task that languages and formats supply.
+
+A stage is made in the driver, pickled with the plan and used by many tasks, so it keeps no task's state on
+itself. Its methods that yield are generators, which the core closes when a task ends early.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+
+from mloop.core.batch import BATCH_BYTES, Batch, Groups
+from mloop.core.columns import Column, Rows
+from mloop.core.records import InputFile, Range, Records
+from mloop.errors import Refused
+
+
+class Stage:
+    files: Sequence[str] = ()
+    """Local files that the stage needs wherever it runs. `Task.locate` finds them there."""
+
+
+class Reader(Stage, ABC):
+    @abstractmethod
+    def read(self, span: Range, chunk_size: int) -> Iterator[Records]:
+        """Yield a range's records in chunks of about `chunk_size` bytes, none of them empty."""
+
+    def split(self, file: InputFile, pieces: int) -> Sequence[int] | None:
+        """Return the bounds, first and last included, of about `pieces` ranges; None to read it whole."""
+        return None
+
+    def split_records(self, file: InputFile, records: int) -> Sequence[int]:
+        """Return the bounds, first and last included, of ranges that have `records` records each."""
+        raise Refused(f"--split-records cannot count the records of {file.path}; use --split-size")
+
+
+class Mapper(Stage, ABC):
+    chunk_size = BATCH_BYTES
+    textual = False
+    """The next job reads this stage's output as lines of text, not as typed pairs."""
+
+    @abstractmethod
+    def map(self, chunks: Iterator[Records]) -> Iterator[Batch]:
+        """Yield the output in order, with valid keys. Blame a record by raising `BadRecord`."""
+
+
+class Reducer(Stage, ABC):
+    """A reducer, which gets its keys in order, or a combiner, which gets them in any and must keep them."""
+
+    textual = False
+    """The next job reads this stage's output as lines of text, not as typed pairs."""
+
+    @abstractmethod
+    def reduce(self, groups: Iterator[Groups]) -> Iterator[Batch]:
+        """Yield the output in order, with valid keys, and with `origins` where they can be known."""
+
+    def combiner(self) -> "Reducer | None":
+        """Return the combiner that this reducer brings."""
+        return None
+
+    def prepare(self, batch: Batch) -> Batch:
+        """Put map output into the form that this reducer and its own combiner read."""
+        return batch
+
+
+class Partitioner(Stage, ABC):
+    @abstractmethod
+    def partition(self, batch: Batch, count: int) -> Rows:
+        """Return a number from 0 to `count` - 1 for each record."""
+
+
+class ValueOrder(Stage, ABC):
+    @abstractmethod
+    def of(self, batch: Batch) -> Column:
+        """Return for each record the key by which its value sorts among those of its group."""
+
+
+class Writer(Stage, ABC):
+    @abstractmethod
+    def write(self, batches: Iterator[Batch], path: str) -> None:
+        """Write one part, even an empty one, at `path` plus any suffix of the writer's own."""

@@ -1,0 +1,43 @@
+"""Wrappers for the iterators that a task stacks."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sized
+from contextlib import contextmanager
+from typing import TypeVar
+
+T = TypeVar("T")
+S = TypeVar("S", bound=Sized)
+
+
+def counted(items: Iterable[S], statistics: Counter[str], name: str) -> Iterator[S]:
+    """Yield the items that are not empty, adding up their lengths."""
+    statistics[name] += 0
+    for item in items:
+        if len(item):
+            statistics[name] += len(item)
+            yield item
+
+
+@contextmanager
+def lent(items: Iterator[T]) -> Iterator[Iterator[T]]:
+    """Lend an iterator to user code, and raise on leaving what it raised, even if that code caught it.
+
+    Otherwise an `except Exception` around a loop over values would turn a full disk into a short result.
+    """
+    errors: list[Exception] = []
+
+    def watch() -> Iterator[T]:
+        try:
+            for item in items:  # noqa: UP028  `yield from` would close `items` with this generator.
+                yield item
+        except Exception as error:
+            errors.append(error)
+            raise
+
+    try:
+        yield watch()
+    except Exception:
+        if not errors:
+            raise
+    if errors:
+        raise errors[0]

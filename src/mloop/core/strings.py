@@ -1,0 +1,27 @@
+"""Reading a column of str or bytes eight bytes at a time, for sorting, hashing and counting."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mloop.core import columns
+from mloop.core.columns import Column, Rows
+
+Words = NDArray[np.uint64]
+
+_LOW_BYTES = np.array([(1 << 8 * count) - 1 for count in range(9)], np.uint64)
+
+
+class Strings:
+    def __init__(self, column: Column) -> None:
+        offsets, data = columns.string_buffers(column)
+        self.starts = offsets[:-1]
+        self.lengths = offsets[1:] - self.starts
+        # Padded, so that a word can be read at any offset.
+        self.data = np.concatenate([data, np.zeros(8, np.uint8)])
+        self._words = np.ndarray(len(data) + 1, "<u8", self.data.data, strides=(1,))
+
+    def words(self, starts: Rows, lengths: Rows) -> Words:
+        """Return up to 8 of `lengths` bytes at each of `starts`, as little-endian numbers."""
+        words: Words = self._words[starts]
+        words &= _LOW_BYTES.take(lengths, mode="clip")
+        return words

@@ -1,0 +1,1 @@
+"""Checking a job, planning its splits, handing it to an engine and publishing its output."""

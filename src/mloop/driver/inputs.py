@@ -1,0 +1,144 @@
+"""Turning a job's inputs, of whatever kind, into sources and files."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import accumulate, islice
+from typing import Any
+
+import pyarrow as pa
+
+from mloop import fs
+from mloop.core import columns, shipping
+from mloop.core.batch import BATCH_ROWS, Batch
+from mloop.core.output import keep_pairs
+from mloop.core.plan import Source
+from mloop.core.records import InputFile, Split
+from mloop.core.report import PairsFile
+from mloop.core.stages import Mapper, Reader
+from mloop.driver import listing, splits
+from mloop.driver.outcome import Outcome
+from mloop.driver.session import Session
+from mloop.engines.base import Engine
+from mloop.errors import Refused, TaskError
+from mloop.formats.encodings import Encoding
+from mloop.formats.pairs import PairsReader
+from mloop.formats.registry import reader_for
+from mloop.options import Options
+from mloop.scratch import Scratch
+
+# What an item or a typed record is taken to weigh, where only their number may count.
+NOMINAL_RECORD = 32
+
+
+@dataclass(frozen=True)
+class Input:
+    """One input with everything decided: a path, a list of items or an earlier outcome."""
+
+    origin: str | Sequence[Any] | Outcome
+    format: Any
+    mapper: Mapper
+    options: Options
+    by_part: bool = False
+    """Give each part of an outcome a task of its own."""
+
+
+def _item_batches(items: Sequence[Any]) -> Iterator[Batch]:
+    rest = iter(items)
+    for start in range(0, len(items), BATCH_ROWS):
+        try:
+            values = columns.from_python(islice(rest, BATCH_ROWS))
+        except Exception as error:
+            raise Refused(f"mloop.items was given something that cannot be pickled: {error}") from None
+        yield from Batch(pa.array(range(start, start + len(values)), columns.INT), values).bounded(64 << 10)
+
+
+class Inputs:
+    """A job's inputs, listed and within reach of its tasks."""
+
+    def __init__(self, inputs: Sequence[Input], session: Session) -> None:
+        self._inputs = inputs
+        self._session = session
+        self.listed: list[InputFile] = []
+        """The user's own files, as they were found."""
+        self.classes: set[type] = set()
+        self.files: list[InputFile] = []
+        self.sources: list[Source] = []
+        self._readers: dict[int, Reader] = {}
+        for index, given in enumerate(inputs):
+            if isinstance(origin := given.origin, str):
+                self._readers[index] = reader_for(given.format, given.options)
+                if not listing.is_stream(origin):
+                    self.listed += listing.list_files(origin, index)
+
+    def place(self, engine: Engine, scratch: Scratch) -> None:
+        """Make the `sources` and `files`. `scratch` must last until the job ends."""
+        files = list(self.listed)
+        for index, given in enumerate(self._inputs):
+            if isinstance(given.origin, str) and listing.is_stream(given.origin):
+                location = self._session.spooled(given.origin)
+                name = "stdin" if given.origin == "-" else given.origin
+                files.append(InputFile(index, name, location, fs.stat(location).size))
+        locations = engine.place([file.location for file in files], scratch)
+        self.files = [file._replace(location=placed) for file, placed in zip(files, locations, strict=True)]
+        for index, given in enumerate(self._inputs):
+            if isinstance(origin := given.origin, Outcome):
+                paths = engine.place([part.path for part in origin.parts], scratch)
+                parts = [part._replace(path=path) for part, path in zip(origin.parts, paths, strict=True)]
+                encoding = Encoding.named(given.options.encoding, given.options.encoding_errors)
+                self._readers[index] = PairsReader(
+                    parts, encoding if origin.textual and not given.by_part else None
+                )
+                self.files.append(InputFile(index, f"the result of {origin.history.name}", "", origin.size))
+                self.classes |= origin.classes
+            elif not isinstance(origin, str):
+                part = PairsFile(f"{scratch.path}/items-{index}", [])
+                records = sum(map(len, keep_pairs(_item_batches(origin), part)))
+                self._readers[index] = PairsReader([part])
+                self.files.append(InputFile(index, "the items", "", records * NOMINAL_RECORD))
+                self.classes |= shipping.dumps(
+                    [item for item in origin if type(item) not in columns.ATOMS]
+                ).classes
+            self.sources.append(Source(self._readers[index], given.mapper))
+        self.files.sort(key=lambda file: file.source)
+
+    @property
+    def size(self) -> int:
+        return sum(file.size for file in self.files)
+
+    def splits(self, engine: Engine) -> list[Split]:
+        """Return the map tasks' inputs, in input order. There is always one at least."""
+        default = engine.split_size(splits.weight(self.files))
+        found: list[Split] = []
+        packable: list[Split] = []
+        files: list[list[InputFile]] = [[] for _ in self._inputs]
+        for file in self.files:
+            files[file.source].append(file)
+        for given, source, own in zip(self._inputs, self.sources, files, strict=True):
+            try:
+                cut = self._cut(given, source.reader, own, default, engine)
+            except (TaskError, OSError) as error:
+                raise Refused(f"{getattr(error, 'place', None) or 'cannot read an input'}: {error}") from None
+            # Files that the shell has listed one by one are packed like those of a directory.
+            if isinstance(given.origin, str) and not (
+                given.options.split_records or given.options.split_size
+            ):
+                packable += cut
+            else:
+                found += splits.pack((span for split in packable for span in split), default) + cut
+                packable = []
+        return found + splits.pack((span for split in packable for span in split), default) or [()]
+
+    def _cut(
+        self, given: Input, reader: Reader, files: list[InputFile], default: int, engine: Engine
+    ) -> list[Split]:
+        origin, options = given.origin, given.options
+        if given.by_part and isinstance(origin, Outcome):
+            ends = [0, *accumulate(part.records for part in origin.parts)]
+            return [(span,) for span in splits.ranges_at(files[0], ends)]
+        if options.split_records:
+            return splits.by_records(reader, files, options.split_records)
+        if isinstance(origin, str) or options.split_size:
+            return splits.by_size(reader, files, options.split_size or default)
+        # Few records may be much work, so these are spread whatever their size.
+        pieces = max(files[0].size // default, engine.slots * engine.tasks_per_slot)
+        return [(span,) for span in splits.ranges_at(files[0], reader.split(files[0], pieces))]

@@ -1,0 +1,134 @@
+"""Making a job's output appear whole or not at all."""
+
+import json
+import os
+import re
+import secrets
+from collections.abc import Iterable, Sequence
+
+from mloop import fs
+from mloop.core.report import Skipped
+from mloop.errors import JobFailed, MLoopError, Refused
+from mloop.scratch import Scratch
+
+_JOB_FILE = re.compile(
+    r"\.?(part-([mr]-)?\d{5,}(\.(gz|bz2|xz|zst|deflate|snappy|lz4|parquet|csv|jsonl))*|_SUCCESS)(\.crc)?"
+)
+_SKIPPED = "_skipped"
+_SKIPPED_FILE = "records.jsonl"
+
+
+def _real(path: str) -> str:
+    path = fs.qualify(path)
+    return os.path.realpath(path) if fs.scheme(path) == "file" else path.rstrip("/")
+
+
+def _is_job_output(entry: fs.FileInfo) -> bool:
+    name = os.path.basename(entry.path)
+    if entry.is_dir:
+        return name == _SKIPPED and all(os.path.basename(e.path) == _SKIPPED_FILE for e in fs.ls(entry.path))
+    return bool(_JOB_FILE.fullmatch(name))
+
+
+class Output:
+    """A directory that a job may fill. Making one checks that; nothing is written until `stage`."""
+
+    def __init__(self, name: str, overwrite: bool, inputs: Iterable[str]) -> None:
+        self._name = name
+        self._overwrite = overwrite
+        self._scratch: Scratch | None = None
+        if not name:
+            raise Refused("the output's name is empty")
+        try:
+            self.path = _real(name)
+            if self._check(Refused):
+                for location in inputs:
+                    if any(p.startswith(self.path + "/") for p in (location, _real(location))):
+                        raise Refused(f"output {name} holds the input {location}, so it is not overwritten")
+        except OSError as error:
+            raise Refused(f"cannot use output {name}: {error}") from None
+
+    def _check(self, refusal: type[MLoopError]) -> list[fs.FileInfo]:
+        """Return what publishing would replace, or refuse."""
+        if not fs.exists(self.path):
+            return []
+        if not fs.stat(self.path).is_dir:
+            raise refusal(f"output {self._name} is a file; a job writes a directory of parts")
+        own = self._scratch.path if self._scratch else None
+        entries = [entry for entry in fs.ls(self.path) if entry.path != own]
+        if entries and not self._overwrite:
+            raise refusal(
+                f"output {self._name} already exists; choose another, or replace it with --overwrite"
+            )
+        for entry in entries:
+            if not _is_job_output(entry):
+                raise refusal(
+                    f"output {self._name} holds {os.path.basename(entry.path)}, which no job wrote, "
+                    "so it is not overwritten"
+                )
+        return entries
+
+    def _is_fixed(self) -> bool:
+        """Say whether the directory itself must stay: a mount point, say, or the one that the shell is in."""
+        if fs.scheme(self.path) != "file" or not os.path.isdir(self.path):
+            return False
+        parent = os.path.dirname(self.path)
+        return os.path.ismount(self.path) or self.path == os.getcwd() or not os.access(parent, os.W_OK)
+
+    def stage(self) -> str:
+        """Create and return the folder for the parts, from which a rename can publish them."""
+        parent = self.path if self._is_fixed() else os.path.dirname(self.path)
+        while not fs.exists(parent) and parent.count("/") > (2 if "://" in parent else 0):
+            parent = os.path.dirname(parent)
+        self._scratch = Scratch(parent)
+        self._staged = f"{self._scratch.path}/output"
+        fs.mkdir(self._staged)
+        return self._staged
+
+    def discard(self) -> None:
+        if self._scratch:
+            self._scratch.remove()
+
+    def publish(self, skipped: Sequence[Skipped]) -> None:
+        if skipped:
+            fs.mkdir(f"{self._staged}/{_SKIPPED}")
+            with fs.open(f"{self._staged}/{_SKIPPED}/{_SKIPPED_FILE}", "w") as file:
+                file.writelines(json.dumps(record._asdict()) + "\n" for record in skipped)
+        fs.open(f"{self._staged}/_SUCCESS", "wb").close()
+        replaced = self._check(JobFailed)
+        try:
+            if self._is_fixed():
+                self._move_files(replaced)
+            else:
+                self._move_directory()
+        except (FileExistsError, FileNotFoundError):
+            raise JobFailed(f"another run wrote output {self._name} first, and it is left as it is") from None
+
+    def _move_directory(self) -> None:
+        assert self._scratch
+        fs.mkdir(os.path.dirname(self.path))
+        if not fs.exists(self.path):
+            fs.rename(self._staged, self.path)
+            return
+        if not self._overwrite:
+            try:
+                fs.remove(self.path)
+            except OSError:
+                raise FileExistsError from None
+            fs.rename(self._staged, self.path)
+            return
+        # Not into scratch yet: were this process killed between the renames, a later run would clear it.
+        aside = f"{self.path}.old-{secrets.token_hex(4)}"
+        try:
+            fs.rename(self.path, aside)
+            fs.rename(self._staged, self.path)
+        finally:
+            if fs.exists(aside):
+                fs.rename(aside, f"{self._scratch.path}/old" if fs.exists(self.path) else self.path)
+
+    def _move_files(self, replaced: list[fs.FileInfo]) -> None:
+        """`_SUCCESS` goes first and comes last, so that it always marks a whole output."""
+        for entry in sorted(replaced, key=lambda entry: not entry.path.endswith("_SUCCESS")):
+            fs.remove(entry.path, recursive=True)
+        for entry in sorted(fs.ls(self._staged), key=lambda entry: entry.path.endswith("_SUCCESS")):
+            fs.rename(entry.path, f"{self.path}/{os.path.basename(entry.path)}")

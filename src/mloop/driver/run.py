@@ -1,0 +1,203 @@
+"""Running one job from its checked parts to its published output."""
+
+import os
+import threading
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from mloop.core import shipping
+from mloop.core.identity import IdentityReducer
+from mloop.core.partition import HashPartitioner, RangePartitioner
+from mloop.core.plan import Plan
+from mloop.core.records import Split
+from mloop.core.report import PairsFile, Skipped, full_disk
+from mloop.core.skipping import too_many
+from mloop.core.stages import Partitioner, Reducer, ValueOrder
+from mloop.driver import listing, sampling, splits
+from mloop.driver.inputs import NOMINAL_RECORD, Input, Inputs
+from mloop.driver.outcome import Outcome
+from mloop.driver.publish import Output
+from mloop.driver.session import Session
+from mloop.engines import engine_for
+from mloop.engines.base import Engine, Submission
+from mloop.errors import JobFailed, Refused
+from mloop.formats.pairs import read_part
+from mloop.formats.registry import writer_for
+from mloop.history import JobHistory
+from mloop.options import Options
+
+
+@dataclass(frozen=True)
+class Request:
+    """A job whose functions are already stages, with all that one run of it needs."""
+
+    name: str
+    inputs: Sequence[Input]
+    options: Options
+    shuffles: bool = False
+    reducer: Reducer | None = None
+    combiner: Reducer | None = None
+    partitioner: Partitioner | None = None
+    value_order: ValueOrder | None = None
+    total_order: bool = False
+    writer: Any = None
+    params: Mapping[str, Any] = field(default_factory=dict)
+    files: Sequence[str] = ()
+    output: str | None = None
+    keep_pairs: bool = True
+    internal: bool = False
+
+    @property
+    def earlier(self) -> list[Outcome]:
+        return [given.origin for given in self.inputs if isinstance(given.origin, Outcome)]
+
+    @property
+    def textual(self) -> bool:
+        if self.reducer:
+            return self.reducer.textual
+        return bool(self.inputs) and all(given.mapper.textual for given in self.inputs)
+
+
+def side_files(paths: Sequence[str]) -> list[str]:
+    """Return the absolute paths of the files that tasks open by base name, or refuse."""
+    by_name: dict[str, str] = {}
+    for given in paths:
+        path = os.path.abspath(os.path.expanduser(given))
+        if not os.path.exists(path):
+            raise Refused(f"--file {given} does not exist on this machine")
+        if (other := by_name.setdefault(os.path.basename(path), path)) != path:
+            raise Refused(f"--file {other} and {path} have the same base name, by which tasks open them")
+    return list(by_name.values())
+
+
+def plan_for(request: Request, inputs: Inputs, engine: Engine) -> Plan:
+    options = request.options
+    return Plan(
+        sources=inputs.sources,
+        reducers=(options.reducers or splits.default_reducers(inputs.size)) if request.shuffles else 0,
+        partitioner=request.partitioner or HashPartitioner(),
+        reducer=request.reducer or IdentityReducer(),
+        combiner=request.combiner,
+        value_order=request.value_order,
+        params=request.params,
+        memory=options.memory,
+        skip_bad_records=options.skip_bad_records,
+        compress_blocks=engine.compress_blocks,
+    )
+
+
+class JobRun:
+    def __init__(self, request: Request, session: Session, cancelled: threading.Event) -> None:
+        """Refuse now what can be refused without running or writing anything."""
+        self.request = request
+        self._session = session
+        self._cancelled = cancelled
+        options = request.options
+        self._engine = engine_for(options)
+        self.inputs = Inputs(request.inputs, session)
+        self._writer = writer_for(options.output_format or request.writer, options)
+        session.read += [file.location for file in self.inputs.listed] + list(request.files)
+        self._output = (
+            None if request.output is None else Output(request.output, options.overwrite, session.read)
+        )
+
+    def run(self) -> Outcome:
+        request, engine = self.request, self._engine
+        with ExitStack() as cleanup, self._recorded(request.name, request.internal) as history:
+            history.follows = [outcome.history for outcome in request.earlier]
+            placed, kept = engine.scratch(), engine.scratch()
+            cleanup.callback(placed.remove)
+            self.inputs.place(engine, placed)
+            plan = plan_for(request, self.inputs, engine)
+            if request.total_order and plan.reducers > 1:
+                plan = replace(plan, partitioner=self._range_partitioner(plan))
+            plan = replace(plan, pairs_folder=kept.path if request.keep_pairs else None)
+            directory = None
+            if self._output:
+                cleanup.callback(self._output.discard)
+                plan, directory = replace(plan, writer=self._writer), self._output.stage()
+            classes = self._submit(engine, plan, self.inputs.splits(engine), directory, history)
+            listing.check_unchanged(self.inputs.listed)
+            skipped = self._skipped(history)
+            if self._output:
+                self._output.publish(skipped)
+        parts = _parts(history)
+        records = sum(part.records for part in parts)
+        return Outcome(
+            history=history,
+            options=request.options,
+            parts=parts,
+            scratch=kept,
+            interleaved=request.shuffles and not request.total_order,
+            textual=request.textual,
+            writer=request.writer,
+            params=request.params,
+            size=max(records * NOMINAL_RECORD, min(self.inputs.size, records << 16)),
+            classes=classes,
+            skipped=skipped,
+        )
+
+    @contextmanager
+    def _recorded(self, name: str, internal: bool) -> Iterator[JobHistory]:
+        history = self._session.begin(name, self.request.options.engine, internal)
+        try:
+            try:
+                yield history
+            except OSError as error:
+                raise JobFailed(full_disk(error, "the scratch or output folder") or str(error)) from error
+        except BaseException as error:
+            history.failure = str(error) or "interrupted"
+            raise
+        finally:
+            history.ended = time.time()
+
+    def _submit(
+        self, engine: Engine, plan: Plan, tasks: list[Split], directory: str | None, history: JobHistory
+    ) -> frozenset[type]:
+        """Run a plan, and return the classes that travelled with it."""
+        try:
+            payload = shipping.dumps(plan, self.inputs.classes)
+        except Exception as error:
+            raise Refused(
+                f"the job cannot be sent to its tasks: {error}. Its params, and all that its functions refer "
+                "to, must be picklable; make files, locks and connections in a class's __init__"
+            ) from None
+        history.split_sizes = [sum(span.size for span in split) for split in tasks]
+        largest = 2 * engine.split_size(sum(history.split_sizes))
+        history.unsplittable = [
+            r.file.path for split in tasks for r in split if r.end is None and r.size > largest
+        ]
+        history.reducers, history.slots, history.has_combiner = (
+            plan.reducers,
+            engine.slots,
+            bool(plan.combiner),
+        )
+        engine.run(Submission(plan, payload, tasks, self.request.files, directory, history, self._cancelled))
+        return payload.classes
+
+    def _range_partitioner(self, plan: Plan) -> RangePartitioner:
+        sources, ranges = sampling.sample(plan.sources, self.inputs.files, plan.reducers)
+        size = splits.weight(span.file._replace(size=span.size) for span in ranges)
+        engine = self._engine.for_sampling(size)
+        scratch = engine.scratch()
+        sampler = replace(plan, sources=sources, reducers=0, pairs_folder=scratch.path)
+        with self._recorded(f"sampling for {self.request.name}", internal=True) as history:
+            self._submit(engine, sampler, splits.pack(ranges, engine.split_size(size)) or [()], None, history)
+        batches = (batch for part in _parts(history) for batch in read_part(part))
+        return RangePartitioner(sampling.bounds(batches, plan.reducers))
+
+    def _skipped(self, history: JobHistory) -> list[Skipped]:
+        own = [record for report in history.map_reports for record in report.skipped]
+        if len(own) > (limit := self.request.options.skip_bad_records):
+            raise JobFailed(
+                f"{too_many(limit)}. The first one too many is at {own[limit].place}:\n{own[limit].error}"
+            )
+        earlier = {id(record): record for outcome in self.request.earlier for record in outcome.skipped}
+        return [*earlier.values(), *own]
+
+
+def _parts(history: JobHistory) -> list[PairsFile]:
+    return [report.pairs for report in history.reduce_reports or history.map_reports if report.pairs]

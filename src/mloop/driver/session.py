@@ -1,0 +1,85 @@
+"""What the jobs of one run share: a command line's settings, and the record of what ran."""
+
+import sys
+import threading
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from mloop.history import JobHistory
+from mloop.options import Options
+from mloop.scratch import Scratch
+
+
+class Session:
+    def __init__(
+        self,
+        options: Options,
+        inputs: Sequence[str] = (),
+        params: Mapping[str, Any] | None = None,
+        files: Sequence[str] = (),
+    ) -> None:
+        self.options = options
+        self.inputs = set(inputs)
+        self.params = params or {}
+        self.files = files
+        self.started = time.time()
+        self.jobs: list[JobHistory] = []
+        self.read: list[str] = []
+        """Every file that its jobs read, which no output may overwrite."""
+        self._warnings: set[str] = set()
+        self._streams: dict[str, Scratch] = {}
+        self._lock = threading.Lock()
+
+    def defaults(self, path: object = None) -> Options:
+        """Return the options that a job starts from. Those for input hold only for the session's own inputs."""
+        groups = [
+            "where",
+            "hadoop",
+            "job",
+            *(["input"] if isinstance(path, str) and path in self.inputs else []),
+        ]
+        return Options(**self.options.only(*groups) | {"reducers": None})
+
+    def begin(self, name: str, engine: str, internal: bool) -> JobHistory:
+        history = JobHistory(name, engine, self.tell, internal=internal)
+        self.jobs.append(history)
+        return history
+
+    def tell(self, text: str) -> None:
+        if not self.options.quiet:
+            print(f"mloop: {text}", file=sys.stderr)
+
+    def warn(self, text: str) -> None:
+        if text not in self._warnings:
+            self._warnings.add(text)
+            print(f"mloop: warning: {text}", file=sys.stderr)
+
+    def spooled(self, stream: str) -> str:
+        """Return a file with a stream's content, so that several jobs can read it."""
+        from mloop.driver.listing import spool
+
+        with self._lock:
+            if stream not in self._streams:
+                self._streams[stream] = spool(stream)
+        return f"{self._streams[stream].path}/input"
+
+
+# Not a context variable: threads that a workflow starts belong to its session too.
+_current: Session | None = None
+
+
+def current() -> Session | None:
+    return _current
+
+
+@contextmanager
+def entered(session: Session) -> Iterator[Session]:
+    """Make every job that runs in this block part of `session`."""
+    global _current
+    previous, _current = _current, session
+    try:
+        yield session
+    finally:
+        _current = previous

@@ -1,0 +1,77 @@
+"""Dividing a job's input among map tasks, and choosing the number of reduce tasks."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from mloop import limits
+from mloop.core.records import InputFile, Range, Split
+from mloop.core.stages import Reader
+from mloop.errors import Refused
+
+# Opening a file costs about as much as reading this many bytes.
+_OPENING = 4096
+
+
+def ranges_at(file: InputFile, bounds: Sequence[int] | None, chosen: slice = slice(None)) -> Iterator[Range]:
+    """Yield the chosen ones of the ranges between a reader's bounds."""
+    if bounds is None or len(bounds) <= 2:
+        yield from [Range(file, 0, None, file.size)][chosen]
+        return
+    first, length = bounds[0], max(1, bounds[-1] - bounds[0])
+    for index in range(len(bounds) - 1)[chosen]:
+        start, end = bounds[index], bounds[index + 1]
+        yield Range(
+            file, start, end, file.size * (end - first) // length - file.size * (start - first) // length
+        )
+
+
+def check_count(count: int) -> None:
+    if count > limits.SPLITS:
+        raise Refused(f"the input would make over {limits.SPLITS:,} map tasks; choose larger splits")
+
+
+def pack(ranges: Iterable[Range], size: int) -> list[Split]:
+    """Join neighbouring ranges into splits of about `size` bytes, so that small files share a task."""
+    splits: list[list[Range]] = []
+    filled = 0
+    for span in ranges:
+        cost = max(span.size, _OPENING if span.end is None else 0)
+        if not splits or filled + cost // 2 > size:
+            splits.append([])
+            filled = 0
+        splits[-1].append(span)
+        filled += cost
+    return [tuple(split) for split in splits]
+
+
+def by_size(reader: Reader, files: Sequence[InputFile], size: int) -> list[Split]:
+    check_count(sum(file.size for file in files) // size)
+    return pack(
+        (
+            r
+            for f in files
+            for r in ranges_at(f, reader.split(f, -(-f.size // size)) if f.size > size else None)
+        ),
+        size,
+    )
+
+
+def by_records(reader: Reader, files: Sequence[InputFile], records: int) -> list[Split]:
+    splits: list[Split] = []
+    for file in files:
+        bounds = reader.split_records(file, records)
+        check_count(len(splits) + len(bounds) - 1)
+        splits += ((span,) for span in ranges_at(file, bounds))
+    return splits
+
+
+def weight(files: Iterable[InputFile]) -> int:
+    """Return the size of the work of reading some files, in bytes."""
+    return sum(max(file.size, _OPENING) for file in files)
+
+
+def default_reducers(size: int) -> int:
+    """Return 1 up to 4 MiB of input and twice as many for each fourfold, but one for each 256 MiB at least."""
+    reducers = 1
+    while reducers**2 * (4 << 20) < size:
+        reducers *= 2
+    return min(limits.REDUCERS, max(reducers, size >> 28))

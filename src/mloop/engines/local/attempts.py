@@ -1,0 +1,60 @@
+"""Running one assignment in this process, with the shuffle in this machine's files."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import chdir
+
+from mloop.core import blocks
+from mloop.core.context import Attempt
+from mloop.core.map_task import run_map
+from mloop.core.plan import Plan
+from mloop.core.reduce_task import run_reduce
+from mloop.engines.slots import Assignment, JobSetup, Progress, Segment, Success
+
+
+def _working_directory(setup: JobSetup, scratch: str) -> str:
+    """Return the driver's directory or, if the job has files, one that holds them."""
+    if not setup.files:
+        return setup.directory
+    folder = os.path.join(scratch, "files")
+    os.makedirs(folder, exist_ok=True)
+    for path in setup.files:
+        if not os.path.lexists(link := os.path.join(folder, os.path.basename(path))):
+            os.symlink(path, link)
+    return folder
+
+
+def _read(segments: Sequence[Segment]) -> Iterator[bytes]:
+    for _, path, offset, size in segments:
+        with open(path, "rb") as file:
+            file.seek(offset)
+            yield from blocks.read(file, size, path)
+
+
+def run_assignment(
+    load: Callable[[], Plan],
+    setup: JobSetup,
+    assignment: Assignment,
+    scratch: str,
+    notify: Callable[[Progress], None],
+) -> Success:
+    """`scratch` belongs to this slot and job. The plan is loaded where the job's files can be opened."""
+    os.makedirs(scratch, exist_ok=True)
+    index, number, directory, split, segments = assignment
+    attempt = Attempt(index, number, directory, scratch, lambda done, status: notify(Progress(done, status)))
+    with chdir(_working_directory(setup, scratch)):
+        plan = load()
+        if split is None:
+            return Success(run_reduce(plan, _read(segments), attempt))
+        extents: list[tuple[int, int, int]] = []
+        with open(os.path.join(scratch, f"map-{index}-{number}"), "wb") as file:
+
+            def emit(partition: int, block: memoryview) -> None:
+                offset = file.tell()
+                size = blocks.write(file, block)
+                if extents and extents[-1][0] == partition:
+                    _, offset, earlier = extents.pop()
+                    size += earlier
+                extents.append((partition, offset, size))
+
+            return Success(run_map(plan, split, attempt, emit), file.name, extents)

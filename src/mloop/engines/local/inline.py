@@ -1,0 +1,35 @@
+"""The slot of `--workers 0`, which runs attempts in the driver, where a debugger can stop in them."""
+
+import sys
+from contextlib import redirect_stdout
+
+from mloop.core import report
+from mloop.core.plan import Plan
+from mloop.engines.local.attempts import run_assignment
+from mloop.engines.slots import Assignment, JobSetup, Notify
+from mloop.scratch import Scratch
+
+
+class InlineSlot:
+    is_warm = True
+
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        self._scratch = Scratch()
+        self.error: BaseException | None = None
+
+    def start(self, setup: JobSetup, assignment: Assignment, notify: Notify) -> None:
+        try:
+            with redirect_stdout(sys.stderr):
+                notify(run_assignment(lambda: self._plan, setup, assignment, self._scratch.path, notify))
+        except BaseException as error:
+            self.error = error
+            notify(report.describe(error, self._scratch.path))
+            if not isinstance(error, Exception):
+                raise
+
+    def cancel(self) -> None:
+        """Nothing can be running while the scheduler is."""
+
+    def forget(self, token: str) -> None:
+        self._scratch.remove()

@@ -1,0 +1,1 @@
+"""Formats read ranges of files and write parts. They know nothing of engines or languages."""

@@ -1,0 +1,86 @@
+"""Cutting bytes into lines, which LF, CRLF and CR end.
+
+A line belongs to the range in which it starts, so ranges may be cut anywhere.
+"""
+
+import io
+import re
+from collections.abc import Iterator
+
+import numpy as np
+
+from mloop import limits
+from mloop.core.columns import Rows
+from mloop.errors import TaskError
+
+_LINE_END = re.compile(rb"[\r\n]")
+_LF, _CR = 10, 13
+_SKIP = 1 << 20
+
+
+def _rest_of_line(stream: io.BufferedReader, last: bytes) -> Iterator[bytes]:
+    """Read through the end of the line whose byte `last` has just been read."""
+    while last not in (b"\n", b"\r") and (window := stream.peek()):
+        found = _LINE_END.search(window)
+        piece = stream.read(found.end() if found else len(window))
+        last = piece[-1:]
+        yield piece
+    if last == b"\r" and stream.peek()[:1] == b"\n":
+        yield stream.read(1)
+
+
+def _skip_to_line(stream: io.BufferedReader, start: int, end: int | None) -> int:
+    """Move to the first line that starts at `start` or later, or to `end` or later, and return the offset."""
+    if stream.seekable():
+        stream.seek(start - 1)
+    else:
+        for done in range(0, start - 1, _SKIP):
+            stream.read(min(_SKIP, start - 1 - done))
+    position = start
+    for piece in _rest_of_line(stream, stream.read(1)):
+        position += len(piece)
+        # Or each of the many ranges inside a huge line would read all the rest of it.
+        if end is not None and position >= end:
+            break
+    return position
+
+
+def chunks(
+    stream: io.BufferedReader, start: int, end: int | None, size: int, path: str
+) -> Iterator[tuple[int, bytes]]:
+    """Yield the offset and the bytes of runs of whole lines: those that start from `start` up to `end`."""
+    position = _skip_to_line(stream, start, end) if start else 0
+    while end is None or position < end:
+        pieces = [stream.read(size if end is None else min(size, end - position))]
+        if not pieces[0]:
+            return
+        extra = 0
+        for piece in _rest_of_line(stream, pieces[0][-1:]):
+            pieces.append(piece)
+            extra += len(piece)
+            if extra > limits.RECORD_BYTES:
+                line = position + max(pieces[0].rfind(b"\n"), pieces[0].rfind(b"\r")) + 1
+                message = f"the line is longer than the limit of {limits.RECORD_BYTES >> 20:,} MiB"
+                raise TaskError(message, place=f"{path}, byte {line}")
+        data = b"".join(pieces)
+        del pieces
+        yield position, data
+        position += len(data)
+
+
+def bounds(data: bytes) -> Rows:
+    """Return the offset at which each line starts, and then the length of `data`."""
+    codes = np.frombuffer(data, np.uint8)
+    is_bound = np.empty(len(data) + 1, np.bool_)
+    np.equal(codes, _LF, out=is_bound[1:])
+    if b"\r" in data:
+        is_bound[1:-1] |= (codes[:-1] == _CR) & (codes[1:] != _LF)
+    is_bound[0] = is_bound[-1] = True
+    return np.flatnonzero(is_bound)
+
+
+def with_line_feeds(data: bytes) -> bytes:
+    """Return the lines with LF at the end of each."""
+    if b"\r" in data:
+        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return data if data.endswith(b"\n") else data + b"\n"

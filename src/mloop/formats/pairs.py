@@ -1,0 +1,119 @@
+"""Typed pairs in a run's scratch: earlier results and `mloop.items`. Ranges count records, not bytes."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import pyarrow as pa
+
+from mloop import fs
+from mloop.core import blocks, columns, keys
+from mloop.core.batch import Batch
+from mloop.core.records import InputFile, Range, Records
+from mloop.core.report import PairsFile
+from mloop.core.stages import Reader
+from mloop.formats.encodings import Encoding
+from mloop.formats.text import TextRecords, even_bounds
+from mloop.formats.text_output import to_lines, to_text
+
+
+class PairRecords(Records):
+    """Records that are already a batch. `first` is the number of the first one in its input."""
+
+    def __init__(self, path: str, first: int, batch: Batch) -> None:
+        self.path = path
+        self._first = first
+        self._batch = batch
+
+    def __len__(self) -> int:
+        return len(self._batch)
+
+    def pairs(self) -> tuple[Sequence[Any], Sequence[Any]]:
+        return columns.to_python(self._batch.keys), columns.to_python(self._batch.values)
+
+    def batch(self) -> Batch:
+        return Batch(self._batch.keys, self._batch.values)
+
+    def table(self) -> pa.RecordBatch:
+        return to_table(self._batch)
+
+    def raw(self) -> Batch:
+        return Batch(to_text(self._batch.keys), to_text(self._batch.values))
+
+    def slice(self, start: int, stop: int) -> "PairRecords":
+        return PairRecords(self.path, self._first + start, self._batch.slice(start, stop))
+
+    def place(self, row: int) -> str:
+        return (
+            f"{self.path}, record {self._first + row} (key {keys.show(columns.item(self._batch.keys, row))})"
+        )
+
+
+def to_table(batch: Batch) -> pa.RecordBatch:
+    """Return the columns `key` and `value` in Arrow's ordinary types. Tuples are structs."""
+
+    def ordinary(column: columns.Column) -> columns.Column:
+        if columns.is_tuple(column):
+            return columns.tuple_of([ordinary(field) for field in columns.fields(column)])
+        return pa.array(columns.to_python(column)) if isinstance(column.type, pa.StructType) else column
+
+    return pa.RecordBatch.from_arrays([ordinary(batch.keys), ordinary(batch.values)], ["key", "value"])
+
+
+def read_part(part: PairsFile) -> Iterator[Batch]:
+    with fs.open(part.path, "rb") as file:
+        for block in blocks.read(file, sum(entry.size for entry in part.blocks), part.path):
+            yield blocks.decode(block, part.path)
+
+
+class PairsReader(Reader):
+    """Reads all the parts as one input, so that nothing depends on how many tasks wrote them."""
+
+    def __init__(self, parts: Sequence[PairsFile], as_lines: Encoding | None = None) -> None:
+        self._parts = parts
+        self._as_lines = as_lines
+        self.records = sum(part.records for part in parts)
+
+    def split(self, file: InputFile, pieces: int) -> Sequence[int]:
+        return even_bounds(self.records, pieces)
+
+    def split_records(self, file: InputFile, records: int) -> Sequence[int]:
+        return [*range(0, self.records, records), self.records]
+
+    def _blocks(self, start: int, end: int) -> Iterator[tuple[int, int, Batch]]:
+        """Yield the blocks with records in a range, each after the records and text bytes that precede it."""
+        records = text = 0
+        for part in self._parts:
+            wanted, size, skipped = [], 0, 0
+            for entry in part.blocks:
+                if records + entry.records <= start:
+                    skipped += entry.size
+                elif records < end:
+                    wanted.append((records, text))
+                    size += entry.size
+                records += entry.records
+                text += entry.text_size
+            if wanted:
+                with fs.open(part.path, "rb") as file:
+                    file.seek(skipped)
+                    for before, block in zip(wanted, blocks.read(file, size, part.path), strict=True):
+                        yield *before, blocks.decode(block, part.path)
+
+    def read(self, span: Range, chunk_size: int) -> Iterator[Records]:
+        file, start, end, _ = span
+        end = self.records if end is None else end
+        for first, offset, batch in self._blocks(start, end):
+            unwanted = max(0, start - first)
+            if unwanted and self._as_lines:
+                offset += len(to_lines(batch.slice(0, unwanted)))
+            first += unwanted
+            for piece in batch.slice(unwanted, unwanted + end - first).bounded(4 * chunk_size):
+                records: Records
+                if self._as_lines:
+                    data = bytes(to_lines(piece))
+                    records = TextRecords(file.path, offset, data, self._as_lines)
+                    offset += len(data)
+                else:
+                    records = PairRecords(file.path, first, piece)
+                first += len(piece)
+                records.progress = (first - start) / (end - start)
+                yield records

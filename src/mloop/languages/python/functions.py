@@ -1,0 +1,78 @@
+"""Checking, starting and blaming a user's function or class."""
+
+import inspect
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from mloop.core.report import user_traceback
+from mloop.errors import Refused, TaskError
+
+Function = Callable[..., Any]
+
+# `sys.exit` in a mapper is a failure like any other.
+USER_ERRORS = (Exception, SystemExit)
+
+
+def explain(error: BaseException) -> str:
+    """Describe what came out of user code."""
+    if isinstance(error, TaskError):
+        return str(error)
+    hint = ""
+    if isinstance(error, FileNotFoundError):
+        hint = "\nTasks find a file by its base name if it is given with --file or files=."
+    return user_traceback(error) + hint
+
+
+@contextmanager
+def blaming(place: str) -> Iterator[None]:
+    """Turn what user code raises into a `TaskError` with its traceback."""
+    try:
+        yield
+    except TaskError:
+        raise
+    except USER_ERRORS as error:
+        raise TaskError(explain(error), place=place) from error
+
+
+class UserFunction:
+    """A function, or a class that is made once for each task and then called like one."""
+
+    def __init__(self, target: Function, role: str, *parameters: str) -> None:
+        self.target = target
+        self.role = role
+        called = target.__call__ if isinstance(target, type) else target
+        code = getattr(called, "__code__", None)
+        where = f" ({code.co_filename}, line {code.co_firstlineno})" if code else ""
+        self.name = f"the {role} {getattr(target, '__name__', type(target).__name__)}{where}"
+        if not callable(target):
+            raise Refused(f"the {role} must be a function or a class, not {target!r}")
+        if inspect.iscoroutinefunction(called) or inspect.isasyncgenfunction(called):
+            raise Refused(f"{self.name} is async, and must be an ordinary function")
+        if not isinstance(target, type):
+            self._check(target, parameters, f"({', '.join(parameters)})")
+        elif any("__call__" in vars(base) for base in target.__mro__):
+            self._check(target, (), "no arguments when it is made")
+            bound = isinstance(inspect.getattr_static(target, "__call__"), staticmethod | classmethod)
+            expected = parameters if bound else ("self", *parameters)
+            self._check(called, expected, f"({', '.join(expected)}) in __call__")
+        else:
+            raise Refused(f"{self.name} is a class without __call__(self, {', '.join(parameters)})")
+
+    def _check(self, function: Function, parameters: tuple[str, ...], wanted: str) -> None:
+        try:
+            signature = inspect.signature(function, follow_wrapped=False)
+        except ValueError:
+            return  # Some built-in functions do not tell.
+        try:
+            signature.bind(*parameters)
+        except TypeError:
+            raise Refused(f"{self.name} must take {wanted}, but takes {signature}") from None
+
+    def start(self) -> tuple[Function, Function | None]:
+        """Return what one task calls, and the `close` method that it calls last, if there is one."""
+        if not isinstance(self.target, type):
+            return self.target, None
+        with blaming(f"{self.target.__name__}()"):
+            instance = self.target()
+        return instance.__call__, getattr(instance, "close", None)

@@ -1,0 +1,72 @@
+"""What a run did, as a few lines for people and as JSON for programs."""
+
+import json
+import sys
+import time
+from typing import Any
+
+from mloop.driver.session import Session
+from mloop.history import JobHistory, add_up
+from mloop.watching.units import duration, plural, printable, size
+
+
+def user_jobs(session: Session) -> list[JobHistory]:
+    return [job for job in session.jobs if not job.internal]
+
+
+def _job(job: JobHistory) -> dict[str, Any]:
+    return {
+        "name": job.name,
+        "engine": job.engine,
+        "seconds": round(job.seconds, 3),
+        "maps": len(job.split_sizes),
+        "reducers": job.reducers,
+        "attempts": len(job.attempts),
+        "reused": job.reused,
+        "failure": job.failure,
+        "counters": job.counters,
+        "statistics": job.statistics,
+    }
+
+
+def write_json(session: Session, path: str) -> None:
+    jobs = user_jobs(session)
+    summary = {
+        "succeeded": sys.exception() is None,
+        "seconds": round(time.time() - session.started, 3),
+        "counters": add_up([job.counters for job in jobs]),
+        "statistics": add_up([job.statistics for job in jobs]),
+        "jobs": [_job(job) for job in jobs],
+    }
+    with open(path, "w", encoding="utf-8") as file:
+        file.write(json.dumps(summary, indent=2) + "\n")
+
+
+def show(session: Session) -> None:
+    jobs = user_jobs(session)
+    if not jobs:
+        return
+    total = add_up([job.statistics for job in jobs])
+    reused = sum(job.reused for job in jobs)
+    what = printable(jobs[0].name) if len(jobs) == 1 else plural(len(jobs), "job")
+    what += f" ({reused} reused)" if reused else ""
+    tasks = plural(sum(len(job.split_sizes) for job in jobs), "map")
+    tasks += ", " + plural(sum(job.reducers for job in jobs), "reduce")
+    rows = [
+        ("read", f"{plural(total.get('input_records', 0), 'record')}, {size(total.get('input_bytes', 0))}")
+    ]
+    if total["skipped_records"]:
+        rows.append(("skipped", plural(total["skipped_records"], "bad record")))
+    if any(job.reducers for job in jobs):
+        rows.append(("mapped", plural(total.get("map_output_records", 0), "record")))
+        shuffled = plural(total.get("shuffled_records", 0), "record")
+        rows.append(("shuffled", f"{shuffled}, {size(total.get('shuffled_bytes', 0))}"))
+    rows.append(("wrote", plural(jobs[-1].statistics.get("output_records", 0), "record")))
+    if session.options.verbose:
+        rows += [(name.replace("_", " "), f"{count:,}") for name, count in total.items()]
+    counters = add_up([job.counters for job in jobs])
+    rows += [(f"counter {printable(name)}", f"{count:,}") for name, count in counters.items()]
+    width = max(len(name) for name, _ in rows)
+    print(f"mloop: {what} finished in {duration(time.time() - session.started)} ({tasks})", file=sys.stderr)
+    for name, text in rows:
+        print(f"  {name:<{width}}  {text}", file=sys.stderr)
