@@ -13,7 +13,9 @@ from mloop.errors import Refused
 from mloop.folders import cache_folder
 from mloop.languages.sml import compilers, definitions, source
 from mloop.languages.sml.compilers import base
-from mloop.languages.sml.compilers.base import Compiler
+from mloop.languages.sml.compilers.base import Compiler, Report
+
+_BUILT_WITH = ("binding/*", "compilers/*.py", "definitions.py", "source.py")
 
 
 @dataclass(frozen=True)
@@ -22,10 +24,14 @@ class Program:
 
     source: str
     """The user's file, as they named it."""
+    compiler: str
+    """As `--sml-compiler` names it."""
     executable: Path
     """Its name is a digest of everything that it was built from."""
     defined: frozenset[str]
     """The names of the API that the job defines."""
+    static: bool
+    """It needs none of this machine's libraries."""
     warnings: tuple[str, ...]
 
 
@@ -33,34 +39,43 @@ def build(path: str, compiler: str | None = None) -> Program:
     """Compile a .sml or .mlb file, unless the cache has it. Raises `Refused` with the compiler's findings."""
     chosen = compilers.choose(compiler)
     sources = chosen.sources(path)
+    words = {token[0] for content in sources.values() for token in source.tokens(source.decode(content))}
     executable = cache_folder("sml") / f"sml-{_digest(chosen, sources)}"
-    # Written last, so that its presence means a finished build.
+    # Put in place last, so that its presence means a finished build.
     summary = executable.with_suffix(".json")
+    warnings = []
     with executable.with_suffix(".lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not (summary.exists() and executable.exists()):
             summary.unlink(missing_ok=True)
+            report = _compile(chosen, path, sources, words, executable)
+            # As with make, the compiler's own warnings show only when it runs.
+            warnings += report.warnings
+            # The same content may next come under another name.
+            places = {name: found.place.removeprefix(path) for name, found in report.defined.items()}
             partial = summary.with_suffix(".partial")
-            partial.write_text(json.dumps(_compile(chosen, path, sources, executable)))
+            partial.write_text(json.dumps([places, report.static]))
             partial.replace(summary)
-        defined, warnings = json.loads(summary.read_text())
-    return Program(path, executable, frozenset(defined), tuple(w.replace("\0", path) for w in warnings))
+        places, static = json.loads(summary.read_text())
+    places = {name: path + place if place.startswith(":") else place for name, place in places.items()}
+    warnings += definitions.warnings(path, places, words)
+    return Program(path, chosen.option, executable, frozenset(places), static, tuple(warnings))
 
 
 def _digest(compiler: Compiler, sources: dict[str, bytes]) -> str:
     installed = os.stat(compiler.command)
-    tools = [*base.BINDING.iterdir(), *base.BINDING.parent.glob("compilers/*.py"), Path(definitions.__file__)]
-    digest = hashlib.sha256(
-        repr((platform.machine(), compiler.command, installed.st_size, installed.st_mtime_ns)).encode()
-    )
-    for content in [*(file.read_bytes() for file in sorted(tools)), *sources.values()]:
+    identity = repr((platform.machine(), compiler.command, installed.st_size, installed.st_mtime_ns))
+    package = Path(__file__).parent
+    tools = [file for pattern in _BUILT_WITH for file in sorted(package.glob(pattern))]
+    digest = hashlib.sha256(identity.encode())
+    for content in [*(file.read_bytes() for file in tools), *sources.values()]:
         digest.update(hashlib.sha256(content).digest())
     return digest.hexdigest()[:24]
 
 
-def _compile(compiler: Compiler, path: str, sources: dict[str, bytes], target: Path) -> tuple[list[str], list[str]]:
-    """Build `target`. Returns the names defined, and warnings with NUL for `path`, which is not in the digest."""
-    words = {token[0] for content in sources.values() for token in source.tokens(source.decode(content))}
+def _compile(
+    compiler: Compiler, path: str, sources: dict[str, bytes], words: set[str], target: Path
+) -> Report:
     with base.workshop() as folder:
         # Nearly always, the names that a job mentions are those that it defines, and one run is enough.
         report = compiler.compile(path, sources, [name for name in definitions.API if name in words], folder)
@@ -71,5 +86,4 @@ def _compile(compiler: Compiler, path: str, sources: dict[str, bytes], target: P
             report = compiler.compile(path, sources, list(report.defined), folder)
         target.unlink(missing_ok=True)
         shutil.copy(folder / "program", target)
-    warnings = [*report.warnings, *definitions.warnings(path, report.defined, words)]
-    return list(report.defined), [warning.replace(f"{path}:", "\0:") for warning in warnings]
+    return report

@@ -1,4 +1,4 @@
-"""The names that a job may define, the glue that hands them to the binding, and what can be wrong with them."""
+"""The names that a job may define, the glue that hands them to the binding, and their mistakes."""
 
 import difflib
 import re
@@ -61,22 +61,23 @@ def check(path: str, defined: Mapping[str, Definition], rejected: Collection[str
         )
     # A curried function can pass for one that returns something to ignore, and would then never run.
     problems = [
-        f"{place}: {name} has the type {type_}, but MLoop needs {API[name].type}, as in:\n    {API[name].usage}"
-        for name, (place, type_) in defined.items()
+        f"{place}: {name} has the type {type_}, but MLoop needs {API[name].type}, as in:\n"
+        f"    {API[name].usage}"
+        for name, (place, type_) in sorted(defined.items())
         if name in rejected or _is_curried(type_)
     ]
     if problems:
         raise Refused("\n".join(problems))
 
 
-def warnings(path: str, defined: Mapping[str, Definition], words: Collection[str]) -> Iterator[str]:
+def warnings(path: str, places: Mapping[str, str], words: Collection[str]) -> Iterator[str]:
     """Yield a warning for each function that the job seems to mean for MLoop, but that will not run."""
     for flag, name in SWITCHED.items():
-        if name in defined and flag not in defined:
-            yield f"{defined[name].place}: {name} is not used, because the job lacks `val {flag} = true`"
+        if name in places and flag not in places:
+            yield f"{places[name]}: {name} is not used, because the job lacks `val {flag} = true`"
     strangers = [word for word in words if word.lower().startswith("mloop") and word not in API]
     for name in API:
-        if name in defined or not name.startswith("mloop_"):
+        if name in places or not name.startswith("mloop_"):
             continue
         if name in words:
             yield f"{path}: {name} is not used, because it is not defined at the top level"

@@ -155,4 +155,6 @@ def to_batch(fields: Sequence[Field], group_keys: Column | None = None) -> Batch
         if (numbers >= len(group_keys)).any():
             raise DamagedFrame("a pair comes from no group")
         origins = group_keys.take(numbers)
-    return Batch(to_column(key_offsets, key_bytes, rows), to_column(value_offsets, value_bytes, rows), origins)
+    return Batch(
+        to_column(key_offsets, key_bytes, rows), to_column(value_offsets, value_bytes, rows), origins
+    )

@@ -1,63 +1,70 @@
-"""From a .sml or .mlb file to the stages of a job."""
+"""A .sml or .mlb file as a `Job`."""
 
 import os
-import tempfile
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
 
-from mloop.core import context
-from mloop.core.context import Attempt, Task
-from mloop.core.stages import Mapper, Partitioner, Reader, Reducer
-from mloop.errors import Refused, TaskError
-from mloop.languages.sml.build import build
+from mloop.api.job import Job
+from mloop.errors import Refused
+from mloop.languages.sml.build import Program, build
 from mloop.languages.sml.definitions import SWITCHED
-from mloop.languages.sml.reader import SmlReader
-from mloop.languages.sml.session import Executable
-from mloop.languages.sml.stages import SmlMapper, SmlPartitioner, SmlReducer
+from mloop.options import Options
 
 
-class Stages(NamedTuple):
-    mapper: Mapper
-    reducer: Reducer | None
-    combiner: Reducer | None
-    partitioner: Partitioner | None
-    reader: Reader | None
-    sort_values: bool
-    total_order: bool
-    warnings: tuple[str, ...]
+@dataclass(frozen=True, kw_only=True)
+class SmlJob(Job):
+    """Gets its stages when it is run, since its flags may depend on parameters."""
+
+    program: Program
+
+    def completed(
+        self, options: Options, params: Mapping[str, Any], files: Sequence[str], warn: Callable[[str], None]
+    ) -> Job:
+        # Imported late, so that workers start meanwhile.
+        from mloop.languages.sml.reader import SmlReader
+        from mloop.languages.sml.session import Executable
+        from mloop.languages.sml.stages import SmlMapper, SmlPartitioner, SmlReducer, TextualIdentity
+
+        program = self.program
+        if options.sml_compiler not in (None, program.compiler):
+            program = build(program.source, options.sml_compiler)
+        for warning in program.warnings:
+            warn(warning)
+        if not program.static and options.engine != "local":
+            warn(
+                f"{program.source} could not be linked statically, so the nodes need this machine's "
+                "libraries. Installing the static C library and GMP here would remove that need"
+            )
+        executable, defined = Executable(str(program.executable), program.source), program.defined
+        flags = executable.rehearse(params, files)
+        for flag, name in SWITCHED.items():
+            if flag in flags and name not in defined:
+                raise Refused(f"{program.source} sets {flag} to true, but does not define {name}")
+
+        total_order = self.total_order or "totalOrder" in flags
+        reduces = "mloop_reduce" in defined
+        shuffles = options.reducers != 0 and bool(reduces or self.reducer or options.reducers or total_order)
+        # mloop_write runs in the process of the last stage. Without mloop_reduce, that passes pairs on.
+        writes = "useWriter" in flags
+        mapper = SmlMapper(executable, writes=writes and not shuffles, sets_up="setUpReader" in defined)
+        reducer = SmlReducer(executable, writes=writes) if reduces or writes else TextualIdentity()
+        return Job(
+            self.mapper or mapper,
+            self.reducer or (reducer if shuffles else None),
+            combiner=self.combiner
+            or (SmlReducer(executable, combines=True) if "useCombiner" in flags else None),
+            partitioner=self.partitioner
+            or (SmlPartitioner(executable) if "mloop_partition" in defined else None),
+            reducers=self.reducers,
+            sort_values=self.sort_values or "sortValues" in flags,
+            total_order=total_order,
+            reader=self.reader or (SmlReader(executable) if "useReader" in flags else None),
+            writer=self.writer,
+            name=self.name,
+        )
 
 
-def _flags(executable: Executable, params: Mapping[str, Any], files: Sequence[str]) -> set[str]:
-    """Run the job's top-level declarations as a task would, and return the flags that they set."""
-    with tempfile.TemporaryDirectory(prefix="mloop-sml-") as folder:
-        for file in files:
-            os.symlink(os.path.abspath(file), os.path.join(folder, os.path.basename(file)))
-        task = Task(Attempt(0, 0, folder, folder, lambda done, status: None), params)
-        try:
-            with executable.start(task, folder) as session:
-                return session.flags
-        except TaskError as error:
-            raise Refused(str(error)) from None
-
-
-def stages(
-    path: str, *, compiler: str | None = None, params: Mapping[str, Any] = {}, files: Sequence[str] = ()
-) -> Stages:
-    """Compile a job, unless it is cached, and return its stages. Raises `Refused` if it cannot run."""
-    program = build(path, compiler)
-    executable, defined = Executable.of(program), program.defined
-    flags = _flags(executable, params, files)
-    for flag, name in SWITCHED.items():
-        if flag in flags and name not in defined:
-            raise Refused(f"{path} sets {flag} to true, but does not define {name}")
-    writes = "useWriter" in flags
-    return Stages(
-        SmlMapper(executable, writes=writes, sets_up="setUpReader" in defined),
-        SmlReducer(executable, writes=writes) if "mloop_reduce" in defined else None,
-        SmlReducer(executable, combines=True) if "useCombiner" in flags else None,
-        SmlPartitioner(executable) if "mloop_partition" in defined else None,
-        SmlReader(executable) if "useReader" in flags else None,
-        "sortValues" in flags,
-        "totalOrder" in flags,
-        program.warnings,
-    )
+def load_job(path: str, compiler: str | None) -> Job:
+    """Compile a job, unless it is cached. Raises `Refused` if it does not compile."""
+    return SmlJob(name=os.path.splitext(os.path.basename(path))[0], program=build(path, compiler))

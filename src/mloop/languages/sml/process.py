@@ -125,5 +125,7 @@ class Process:
     def mark(self) -> int | None:
         """Return the row or group of its request that the program is at, or a reader's offset."""
         # MLton keeps the mark in the file's content, and Poly/ML in its offset. The other stays 0.
-        stored = int.from_bytes(os.pread(self._marks, 8, 0), sys.byteorder) or os.lseek(self._marks, 0, os.SEEK_CUR)
+        stored = int.from_bytes(os.pread(self._marks, 8, 0), sys.byteorder) or os.lseek(
+            self._marks, 0, os.SEEK_CUR
+        )
         return stored - 1 if stored else None

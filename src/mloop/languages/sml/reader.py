@@ -36,14 +36,10 @@ class Section(NamedTuple):
             shutil.copyfileobj(stream, copy)
         return Section(location, 0, os.path.getsize(location))
 
-    def enter(self, session: Session, *, counting: bool = True) -> None:
+    def enter(self, session: Session) -> None:
         """Run setUpReader."""
-        task = context.task()
-        counters = dict(task.counters)
         session.process.services.open_input(self.location)
         session.ask("setUpReader", [frames.from_number(self.start), frames.from_number(self.end)])
-        if not counting:
-            task.counters = counters
 
 
 class SectionRecords(PairRecords):
@@ -73,7 +69,7 @@ class SmlReader(Reader):
                 section.enter(session)
                 for batch in session.batches("mloop_read"):
                     records = SectionRecords(span.file.path, section, batch)
-                    done = (session.process.mark() or 0) - section.start
+                    done = (session.process.mark() or section.end) - section.start
                     records.progress = min(1, max(0, done) / max(1, section.end - section.start))
                     yield records
             except Failure as failure:

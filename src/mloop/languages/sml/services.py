@@ -25,7 +25,9 @@ def _info(entry: fs.FileInfo) -> Results:
 class Services:
     """Each `_serve_NAME` method is a service. It takes the call's arguments as bytes."""
 
-    def __init__(self, task: Task) -> None:
+    def __init__(self, task: Task, folder: str | None = None) -> None:
+        """Relative paths start at `folder`, if the program runs elsewhere than this process."""
+        self._folder = folder
         self._task = task
         self._files: dict[bytes, BinaryIO] = {}
         self._handles = itertools.count()
@@ -50,6 +52,10 @@ class Services:
         while self._files:
             self._files.popitem()[1].close()
 
+    def _path(self, name: bytes) -> str:
+        path = os.fsdecode(name)
+        return os.path.join(self._folder, path) if self._folder and "://" not in path else path
+
     def _serve_param(self, name: bytes) -> Results:
         value = self._task.params.get(os.fsdecode(name))
         if value is None:
@@ -70,7 +76,7 @@ class Services:
 
     def _serve_open(self, path: bytes, mode: bytes) -> Results:
         handle = frames.from_number(next(self._handles))
-        self._files[handle] = fs.open(os.fsdecode(path), mode.decode())  # type: ignore[call-overload]
+        self._files[handle] = fs.open(self._path(path), mode.decode())  # type: ignore[call-overload]
         return [handle]
 
     def _serve_read(self, handle: bytes, count: bytes) -> Results:
@@ -84,22 +90,22 @@ class Services:
             file.close()
 
     def _serve_exists(self, path: bytes) -> Results:
-        return [frames.from_number(fs.exists(os.fsdecode(path)))]
+        return [frames.from_number(fs.exists(self._path(path)))]
 
     def _serve_stat(self, path: bytes) -> Results:
-        return _info(fs.stat(os.fsdecode(path)))
+        return _info(fs.stat(self._path(path)))
 
     def _serve_ls(self, path: bytes) -> Results:
-        return [field for entry in fs.ls(os.fsdecode(path)) for field in _info(entry)]
+        return [field for entry in fs.ls(self._path(path)) for field in _info(entry)]
 
     def _serve_mkdir(self, path: bytes) -> None:
-        fs.mkdir(os.fsdecode(path))
+        fs.mkdir(self._path(path))
 
     def _serve_rename(self, source: bytes, target: bytes) -> None:
-        fs.rename(os.fsdecode(source), os.fsdecode(target))
+        fs.rename(self._path(source), self._path(target))
 
     def _serve_remove(self, path: bytes) -> None:
-        fs.remove(os.fsdecode(path))
+        fs.remove(self._path(path))
 
     def _serve_remove_tree(self, path: bytes) -> None:
-        fs.remove(os.fsdecode(path), recursive=True)
+        fs.remove(self._path(path), recursive=True)

@@ -2,34 +2,36 @@
 
 import os
 import shutil
-from collections.abc import Iterator, Sequence
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from mloop.core import context
 from mloop.core.batch import Batch
 from mloop.core.columns import Column
-from mloop.errors import TaskError
+from mloop.core.context import Attempt, Task
+from mloop.errors import Refused, TaskError
 from mloop.languages.sml import frames
-from mloop.languages.sml.build import Program
 from mloop.languages.sml.frames import Field, Frame
 from mloop.languages.sml.process import Failure, Process
 from mloop.languages.sml.services import Services
 
 
 class Session:
-    def __init__(self, process: Process) -> None:
+    def __init__(self, process: Process, counting: bool) -> None:
         self.process = process
+        self.counting = counting
         self.flags = {frames.text(flag) for flag in self._last(process.replies()).fields}
         """The job's flags that are true."""
 
     def _counted(self, replies: Iterator[Frame]) -> Iterator[Frame]:
         for frame in replies:
-            if frame.verb == "count":
+            if frame.verb != "count":
+                yield frame
+            elif self.counting:
                 name, amount = frame.fields
                 context.increment(frames.text(name), frames.to_number(amount))
-            else:
-                yield frame
 
     def _last(self, replies: Iterator[Frame]) -> Frame:
         return list(self._counted(replies))[-1]
@@ -51,12 +53,7 @@ class Executable(NamedTuple):
     path: str
     source: str
 
-    @staticmethod
-    def of(program: Program) -> "Executable":
-        return Executable(str(program.executable), program.source)
-
-    def _runnable(self) -> str:
-        task = context.task()
+    def _runnable(self, task: Task) -> str:
         path = task.locate(self.path)
         if os.access(path, os.X_OK):
             return path
@@ -67,12 +64,32 @@ class Executable(NamedTuple):
         return copy
 
     @contextmanager
-    def start(self) -> Iterator[Session]:
-        """Run the program for the current task. A `Failure` that the caller does not place fails the task."""
+    def start(self, rehearsal: Task | None = None) -> Iterator[Session]:
+        """Run the program for the current task. A `Failure` that the caller does not place fails the task.
+
+        The driver gives a `rehearsal` instead, which runs in its own scratch folder and counts nothing.
+        """
+        task = rehearsal or context.task()
+        folder = rehearsal.scratch if rehearsal else None
         try:
-            with closing(Process(self._runnable(), self.source, Services(context.task()))) as process:
-                session = Session(process)
+            with closing(
+                Process(self._runnable(task), self.source, Services(task, folder), folder)
+            ) as process:
+                session = Session(process, counting=not rehearsal)
                 yield session
                 session.ask("close")
         except Failure as failure:
             raise TaskError(str(failure), crashed=failure.crashed) from None
+
+    def rehearse(self, params: Mapping[str, Any], files: Sequence[str]) -> set[str]:
+        """Run the job's top-level declarations as a task would, and return the flags that they set."""
+        with tempfile.TemporaryDirectory(prefix="mloop-sml-") as folder:
+            for file in files:
+                os.symlink(os.path.abspath(file), os.path.join(folder, os.path.basename(file)))
+            try:
+                with self.start(
+                    Task(Attempt(0, 0, folder, folder, lambda done, status: None), params)
+                ) as session:
+                    return session.flags
+            except TaskError as error:
+                raise Refused(str(error)) from None

@@ -4,13 +4,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from weakref import WeakKeyDictionary
 
-from mloop.core import columns, context, keys
+from mloop.core import columns, context
 from mloop.core.batch import Batch, Groups
 from mloop.core.columns import Column, Rows
 from mloop.core.context import Task
+from mloop.core.identity import IdentityReducer
 from mloop.core.records import BadRecord, Records
 from mloop.core.stages import Mapper, Partitioner, Reducer
 from mloop.errors import TaskError
+from mloop.formats.text_output import to_text
 from mloop.languages.sml import frames
 from mloop.languages.sml.process import Failure
 from mloop.languages.sml.reader import Section, SectionRecords
@@ -25,39 +27,45 @@ def _blaming(column: Column) -> Iterator[None]:
     except Failure as failure:
         if failure.mark is None:
             raise
-        place = f"key {frames.show(columns.item(column, failure.mark))}"
+        place = f"key {frames.show(columns.item(to_text(column), failure.mark))}"
         raise TaskError(str(failure), place=place, crashed=failure.crashed) from None
+
+
+class TextualIdentity(IdentityReducer):
+    textual = True
 
 
 class SmlMapper(Mapper):
     textual = True
 
     def __init__(self, executable: Executable, *, writes: bool, sets_up: bool) -> None:
-        """`writes` says that the job uses mloop_write, and `sets_up` that it defines setUpReader."""
+        """`writes` sends the output through mloop_write, and `sets_up` says that the job has setUpReader."""
         self.files = [executable.path]
         self._executable = executable
         self._writes = writes
         self._sets_up = sets_up
 
-    def reducer(self) -> Reducer:
-        # Without mloop_reduce, the program passes each pair on, to mloop_write if that is used.
-        return SmlReducer(self._executable, writes=self._writes) if self._writes else TextualIdentity()
-
     def map(self, chunks: Iterator[Records]) -> Iterator[Batch]:
         section: Section | None = None
         with self._executable.start() as session:
-            if self._writes and not context.task().reducers:
+            if self._writes:
                 session.ask("mloop_write")
             for records in chunks:
                 if self._sets_up and isinstance(records, SectionRecords) and records.section != section:
                     # The mapper may rely on what setUpReader stored, such as a file's header.
                     section = records.section
-                    section.enter(session, counting=False)
+                    session.counting = False
+                    section.enter(session)
+                    session.counting = True
                 yield from self._map(session, records)
 
     def _map(self, session: Session, records: Records) -> Iterator[Batch]:
         batch = records.raw()
-        fields = [frames.from_number(len(batch)), *frames.from_column(batch.keys), *frames.from_column(batch.values)]
+        fields = [
+            frames.from_number(len(batch)),
+            *frames.from_column(batch.keys),
+            *frames.from_column(batch.values),
+        ]
         try:
             yield from session.batches("mloop_map", fields)
         except Failure as failure:
@@ -84,9 +92,9 @@ class SmlReducer(Reducer):
                 fields = [
                     frames.from_number(len(some)),
                     frames.from_number(some.unfinished),
-                    *frames.from_column(some.keys),
+                    *frames.from_column(to_text(some.keys)),
                     frames.from_words(some.offsets),
-                    *frames.from_column(some.values),
+                    *frames.from_column(to_text(some.values)),
                 ]
                 with _blaming(some.keys):
                     if self._combines:

@@ -8,9 +8,12 @@ from mloop.languages.sml.compilers.mlton import MLton
 from mloop.languages.sml.compilers.polyml import PolyML
 
 # In order of preference: MLton's programs are faster.
-_COMPILERS = {"mlton": (MLton, "mlton"), "polyml": (PolyML, "poly")}
+_COMPILERS: dict[str, tuple[type[MLton | PolyML], str]] = {
+    "mlton": (MLton, "mlton"),
+    "polyml": (PolyML, "poly"),
+}
 _ADVICE = {
-    "mlton": "MLton: `apt install mlton` on Ubuntu, `dnf install mlton`, `brew install mlton`, or see mlton.org",
+    "mlton": "MLton: `dnf install mlton`, `brew install mlton`, or a release from mlton.org",
     "polyml": "Poly/ML: `apt install polyml libpolyml-dev g++` on Debian or Ubuntu, or `brew install polyml`",
 }
 
@@ -18,7 +21,9 @@ _ADVICE = {
 def installed() -> dict[str, Compiler]:
     """Return the compilers on PATH by their option's value, best first."""
     return {
-        option: kind(command) for option, (kind, name) in _COMPILERS.items() if (command := shutil.which(name))
+        option: kind(command)
+        for option, (kind, name) in _COMPILERS.items()
+        if (command := shutil.which(name))
     }
 
 
@@ -33,4 +38,6 @@ def choose(option: str | None) -> Compiler:
             return found[name]
     commands = " or ".join(_COMPILERS[name][1] for name in wanted)
     advice = "".join(f"\n    {_ADVICE[name]}" for name in wanted)
-    raise Refused(f"a Standard ML job needs a compiler, and there is no {commands} on PATH. To get one:{advice}")
+    raise Refused(
+        f"a Standard ML job needs a compiler, and there is no {commands} on PATH. To get one:{advice}"
+    )

@@ -14,15 +14,11 @@ from mloop.errors import Refused
 from mloop.languages.sml.definitions import Definition
 
 BINDING = Path(__file__).parents[1] / "binding"
-NOT_STATIC = (
-    "{} could not link statically, so the program needs this machine's libraries wherever it runs. "
-    "Install the static C library and GMP to ship it to other machines."
-)
 
 
 @dataclass
 class Report:
-    """What one run of a compiler found. With no errors and nothing rejected, it left `program` in its folder."""
+    """What one run of a compiler found. If it had no complaint, it left `program` in its folder."""
 
     errors: list[str] = field(default_factory=list)
     """Mistakes in the user's files, each starting with its file and line."""
@@ -30,10 +26,14 @@ class Report:
     defined: dict[str, Definition] = field(default_factory=dict)
     rejected: set[str] = field(default_factory=set)
     """The names whose glue did not compile, since they are undefined or have the wrong type."""
+    static: bool = True
+    """The program needs none of this machine's libraries."""
 
 
 class Compiler(Protocol):
     name: str
+    option: str
+    """The value of `--sml-compiler` that chooses it."""
     command: str
 
     def sources(self, path: str) -> dict[str, bytes]:
@@ -66,7 +66,9 @@ def run(command: Sequence[str | Path], folder: Path) -> subprocess.CompletedProc
             errors="replace",
         )
     except OSError as error:
-        raise Refused(f"cannot run {command[0]}, which compiling Standard ML needs: {error.strerror}") from None
+        raise Refused(
+            f"cannot run {command[0]}, which compiling Standard ML needs: {error.strerror}"
+        ) from None
 
 
 def read(path: str) -> bytes:
@@ -74,3 +76,8 @@ def read(path: str) -> bytes:
         return Path(path).read_bytes()
     except OSError as error:
         raise Refused(f"cannot read {path}: {error.strerror}") from None
+
+
+def place(path: str, content: bytes, line: str) -> str:
+    """Name a line of a job's file. Compilers put the end of the file beyond its last line."""
+    return f"{path}:{min(int(line), len(content.splitlines()))}"

@@ -36,6 +36,7 @@ def _project(path: str) -> str:
 class MLton:
     command: str
     name = "MLton"
+    option = "mlton"
 
     def _run(self, folder: Path, *arguments: str) -> tuple[bool, str]:
         finished = base.run(
@@ -63,13 +64,13 @@ class MLton:
         (folder / "all.mlb").write_text("job.mlb local $(MLOOP)/mloop.mlb in glue.sml end")
 
         def place(file: str, line: str) -> str:
-            return f"{path if file == 'job.sml' else file}:{line}"
+            return base.place(path, sources[path], line) if file == "job.sml" else f"{file}:{line}"
 
         report = Report()
         build = ("-show-basis", "basis", "-output", "program", "-link-opt", "-s", "all.mlb")
         built, output = self._run(folder, "-link-opt", "-static", *build)
         if not built and not re.search("^Error: ", output, re.MULTILINE):
-            report.warnings.append(base.NOT_STATIC.format(self.name))
+            report.static = False
             built, output = self._run(folder, *build)
         for kind, file, line, text in _MESSAGE.findall(output):
             if file != "glue.sml":
@@ -87,6 +88,6 @@ class MLton:
             raise Refused(f"MLton could not build {path}:\n{output.rstrip()}")
         for entry in re.split(r"\n(?=\S)", (folder / "basis").read_text(errors="replace")):
             if (value := _VALUE.match(entry)) and value[1] in names:
-                type_ = " ".join(value[2].replace("?.", "").split())
+                type_ = " ".join(value[2].replace("?.", "").replace("int64", "int").split())
                 report.defined[value[1]] = definitions.Definition(place(value[3], value[4]), type_)
         return report

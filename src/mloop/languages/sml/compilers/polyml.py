@@ -15,6 +15,7 @@ from mloop.languages.sml.compilers.base import Report
 class PolyML:
     command: str
     name = "Poly/ML"
+    option = "polyml"
 
     def sources(self, path: str) -> dict[str, bytes]:
         if path.endswith(".mlb"):
@@ -37,25 +38,29 @@ class PolyML:
             elif kind == "rejected":
                 report.rejected.update(names[int(line) - 1 : int(line)])
             else:
-                (report.errors if kind == "error" else report.warnings).append(f"{path}:{line}: {text.strip()}")
+                message = f"{base.place(path, sources[path], line)}: {text.strip()}"
+                (report.errors if kind == "error" else report.warnings).append(message)
         if not report.errors and not report.rejected:
-            self._link(path, folder, report)
+            report.static = self._link(path, folder)
         return report
 
-    def _link(self, path: str, folder: Path, report: Report) -> None:
-        """Link as polyc does, but statically, so that the program runs where Poly/ML is not installed."""
+    def _link(self, path: str, folder: Path) -> bool:
+        """Link the program, and say whether that was static, so that it runs without Poly/ML."""
         polyc = shutil.which("polyc", path=Path(self.command).parent) or "polyc"
+        # polyc links only dynamically, but its script lists the libraries that this Poly/ML needs.
+        listed = " ".join(re.findall(r"^LIBS=.*", base.read(polyc).decode(errors="replace"), re.MULTILINE))
+        libraries = [flag for flag in re.findall(r"-l[\w+]+", listed) if flag != "-lgcc_s"]
         prefix = Path(self.command).resolve().parents[1]
-        search = [f"-L{prefix / name}" for name in ("lib", "lib64")]
-        script = base.read(polyc).decode(errors="replace")
-        libraries = [flag for line in re.findall(r"^LIBS=.*", script, re.M) for flag in re.findall(r"-l[\w+]+", line)]
-        static = ["c++", "-static", "-s", "job.o", "-o", "program", *search, "-lpolymain", "-lpolyml"]
-        if shutil.which("c++") and not base.run([*static, *(f for f in libraries if f != "-lgcc_s"), "-pthread"], folder).returncode:
-            return
-        report.warnings.append(base.NOT_STATIC.format(self.name))
+        static = ["c++", "-static", "-s", "-pthread", "job.o", "-o", "program", f"-L{prefix / 'lib'}"]
+        if (
+            shutil.which("c++")
+            and not base.run([*static, "-lpolymain", "-lpolyml", *libraries], folder).returncode
+        ):
+            return True
         finished = base.run([polyc, "-o", "program", "job.o"], folder)
         if finished.returncode:
             raise Refused(
                 f"Poly/ML could not link {path}. It needs g++ and its own libraries "
                 f"(libpolyml-dev on Debian):\n{finished.stdout.rstrip()}"
             )
+        return False
