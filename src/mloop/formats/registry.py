@@ -7,6 +7,7 @@ from mloop.core.stages import Reader, Writer
 from mloop.errors import Refused
 from mloop.formats.codecs import codec_named
 from mloop.formats.encodings import Encoding
+from mloop.formats.keyvalue import KeyValueReader
 from mloop.formats.text import TextReader
 from mloop.formats.text_output import TextWriter
 from mloop.options import Options
@@ -18,6 +19,8 @@ def reader_for(format: str | Callable[..., Any] | Reader | None, options: Option
         return format
     if format in (None, "text"):
         return TextReader(Encoding.named(options.encoding, options.encoding_errors))
+    if format == "keyvalue":
+        return KeyValueReader(Encoding.named(options.encoding, options.encoding_errors))
     raise Refused(f"there is no input format {format!r}")
 
 

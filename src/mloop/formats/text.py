@@ -59,14 +59,21 @@ class TextRecords(Records):
         found.pop()
         return found
 
+    def is_utf8(self) -> bool:
+        """Say whether `content` is already the UTF-8 of its text, so that Arrow can use it as it is."""
+        if self.encoding.name != "utf-8":
+            return False
+        try:
+            columns.from_buffers(columns.STR, np.array([0, len(self.content)]), self.content).validate(
+                full=True
+            )
+        except pa.ArrowInvalid:
+            return False
+        return True
+
     def line_column(self) -> Column:
         """Return the decoded lines as a column."""
-        if self.encoding.name == "utf-8" and self.content.isascii():
-            return self._byte_lines().view(columns.STR)
-        if self.encoding == Encoding():
-            self.text()
-            return self._byte_lines().view(columns.STR)
-        return columns.from_frozen(self.lines())
+        return self._byte_lines().view(columns.STR) if self.is_utf8() else columns.from_frozen(self.lines())
 
     def _byte_lines(self) -> Column:
         content = self.content
@@ -96,6 +103,9 @@ class TextRecords(Records):
 
     def like(self, offset: int, data: bytes) -> "TextRecords":
         return type(self)(self.path, offset, data, self.encoding)
+
+    def describe(self, row: int) -> str:
+        return self.slice(row, row + 1).content[:-1].decode(self.encoding.name, "backslashreplace")
 
     def place(self, row: int) -> str:
         return f"{self.path}, byte {self.offsets[row]}"
