@@ -9,10 +9,15 @@ sig
   val start : (unit -> unit) -> unit
 end =
 struct
-  (* The mark is the file's offset, since a static Poly/ML program cannot call mmap. *)
+  (* The mark is the file's offset, since a static Poly/ML program cannot call mmap. It is set through
+     a writer, since Posix.IO.lseek does nothing in Poly/ML 5.7. *)
   fun marker descriptor =
-    let val file = Posix.FileSys.wordToFD (SysWord.fromInt descriptor)
-    in fn mark => ignore (Posix.IO.lseek (file, Position.fromInt mark, Posix.IO.SEEK_SET))
+    let
+      val file = Posix.FileSys.wordToFD (SysWord.fromInt descriptor)
+      val BinPrimIO.WR {setPos, ...} =
+        Posix.IO.mkBinWriter {fd = file, name = "marks", appendMode = false, initBlkMode = true, chunkSize = 1}
+    in
+      valOf setPos o Position.fromInt
     end
 
   val uncaught : (exn -> unit) ref = ref (fn error => raise error)
