@@ -6,10 +6,12 @@ import os
 import posixpath
 import shutil
 import uuid
+from collections.abc import Mapping
 
 from mloop import fs
 
 _CHUNK_BYTES = 4 << 20
+_THREADS = 8
 
 
 def copy(source: str, target: str) -> None:
@@ -36,6 +38,18 @@ def copy_file(source: str, target: str) -> None:
     """Copy one file's bytes, replacing `target`."""
     with fs.open(source, "rb") as reader, fs.open(target, "wb") as writer:
         shutil.copyfileobj(reader, writer, _CHUNK_BYTES)
+
+
+def copy_files(targets: Mapping[str, str]) -> None:
+    """Copy each file or directory to its target, several at once, since a small one is mostly waiting."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    pool = ThreadPoolExecutor(_THREADS)
+    try:
+        for _ in pool.map(lambda source: _copy_tree(fs.stat(source), targets[source]), targets):
+            pass
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def _copy_tree(source: fs.FileInfo, target: str) -> None:

@@ -93,7 +93,7 @@ def _client(root: str) -> "Client":
     return _clients[key]
 
 
-def _locate(url: str) -> tuple[str, str]:
+def locate(url: str) -> tuple[str, str]:
     """Return the file system's root and the path in it. A URL parser would cut names at `#` and `?`."""
     scheme, _, rest = url.partition("://")
     authority, _, path = rest.partition("/")
@@ -120,7 +120,7 @@ def _errors(url: str) -> Iterator[None]:
             if name in text:
                 raise _error(code, url) from None
         reason = re.split(r"\n|\\n", str(error))[0].rpartition('", "')[2]
-        raise OSError(errno.EIO, f"HDFS at {_locate(url)[0]}: {reason}", url) from None
+        raise OSError(errno.EIO, f"HDFS at {locate(url)[0]}: {reason}", url) from None
 
 
 class _Reader(io.RawIOBase):
@@ -203,12 +203,12 @@ def _info(url: str, status: "FileStatus") -> FileInfo:
 class HadoopFileSystem:
     @contextlib.contextmanager
     def _at(self, url: str) -> Iterator[tuple["Client", str]]:
-        root, path = _locate(url)
+        root, path = locate(url)
         with _errors(url):
             yield _client(root), path
 
     def qualify(self, path: str) -> str:
-        return "".join(_locate(path))
+        return "".join(locate(path))
 
     def open(self, path: str, mode: str) -> BinaryIO:
         with self._at(path) as (client, name):
@@ -246,8 +246,8 @@ class HadoopFileSystem:
             client.mkdirs(name, 0o700 if private else 0o755, create_parent=True)
 
     def rename(self, source: str, target: str) -> None:
-        root, old = _locate(source)
-        if root != _locate(target)[0]:
+        root, old = locate(source)
+        if root != locate(target)[0]:
             raise OSError(errno.EXDEV, os.strerror(errno.EXDEV), source, None, target)
         self.stat(source)
         with self._at(target) as (client, new):

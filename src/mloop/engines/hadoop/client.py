@@ -27,7 +27,7 @@ log4j.appender.console.layout=org.apache.log4j.PatternLayout
 log4j.appender.console.layout.ConversionPattern=log: %m%n
 """
 _ROUTINE = re.compile(
-    "number of splits|(with|Submitting) tokens|Running job|Cleaning up|uber mode|Counters: |native-hadoop"
+    "number of splits|(with|Submitting) tokens|Running job|Cleaning up|uber mode|Counters: |native-hadoop|job jar"
 )
 
 
@@ -52,6 +52,7 @@ class LogReader:
     """Turns the client's lines into events."""
 
     def __init__(self) -> None:
+        self.submitted = False
         self._recent: deque[str] = deque(maxlen=12)
         self._failed: str | None = None
         self._diagnostics: list[str] = []
@@ -62,6 +63,7 @@ class LogReader:
             return
         yield from self.flush()
         if match := re.search(r"The url to track the job: (\S+)", line):
+            self.submitted = True
             yield Submitted(match[1])
         elif match := re.search(r" map (\d+)% reduce (\d+)%", line):
             yield Progress(int(match[1]) / 100, int(match[2]) / 100)

@@ -1,16 +1,23 @@
 """A task's conversation with its JVM: the handshake, records down and up, and signs of life."""
 
+import fcntl
+import mmap
 import os
+import signal
 import socket
-import threading
+import struct
+import tempfile
 import time
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 
 from mloop.engines.hadoop import protocol
 from mloop.engines.hadoop.protocol import Command
 
 _SECRET_VARIABLES = ("hadoop_pipes_shared_secret_location", "hadoop.pipes.shared.secret.location")
 _BUFFER_BYTES = 1 << 16
+_BEAT_SECONDS = 0.5
+_STATE = struct.Struct("f256p")
 
 
 def read_secret() -> bytes:
@@ -21,11 +28,13 @@ def read_secret() -> bytes:
 
 
 class Connection:
-    """One task attempt. Any thread may send; one reads."""
+    """One task attempt."""
 
     def __init__(self, connected: socket.socket, secret: bytes) -> None:
         self._socket = connected
-        self._sending = threading.Lock()
+        self._lock = tempfile.TemporaryFile()  # noqa: SIM115
+        self._state = mmap.mmap(-1, _STATE.size)
+        self._heart = 0
         self._down = down = protocol.Downlink(connected.makefile("rb", _BUFFER_BYTES).read)
         down.command(Command.AUTHENTICATE)
         self.send(protocol.authenticated(secret, down.field(), down.field()))
@@ -36,10 +45,17 @@ class Connection:
         self.java_reads = bool(down.integer()) and self.is_map
         self.has_input = self.is_map
         """False for a reducer that has had no key. Hadoop fails such a one if it sends a counter."""
-        self.fraction = 0.0
+
+    @contextmanager
+    def _sending(self) -> Iterator[None]:
+        fcntl.lockf(self._lock, fcntl.LOCK_EX)
+        try:
+            yield
+        finally:
+            fcntl.lockf(self._lock, fcntl.LOCK_UN)
 
     def send(self, *parts: bytes | memoryview) -> None:
-        with self._sending:
+        with self._sending():
             for part in parts:
                 self._socket.sendall(part)
 
@@ -64,15 +80,33 @@ class Connection:
                 yield key, self._down.field()
                 command = self._down.command(Command.REDUCE_VALUE, Command.REDUCE_KEY, Command.CLOSE)
 
-    def keep_alive(self, seconds: float) -> None:
-        """Report progress in the background, so that Hadoop does not time out a task that is only quiet."""
+    def keep_alive(self) -> None:
+        """Report progress from now on, so that Hadoop does not time out a task that is only quiet.
 
-        def beat() -> None:
-            try:
-                while True:
-                    self.send(protocol.progress(self.fraction))
-                    time.sleep(seconds)
-            except OSError:
-                os._exit(0)  # The JVM has gone, and nobody wants this task's work.
+        A process does this, since user code can hold the interpreter's lock for as long as it likes.
+        """
+        worker = os.getpid()
+        timeout = int(self.conf.get("mapreduce.task.timeout", 0)) / 1000
+        self._heart = os.fork()
+        if self._heart:
+            return
+        try:
+            while os.getppid() == worker:
+                fraction, status = _STATE.unpack(self._state)
+                text = status.decode(errors="replace")
+                self.send(protocol.progress(fraction), protocol.status(text) if text else b"")
+                time.sleep(min(_BEAT_SECONDS, timeout / 4 or _BEAT_SECONDS))
+        except OSError:
+            os.kill(worker, signal.SIGKILL)  # The JVM has gone, and nobody wants this task's work.
+        finally:
+            os._exit(0)
 
-        threading.Thread(target=beat, daemon=True).start()
+    def advance(self, fraction: float, status: str) -> None:
+        _STATE.pack_into(self._state, 0, fraction, status.encode(errors="replace"))
+
+    def finish(self) -> None:
+        """Say that the task has succeeded. Hadoop commits at once, so every file must be closed."""
+        with self._sending():
+            if self._heart:
+                os.kill(self._heart, signal.SIGKILL)
+            self._socket.sendall(protocol.done())

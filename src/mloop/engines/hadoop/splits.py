@@ -2,48 +2,57 @@
 
 No stock InputFormat takes a list of splits. But a Hadoop archive (HAR) is an index of virtual files, each a
 range of some real file, and it reports that range's block locations. So each split becomes one such file,
-named by its number. No data is copied, and nothing reads through the archive.
+named by its number. An archive's real files must be in its folder, so that folder is a ViewFS view, defined
+for this job alone, which mounts the index and the inputs' file systems. No data is copied or read through it.
 """
 
 from collections.abc import Sequence
 from urllib.parse import quote
 
 from mloop import fs
+from mloop.core.records import Split
 from mloop.engines.hadoop.protocol import FileSplit
+from mloop.fs.hdfs import locate
 
 _HAR_VERSION = 3
-
-SETTINGS = {
-    "mapred.input.format.class": "org.apache.hadoop.mapred.TextInputFormat",
-    "mapreduce.input.fileinputformat.split.minsize": str(2**62),
-}
+_PROPERTIES = quote("0 448 mloop mloop")  # Time, mode, owner and group.
 
 
-def write_archive(folder: str, ranges: Sequence[FileSplit | None]) -> str:
-    """Write the index into `folder`, a `.har` on HDFS, and return the archive's URL.
-
-    Split i should run near `ranges[i]`, or anywhere if that is None or on another file system.
-    """
-    scheme, _, rest = folder.partition("://")
-    authority, _, path = rest.partition("/")
-    root = f"{scheme}://{authority}/"
-    properties = quote("0 448 mloop mloop")  # Time, mode, owner and group.
-    names = [f"{number:07}" for number in range(len(ranges))]
-    lines = [f"%2F dir {properties} 0 0 {' '.join(names)} \n"]
-    for name, near in zip(names, ranges, strict=True):
-        # The index has no way to escape the real file's name.
-        if near and near.path.startswith(root) and near.path.isprintable() and " " not in near.path:
-            place = f"/{near.path.removeprefix(root)} {near.start} {near.length}"
-        else:
-            place = "_index 0 0"
-        lines.append(f"%2F{name} file {place} {properties} \n")
+def describe(splits: Sequence[Split], folder: str) -> dict[str, str]:
+    """Write the archive's index into `folder`, and return the job's input properties."""
+    roots: dict[str, str] = {}
+    names = [f"{number:07}" for number in range(len(splits))]
+    lines = [f"%2F dir {_PROPERTIES} 0 0 {' '.join(names)} \n"]
+    for name, split in zip(names, splits, strict=True):
+        place = "_index 0 0"
+        # The index cannot escape a real file's name, so a split with a space in it runs anywhere.
+        if (near := _bytes_of(split)) and near.path.isprintable() and " " not in near.path:
+            root, path = locate(near.path)
+            place = f"{roots.setdefault(root, f'root-{len(roots)}')}{path} {near.start} {near.length}"
+        lines.append(f"%2F{name} file {place} {_PROPERTIES} \n")
     index = "".join(lines).encode()
-    fs.mkdir(folder)
-    with fs.open(f"{folder}/_index", "wb") as file:
-        file.write(index)
-    with fs.open(f"{folder}/_masterindex", "w") as master:
-        master.write(f"{_HAR_VERSION} \n0 {2**31 - 1} 0 {len(index)} \n")
-    return f"har://{scheme}-{authority}/{path}"
+    indexes = {"_index": index, "_masterindex": f"{_HAR_VERSION} \n0 {2**31 - 1} 0 {len(index)} \n".encode()}
+    for name, content in indexes.items():
+        with fs.open(f"{folder}/{name}", "wb") as file:
+            file.write(content)
+    links = {name: f"{folder}/{name}" for name in indexes} | {
+        name: f"{root}/" for root, name in roots.items()
+    }
+    return {f"fs.viewfs.mounttable.mloop.link./splits.har/{name}": url for name, url in links.items()} | {
+        "mapreduce.input.fileinputformat.inputdir": "har://viewfs-mloop/splits.har",
+        "mapreduce.input.fileinputformat.split.minsize": str(2**62),
+        "mapred.input.format.class": "org.apache.hadoop.mapred.TextInputFormat",
+        "mapreduce.pipes.isjavarecordreader": "false",
+    }
+
+
+def _bytes_of(split: Split) -> FileSplit | None:
+    """Return about which bytes of HDFS a split mostly reads. A reader's bounds need not be bytes."""
+    span = max(split, key=lambda span: span.size, default=None)
+    if span is None or not span.file.location:
+        return None
+    start = min(span.file.size, span.start * span.size // max(1, (span.end or 0) - span.start))
+    return FileSplit(span.file.location, start, min(span.size, span.file.size - start))
 
 
 def split_number(split: FileSplit) -> int:

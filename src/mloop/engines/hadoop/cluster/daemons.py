@@ -14,11 +14,11 @@ import socket
 import subprocess
 import sys
 import time
-import urllib.request
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from mloop.engines.hadoop.capacity import get_json
 from mloop.engines.hadoop.cluster import settings
 from mloop.engines.hadoop.cluster.archive import archive_path, write_archive
 from mloop.engines.hadoop.cluster.commands import write_commands
@@ -248,10 +248,7 @@ class Cluster:
         return bool(self._get("historyserver", "/ws/v1/history/info"))
 
     def _get(self, daemon: str, path: str) -> Any:
-        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        request = urllib.request.Request(self.pages()[daemon] + path, headers={"Accept": "application/json"})
-        with direct.open(request, timeout=10) as response:
-            return json.load(response)
+        return get_json(self.pages()[daemon] + path, 10)
 
     def _failure(self, daemon: str, what: str) -> MLoopError:
         log = self.folder / daemon / "log"

@@ -30,6 +30,20 @@ def _unpack(program: str, name: str) -> str:
     return folder
 
 
+def _writable(code: str) -> str:
+    """Numba reads its cache only from a folder that it could write to, and YARN's are read-only."""
+    tree = list(os.walk(code))
+    if not any(name.endswith(".nbi") for _, _, names in tree for name in names):
+        return code
+    mirror = os.path.abspath(f"mloop-code-{os.getpid()}")
+    for folder, _, names in tree:
+        here = os.path.join(mirror, os.path.relpath(folder, code))
+        os.makedirs(here, exist_ok=True)
+        for name in names:
+            os.symlink(os.path.join(folder, name), os.path.join(here, name))
+    return mirror
+
+
 def main() -> None:
     program = os.path.abspath(sys.path.pop(0))
     read = __loader__.get_data  # type: ignore[name-defined]
@@ -38,7 +52,13 @@ def main() -> None:
         role, _, name = line.partition(" ")
         layers[role] = _unpack(program, name) if name else os.path.abspath(f"mloop-{role}")
     job = read("job")
-    sys.path[:0] = [layers[role] for role in _IMPORTED if role in layers]
+    if "code" in layers:
+        layers["code"] = _writable(layers["code"])
+    # After the standard library, and before whatever the node has installed.
+    shipped = [layers[role] for role in _IMPORTED if role in layers]
+    first = next((at for at, path in enumerate(sys.path) if path.endswith("-packages")), len(sys.path))
+    sys.path[first:first] = shipped
+    os.environ["PYTHONPATH"] = os.pathsep.join(shipped)
     if "packages" in layers:
         site.addsitedir(layers["packages"])
 

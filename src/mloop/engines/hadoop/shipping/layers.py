@@ -32,16 +32,6 @@ def digest(*parts: str) -> str:
     return hashlib.sha256(repr((sys.implementation.cache_tag, parts)).encode()).hexdigest()[:32]
 
 
-def package_files(folder: Path, name: str) -> dict[str, Path]:
-    """Return the modules and data of the package in `folder`, by their paths under `name`."""
-    files = {}
-    for parent, folders, names in os.walk(folder):
-        folders[:] = [sub for sub in folders if sub != "__pycache__" and not sub.startswith(".")]
-        paths = (Path(parent, file) for file in names if not file.startswith("."))
-        files |= {f"{name}/{path.relative_to(folder)}": path for path in paths if path.is_file()}
-    return files
-
-
 def files_layer(role: str, files: Mapping[str, Path]) -> Layer:
     """Return a layer of local files, given by their paths in it."""
 

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import BinaryIO
 
+from mloop.core import runtime
 from mloop.engines.hadoop.shipping.layers import Layer
 
 _HERE = Path(__file__).parent
@@ -21,6 +22,8 @@ def write_program(
     pythons = [python] if python else [f"python{version}", "python3", str(Path(sys.executable).resolve())]
     file.write(f"#!/usr/bin/env bash\nversion={version} machine={machine}\n".encode())
     file.write(f"pythons=({shlex.join(pythons)})\n".encode())
+    for name, value in runtime.environment({}).items():
+        file.write(f"export {name}=${{{name}:-{value}}}\n".encode())
     file.write((_HERE / "launcher.bash").read_bytes())
     with (
         zipfile.ZipFile(file, "w", strict_timestamps=False) as program,

@@ -13,6 +13,7 @@ import pytest
 
 from mloop import fs
 from mloop.engines.hadoop.cluster.daemons import Cluster
+from tests.support import Mloop
 
 
 @contextlib.contextmanager
@@ -43,6 +44,11 @@ def shared_cluster():
     else:
         with running_cluster() as cluster:
             yield cluster
+
+
+@pytest.fixture(scope="session")
+def on_hadoop(shared_cluster):
+    return Mloop(options=("--engine", "hadoop"), env=shared_cluster.environment())
 
 
 @pytest.fixture

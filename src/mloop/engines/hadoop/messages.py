@@ -1,0 +1,82 @@
+"""What the client and its workers tell each other, as pickles in the job's private folder on HDFS."""
+
+import pickle
+import secrets
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from mloop import fs
+from mloop.core.report import Failure, TaskReport
+
+
+class Work(NamedTuple):
+    """A job that MLoop submits. Each worker finds this in its program."""
+
+    plan: bytes
+    splits: Sequence[bytes]
+    """Each pickled by itself, so that a task loads only its own."""
+    files: Mapping[str, tuple[int, int, str]]
+    """If Hadoop's reader cuts the splits: by location, each input's rank, source and name."""
+    notices: str
+    """The folder for notices."""
+    encoding: tuple[str, str]
+
+
+class Built(NamedTuple):
+    """A job from `mloop build`. Hadoop's command line decides its input, output and reducers."""
+
+    map_only_plan: bytes
+    shuffled_plan: bytes
+    own_reader: bool
+    own_writer: bool
+    encoding: tuple[str, str]
+
+
+class AttemptId(NamedTuple):
+    is_map: bool
+    task: int
+    number: int
+
+    @staticmethod
+    def parse(name: str) -> "AttemptId":
+        """Parse a name that ends like `attempt_1700000000000_0001_m_000003_0`."""
+        kind, task, number = name.split("_")[-3:]
+        return AttemptId(kind == "m", int(task), int(number))
+
+
+class Ended(NamedTuple):
+    attempt: AttemptId
+    index: int
+    """The task's number in MLoop. Hadoop numbers maps by size."""
+    order: bytes
+    """Sorts the tasks of a phase into input order."""
+    host: str
+    started: float
+    ended: float
+    outcome: TaskReport | Failure
+    consumed: Sequence[AttemptId] = ()
+    """For reducer 0, the map attempts whose output Hadoop gave it."""
+
+
+Notice = Ended | str
+"""A text is a task's status."""
+
+# An attempt leaves an empty file with this prefix beside its part, to show which one Hadoop committed.
+MARKER = "_committed_"
+
+
+def post(folder: str, notice: Notice) -> None:
+    name = secrets.token_hex(8)
+    with fs.open(f"{folder}/_{name}", "wb") as file:
+        pickle.dump(notice, file)
+    fs.rename(f"{folder}/_{name}", f"{folder}/{name}")
+
+
+def collect(folder: str) -> Iterator[Notice]:
+    """Yield the notices, oldest first, and remove each, so that listing stays cheap in a long job."""
+    for entry in sorted(fs.ls(folder), key=lambda entry: entry.modified):
+        if not entry.path.startswith(f"{folder}/_"):
+            with fs.open(entry.path, "rb") as file:
+                notice = pickle.load(file)
+            fs.remove(entry.path)
+            yield notice

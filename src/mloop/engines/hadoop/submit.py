@@ -1,0 +1,157 @@
+"""One job as stock Pipes sees it: a program, its layers, an input and an output."""
+
+import pickle
+import posixpath
+from contextlib import suppress
+from pathlib import Path
+
+from mloop import fs
+from mloop.engines.base import Submission
+from mloop.engines.hadoop import messages, properties, splits
+from mloop.engines.hadoop.client import PipesClient
+from mloop.engines.hadoop.engine import HadoopEngine, on_hdfs
+from mloop.engines.hadoop.messages import AttemptId, Work
+from mloop.engines.hadoop.monitor import Monitor
+from mloop.engines.hadoop.shipping import store
+from mloop.engines.hadoop.shipping.bundle import layers_for
+from mloop.engines.hadoop.shipping.packages import Platform
+from mloop.engines.hadoop.shipping.program import write_program
+from mloop.errors import JobFailed, Refused
+from mloop.formats.encodings import Encoding
+from mloop.formats.pairs import PairsReader
+from mloop.fs.copying import copy_file, copy_files
+from mloop.fs.hdfs import locate
+
+
+class PipesJob:
+    def __init__(self, engine: HadoopEngine, submission: Submission, folder: str, local: str) -> None:
+        """`folder` is scratch on HDFS, and `local` on this machine."""
+        self._engine = engine
+        self._options = options = engine.options
+        self._submission = submission
+        self._folder = folder
+        self._local = Path(local)
+        self._notices = f"{folder}/notices"
+        self._ranges = [span for split in submission.splits for span in split]
+        # Earlier results and items are in MLoop's own format, as is a result that has no output.
+        typed = {isinstance(source.reader, PairsReader) for source in submission.plan.sources}
+        if options.java_reader and len(typed) > 1:
+            raise Refused("--java-reader cannot read files in a job that also takes results or items")
+        self._java_reads = bool(options.java_reader and self._ranges) and typed == {False}
+        directory = submission.directory
+        self._java_writes = bool(options.java_writer and directory)
+        if self._java_writes and (options.compress or options.output_format or options.separator):
+            raise Refused(
+                "--java-writer decides the output's format; configure it with -D, not other options"
+            )
+        self._foreign_output = self._java_writes and not _is_mloops(directory or "")
+        self._output = directory if directory and (on_hdfs(directory) or self._foreign_output) else None
+
+    def run(self) -> None:
+        submission, history = self._submission, self._submission.history
+        fs.mkdir(self._notices)
+        largest = max(history.split_sizes)
+        settings = properties.for_job(history.name, self._options, self._engine.site, largest)
+        settings |= self._program() | self._input() | self._output_settings()
+        monitor = Monitor(history, self._options, self._notices)
+        with PipesClient(settings, self._local) as client:
+            for event in client.events():
+                if submission.cancelled.is_set():
+                    raise JobFailed("the job was cancelled")
+                monitor.observe(event)
+            monitor.poll()
+            if not client.succeeded():
+                if not client.log.submitted:
+                    raise Refused(f"Hadoop refused the job:\n{client.log.complaint()}")
+                raise JobFailed(f"{monitor.last_failure}\nHadoop says: {client.log.complaint()}".strip())
+        monitor.settle(self._gather_output())
+        maps, reduces = len(history.map_reports), len(history.reduce_reports)
+        if reduces != history.reducers or (maps != len(submission.splits) and not self._java_reads):
+            raise JobFailed(
+                f"Hadoop ended the job after only {maps} maps and {reduces} reduces had succeeded"
+            )
+
+    def _program(self) -> dict[str, str]:
+        submission, options = self._submission, self._options
+        nodes = Platform.named(options.platform)
+        layers = layers_for([submission.payload], submission.plan.stage_files, submission.files, nodes)
+        urls = store.upload(layers, f"{self._engine.home}/layers")
+        files = enumerate(dict.fromkeys(span.file for span in self._ranges if self._java_reads))
+        work = Work(
+            submission.payload.data,
+            [] if self._java_reads else [pickle.dumps(split) for split in submission.splits],
+            {file.location: (rank, file.source, file.path) for rank, file in files},
+            self._notices,
+            Encoding.named(options.encoding, options.encoding_errors),
+        )
+        with open(self._local / "program", "wb") as file:
+            write_program(file, pickle.dumps(work), layers, nodes.machine, options.node_python, whole=False)
+        copy_file(file.name, f"{self._folder}/program")
+        return {
+            "mapreduce.pipes.executable": f"{self._folder}/program",
+            "mapreduce.job.cache.archives": ",".join(f"{url}#mloop-{role}" for role, url in urls.items()),
+            "mapreduce.job.reduces": str(submission.plan.reducers),
+            "mapreduce.job.hdfs-servers": ",".join(self._file_systems()),
+        }
+
+    def _file_systems(self) -> list[str]:
+        """Return those that workers open, for which a secured cluster must give them tokens."""
+        paths = [self._folder, self._output or "", *(span.file.location for span in self._ranges)]
+        roots = {locate(path)[0] for path in paths if on_hdfs(path)}
+        return sorted(roots | set(filter(None, [self._options.properties.get("mapreduce.job.hdfs-servers")])))
+
+    def _input(self) -> dict[str, str]:
+        if self._java_reads:
+            locations = dict.fromkeys(span.file.location for span in self._ranges)
+            listed = [path for path in locations if on_hdfs(path)]
+            settings = {
+                "mapreduce.pipes.isjavarecordreader": "true",
+                "mapred.input.format.class": properties.java_class(self._options.java_reader or ""),
+                "mapreduce.input.fileinputformat.input.dir.recursive": "true",
+                "mapreduce.input.fileinputformat.inputdir": properties.path_list(
+                    listed, (path for path in locations if not on_hdfs(path))
+                ),
+            }
+            if self._options.split_size:
+                total = sum(self._submission.history.split_sizes)
+                settings["mapreduce.job.maps"] = str(max(1, -(-total // self._options.split_size)))
+                settings["mapreduce.input.fileinputformat.split.minsize"] = str(self._options.split_size)
+            return settings
+        return splits.describe(self._submission.splits, self._folder)
+
+    def _output_settings(self) -> dict[str, str]:
+        settings = {
+            "mapreduce.output.fileoutputformat.outputdir": self._output or f"{self._folder}/output",
+            "mapreduce.pipes.isjavarecordwriter": str(self._java_writes).lower(),
+        }
+        if self._java_writes:
+            settings["mapred.output.format.class"] = properties.java_class(self._options.java_writer or "")
+        if self._foreign_output:
+            # Nothing but Hadoop's commit publishes this output, and the default moves parts in one by one.
+            return settings | {"mapreduce.fileoutputcommitter.algorithm.version": "1"}
+        if self._java_writes and self._output:
+            fs.remove(self._output)  # Hadoop's writers refuse even an empty directory.
+        return settings | {"mapreduce.fileoutputcommitter.marksuccessfuljobs": "false"}
+
+    def _gather_output(self) -> set[AttemptId]:
+        """Leave only the parts in the driver's directory, and return the attempts known to have written them."""
+        directory = self._submission.directory
+        if directory is None or self._foreign_output:
+            return set()
+        committed, parts = set(), {}
+        for entry in fs.ls(self._output or f"{self._folder}/output"):
+            name = posixpath.basename(entry.path)
+            if name.startswith(messages.MARKER):
+                committed.add(AttemptId.parse(name))
+            if not name.startswith((messages.MARKER, "_temporary")):
+                parts[entry.path] = f"{directory}/{name}"
+            elif self._output:
+                with suppress(FileNotFoundError):
+                    fs.remove(entry.path, recursive=True)
+        if not self._output:
+            copy_files(parts)
+        return committed
+
+
+def _is_mloops(path: str) -> bool:
+    return on_hdfs(path) or fs.scheme(path) == "file"

@@ -1,0 +1,50 @@
+"""The process that Pipes starts for one task attempt."""
+
+import gc
+import os
+import pickle
+import socket
+import sys
+from collections.abc import Mapping
+from typing import NoReturn
+
+from mloop.engines.hadoop.connection import Connection, read_secret
+
+# The launcher has connected.
+_SOCKET = 3
+
+
+def _enter_working_folder(layers: Mapping[str, str]) -> None:
+    """Move to a folder with only the job's files, so that their names cannot clash with Hadoop's."""
+    folder = f"mloop-work-{os.getpid()}"
+    os.mkdir(folder, 0o700)
+    os.chdir(folder)
+    for role in ("files", "stages"):
+        for name in os.listdir(layers[role]) if role in layers else ():
+            if not os.path.lexists(name):
+                os.symlink(os.path.join(layers[role], name), name)
+
+
+def main(job: bytes, layers: Mapping[str, str]) -> NoReturn:
+    os.set_inheritable(_SOCKET, False)
+    connected = socket.socket(fileno=_SOCKET)
+    connected.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+    connection = Connection(connected, read_secret())
+    connection.keep_alive()
+    scratch = os.path.abspath(f"mloop-scratch-{os.getpid()}")
+    os.mkdir(scratch, 0o700)
+    os.environ["TMPDIR"] = scratch
+    _enter_working_folder(layers)
+
+    # The collector would search the libraries' objects again and again, during import and afterwards.
+    gc.disable()
+    from mloop.core import runtime
+    from mloop.engines.hadoop.attempts import run_attempt
+
+    runtime.tune()
+    succeeded = run_attempt(connection, pickle.loads(job), scratch)
+    sys.stdout.flush()
+    if succeeded:
+        connection.finish()
+    # Not through the interpreter's shutdown, where a thread that the job left behind could hold it.
+    os._exit(0 if succeeded else 1)
