@@ -1,0 +1,1 @@
+"""The engine for the ranks that `mpiexec` or `srun` started."""

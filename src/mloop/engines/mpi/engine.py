@@ -1,0 +1,45 @@
+"""The MPI engine: the shared scheduler on the coordinator, with one slot for each rank."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from mloop.engines.base import Engine, Submission
+from mloop.engines.mpi import parcel
+from mloop.engines.mpi.rank import join
+from mloop.engines.scheduler import Scheduler
+from mloop.errors import Refused
+from mloop.options import Options
+from mloop.scratch import Scratch
+
+
+class MpiEngine(Engine):
+    def __init__(self, options: Options) -> None:
+        """Returns on the coordinator only."""
+        super().__init__(options)
+        self._rank = join()
+
+    @property
+    def slots(self) -> int:
+        return self._rank.link.size
+
+    def scratch(self) -> Scratch:
+        return self._rank.sharing.scratch()
+
+    def place(self, paths: Sequence[str], scratch: Scratch) -> Sequence[str]:
+        return self._rank.sharing.place(paths, scratch)
+
+    def run(self, submission: Submission) -> None:
+        rank = self._rank
+        # Such a rank would write its parts into a folder of the same name, where nobody would find them.
+        if submission.directory and (blind := rank.sharing.blind_rank(submission.directory)) is not None:
+            raise Refused(
+                f"rank {blind} cannot see the output's folder; put it on a shared file system or HDFS"
+            )
+        hidden = rank.files.hidden([*submission.files, *submission.plan.stage_files])
+        scratch = Scratch()
+        try:
+            label = parcel.pack(submission.payload.data, list(hidden), rank.started_with, scratch.path)
+            labelled = replace(submission, payload=submission.payload._replace(data=label))
+            Scheduler(labelled, self.options, rank.pool, self.slots).run()
+        finally:
+            scratch.remove()

@@ -1,0 +1,132 @@
+"""Reading other ranks' files over MPI, a bounded piece at a time."""
+
+import itertools
+import os
+import queue
+import stat
+import threading
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import CancelledError, Future
+from typing import Any
+
+from mloop.engines.mpi.link import Link
+from mloop.engines.mpi.messages import Answer, Look, Question, Read
+from mloop.engines.slots import Segment
+
+PIECE = 1 << 20
+# A rank holds at most so many pieces that it asked for, and so many that it was asked for.
+_AHEAD = 4
+_SERVERS = 2
+
+Sight = tuple[int, int] | None
+
+
+def sight(path: str) -> Sight:
+    """Return what tells a file from another of its name: its size and time. None if there is none."""
+    try:
+        found = os.stat(path)
+    except OSError:
+        return None
+    return (0, 0) if stat.S_ISDIR(found.st_mode) else (found.st_size, int(found.st_mtime))
+
+
+def pieces(segments: Iterable[Segment], limit: int = PIECE) -> Iterator[list[Segment]]:
+    """Cut and join segments, in order, into pieces of at most `limit` bytes from one rank each."""
+    for _, of_rank in itertools.groupby(segments, lambda segment: segment.slot):
+        piece: list[Segment] = []
+        room = limit
+        for rank, path, offset, size in of_rank:
+            while size:
+                taken = min(size, room)
+                piece.append(Segment(rank, path, offset, taken))
+                offset, size, room = offset + taken, size - taken, room - taken
+                if not room:
+                    yield piece
+                    piece, room = [], limit
+        if piece:
+            yield piece
+
+
+def _read(segment: Segment) -> bytes:
+    with open(segment.path, "rb") as file:
+        file.seek(segment.offset)
+        data = file.read(segment.size)
+    if len(data) < segment.size:
+        raise OSError(f"{segment.path} is corrupt: it is cut short")
+    return data
+
+
+class Files:
+    """This rank's end of both directions: it asks other ranks, and answers them."""
+
+    def __init__(self, link: Link) -> None:
+        self._link = link
+        self._numbers = itertools.count()
+        self._asked: dict[int, Future[Any]] = {}
+        self._questions: queue.SimpleQueue[tuple[int, Question]] = queue.SimpleQueue()
+        for _ in range(_SERVERS):
+            threading.Thread(target=self._serve, name="mloop files", daemon=True).start()
+
+    def deliver(self, source: int, message: Question | Answer) -> None:
+        if isinstance(message, Question):
+            self._questions.put((source, message))
+        elif isinstance(message.value, OSError):
+            error = OSError(f"cannot fetch from rank {source}: {message.value}")
+            self._asked.pop(message.number).set_exception(error)
+        else:
+            self._asked.pop(message.number).set_result(message.value)
+
+    def _serve(self) -> None:
+        while True:
+            source, (number, request) = self._questions.get()
+            value: object
+            try:
+                if isinstance(request, Read):
+                    value = b"".join(map(_read, request.segments))
+                else:
+                    value = [sight(path) for path in request.paths]
+            except OSError as error:
+                value = error
+            self._link.send(source, Answer(number, value)).wait()
+
+    def _ask(self, rank: int, request: Read | Look) -> Future[Any]:
+        number = next(self._numbers)
+        answer = self._asked[number] = Future()
+        self._link.send(rank, Question(number, request))
+        return answer
+
+    def hidden(self, paths: Sequence[str]) -> dict[str, int]:
+        """Return each absolute path that some rank does not see as this one does, with that rank."""
+        others = [rank for rank in range(self._link.size) if rank != self._link.rank and paths]
+        answers = {rank: self._ask(rank, Look(paths)) for rank in reversed(others)}
+        mine = [sight(path) for path in paths]
+        return {
+            path: rank
+            for rank, answer in answers.items()
+            for path, here, there in zip(paths, mine, answer.result(), strict=True)
+            if here != there
+        }
+
+    def read(self, segments: Iterable[Segment], cancelled: threading.Event) -> Iterator[bytes]:
+        """Yield the segments' bytes in order. Raises `OSError` or `CancelledError`."""
+        ahead: deque[Future[bytes]] = deque()
+        for piece in pieces(segments):
+            if cancelled.is_set():
+                raise CancelledError
+            ahead.append(self._ask(piece[0].slot, Read(piece)))
+            if len(ahead) == _AHEAD:
+                yield ahead.popleft().result()
+        while ahead:
+            yield ahead.popleft().result()
+
+    def fetch(self, segments: Sequence[Segment], path: str, cancelled: threading.Event) -> list[Segment]:
+        """Copy other ranks' segments into a new file, and return where all the segments are on this rank."""
+        me, size = self._link.rank, self._link.size
+        # Each rank starts with its neighbour, so that they do not all queue at one.
+        remote = sorted((s for s in segments if s.slot != me), key=lambda s: (s.slot - me) % size)
+        with open(path, "wb") as file:
+            file.writelines(self.read(remote, cancelled))
+        offsets = itertools.accumulate((segment.size for segment in remote), initial=0)
+        copies = {s: Segment(me, path, offset, s.size) for s, offset in zip(remote, offsets, strict=False)}
+        return [copies.get(segment, segment) for segment in segments]

@@ -1,0 +1,106 @@
+"""Loading the MPI library that goes with the launcher, and saying what is wrong if there is none."""
+
+from __future__ import annotations
+
+import importlib.util
+import os
+import shutil
+import sys
+import warnings
+from typing import TYPE_CHECKING
+
+from mloop.engines.mpi.launcher import MPICH_LIBRARY, Launch, refuse
+from mloop.errors import Refused
+
+if TYPE_CHECKING:
+    from mpi4py import MPI
+
+_CHOICE = "MPI4PY_LIBMPI"
+_INSTALL = "load your cluster's MPI module, or on Debian and Ubuntu run `apt install openmpi-bin`"
+_DEBIAN_MPICH = "libmpich.so.12"
+
+
+def _renaming_advice() -> str:
+    from ctypes.util import find_library
+
+    if find_library("mpich") != _DEBIAN_MPICH:
+        return ""
+    return (
+        f".\nThis system names MPICH's library {_DEBIAN_MPICH}, and mpi4py looks for libmpi.so.12. Run:\n"
+        f"  mkdir -p ~/.local/lib && ln -s /usr/lib/*/{_DEBIAN_MPICH} ~/.local/lib/libmpi.so.12\n"
+        "  export LD_LIBRARY_PATH=~/.local/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
+    )
+
+
+def _load(preferred: str | None) -> str:
+    """Import `mpi4py.MPI` without starting MPI, and return the library's name and version."""
+    if importlib.util.find_spec("mpi4py") is None:
+        raise Refused("--engine mpi needs mpi4py: run `pip install 'mloop-mapreduce[mpi]'`")
+    import mpi4py
+
+    if "mpi4py.MPI" not in sys.modules:
+        mpi4py.rc(initialize=False, finalize=False)
+    if choose := preferred and _CHOICE not in os.environ:
+        # The last two entries are mpi4py's own search: this environment, then the system.
+        os.environ[_CHOICE] = f"{sys.prefix}/lib/{preferred}:{preferred}:{sys.prefix}/lib:"
+    try:
+        with warnings.catch_warnings():
+            # Its guess at a mismatch would be printed by every rank; `start` tests for one.
+            warnings.simplefilter("ignore", RuntimeWarning)
+            from mpi4py import MPI
+    except (ImportError, RuntimeError) as error:
+        cause = str(error).splitlines()[-1]
+        raise Refused(f"mpi4py cannot load MPI ({cause}): {_INSTALL}{_renaming_advice()}") from None
+    finally:
+        if choose:
+            del os.environ[_CHOICE]
+    name, version = MPI.get_vendor()
+    return f"{name} {'.'.join(map(str, version))}"
+
+
+def diagnose() -> tuple[bool, str]:
+    """Say whether the engine can run here, with what it found or what is missing and how to get it."""
+    try:
+        library = _load(None)
+    except Refused as refusal:
+        return False, str(refusal)
+    if launcher := shutil.which("mpiexec") or shutil.which("srun"):
+        return True, f"{library}, started by {launcher}"
+    return False, f"mpi4py loads {library}, but neither mpiexec nor srun is on PATH: {_INSTALL}"
+
+
+def _mismatch(launch: Launch, library: str) -> str:
+    advice = (
+        "Give srun the --mpi option that the library needs (see `srun --mpi=list`), or use its mpiexec"
+        if launch.launcher == "srun"
+        else f"Use the mpiexec of {library}, or name the launcher's own library in {_CHOICE}"
+    )
+    if launch.library == MPICH_LIBRARY:
+        advice += _renaming_advice()
+    return (
+        f"{launch.launcher} started {launch.size or 'several'} ranks, but mpi4py loaded {library}, which "
+        f"does not work with it: each rank would run the whole job alone. {advice}"
+    )
+
+
+def start(launch: Launch) -> MPI.Intracomm:
+    """Start MPI and return a communicator of all ranks, or refuse if they cannot find each other."""
+    try:
+        library = _load(launch.library)
+    except Refused as refusal:
+        # Each node has its own software, so each speaks for itself.
+        refuse(str(refusal), speaks=launch.local_rank == 0)
+    from mpi4py import MPI
+
+    if not MPI.Is_initialized():
+        MPI.Init_thread(MPI.THREAD_SERIALIZED)
+    world = MPI.COMM_WORLD
+    problem = None
+    if world.rank != launch.rank or launch.size not in (None, world.size):
+        problem = _mismatch(launch, library)
+    elif MPI.Query_thread() < MPI.THREAD_SERIALIZED:
+        problem = f"{library} was built or started without threads; MLoop needs MPI_THREAD_SERIALIZED"
+    if problem:
+        MPI.Finalize()
+        refuse(problem, speaks=launch.rank == 0)
+    return world.Dup()

@@ -1,0 +1,57 @@
+"""What ranks say to each other. Rank 0 is the coordinator: it runs the driver, and tasks like any other."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from mloop.core.report import Failure
+from mloop.engines.slots import Assignment, JobSetup, Progress, Segment, Success
+
+COORDINATOR = 0
+
+
+class Start(NamedTuple):
+    token: str
+    setup: JobSetup | None
+    """None if the rank has it already."""
+    assignment: Assignment
+
+
+class Cancel(NamedTuple):
+    """Stop the attempt, if it still runs."""
+
+
+class Report(NamedTuple):
+    """News of the sender's attempt."""
+
+    news: Progress | Success | Failure
+
+
+class Forget(NamedTuple):
+    token: str
+
+
+class Read(NamedTuple):
+    """Asks for the bytes of some segments, joined."""
+
+    segments: Sequence[Segment]
+
+
+class Look(NamedTuple):
+    """Asks what the rank sees at some paths."""
+
+    paths: Sequence[str]
+
+
+class Question(NamedTuple):
+    number: int
+    request: Read | Look
+
+
+class Answer(NamedTuple):
+    number: int
+    value: object
+    """An `OSError` if the request failed."""
+
+
+class Stop(NamedTuple):
+    """The driver has ended."""

@@ -1,0 +1,97 @@
+"""This process as a rank: joining the others, routing their messages, and leaving with them."""
+
+import atexit
+import os
+import threading
+from typing import NoReturn
+
+from mloop import scratch
+from mloop.engines.local.process import ProcessSlot
+from mloop.engines.mpi import launcher, library
+from mloop.engines.mpi.files import Files
+from mloop.engines.mpi.link import Link
+from mloop.engines.mpi.messages import COORDINATOR, Answer, Cancel, Forget, Question, Report, Start, Stop
+from mloop.engines.mpi.runner import Runner
+from mloop.engines.mpi.sharing import Sharing
+from mloop.engines.mpi.slot import RankSlot
+from mloop.engines.slots import Pool
+from mloop.errors import Refused
+
+# How long an interrupted rank waits for the coordinator to end the run in good order.
+_GRACE_SECONDS = 5
+
+
+class Rank:
+    def __init__(self, launch: launcher.Launch) -> None:
+        worker = ProcessSlot()
+        # Its imports overlap with MPI's start, which needs the identity that a worker must not have.
+        with launcher.anonymous():
+            worker.warm_up()
+        self.link = Link(library.start(launch))
+        launcher.drop_identity()
+        self.started_with = dict(os.environ)
+        self.files = Files(self.link)
+        self.sharing = Sharing(self.files)
+        self._runner = Runner(self.link, self.files, worker, self.started_with)
+        self._slots = [RankSlot(self.link, rank) for rank in range(self.link.size)]
+        self.pool = Pool(self._slots.__getitem__)
+        self._stopped = threading.Event()
+        self.link.open(self._deliver)
+
+    def _deliver(self, source: int, message: object) -> None:
+        match message:
+            case Start() | Cancel() | Forget():
+                self._runner.deliver(message)
+            case Question() | Answer():
+                self.files.deliver(source, message)
+            case Report(news):
+                self._slots[source].notify(news)
+            case Stop():
+                self._stopped.set()
+
+    def serve(self) -> NoReturn:
+        """Work for the coordinator until it is done, then end the process."""
+        try:
+            self._stopped.wait()
+            in_order = True
+        except KeyboardInterrupt:
+            self._runner.retire("was told to stop by a signal")
+            scratch.leave()
+            in_order = self._stopped.wait(_GRACE_SECONDS)
+        finally:
+            # Before MPI ends: the launcher may kill this rank as soon as the coordinator has exited.
+            self._runner.retire("has stopped")
+            scratch.leave()
+        if in_order:
+            self.link.close()
+        launcher.leave(0 if in_order else 1)
+
+    def dismiss(self, pid: int) -> None:
+        """Release the other ranks. The run's status is the coordinator's own."""
+        if os.getpid() == pid:
+            for rank in range(self.link.size):
+                self.link.send(rank, Stop())
+            self.link.close()
+
+
+_lock = threading.Lock()
+_coordinator: Rank | None = None
+
+
+def join() -> Rank:
+    """Return the coordinator. On any other rank this serves it, and never returns."""
+    global _coordinator
+    with _lock:
+        if _coordinator is None:
+            launch = launcher.current()
+            if launch is None:
+                raise Refused(
+                    "--engine mpi needs a launcher to start its ranks: put `mpiexec -n N` or `srun` before "
+                    "the command. Without one, the local engine uses all of this machine's cores"
+                )
+            rank = Rank(launch)
+            if rank.link.rank != COORDINATOR:
+                rank.serve()
+            atexit.register(rank.dismiss, os.getpid())
+            _coordinator = rank
+        return _coordinator

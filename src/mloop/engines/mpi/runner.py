@@ -1,0 +1,100 @@
+"""Running the coordinator's assignments on this rank, in a worker process whose crash the rank survives."""
+
+import os
+import queue
+import threading
+import time
+from collections.abc import Mapping
+from concurrent.futures import CancelledError
+from contextlib import suppress
+
+from mloop.core.report import Failure, describe
+from mloop.engines.local.process import ProcessSlot
+from mloop.engines.mpi import parcel
+from mloop.engines.mpi.files import Files
+from mloop.engines.mpi.link import Link
+from mloop.engines.mpi.messages import COORDINATOR, Cancel, Forget, Report, Start
+from mloop.engines.slots import JobSetup, Progress, Success
+from mloop.errors import MLoopError
+
+# From all ranks together, however many there are.
+_PROGRESS_PER_SECOND = 200
+
+
+class Runner:
+    def __init__(self, link: Link, files: Files, slot: ProcessSlot, started_with: Mapping[str, str]) -> None:
+        self._link = link
+        self._files = files
+        self._slot = slot
+        self._started_with = started_with
+        self._announced: dict[str, JobSetup] = {}
+        self._setups: dict[str, JobSetup] = {}
+        self._starts: queue.SimpleQueue[tuple[Start, threading.Event]] = queue.SimpleQueue()
+        self._cancelled = threading.Event()
+        self._lock = threading.Lock()
+        self._retired: Failure | None = None
+        threading.Thread(target=self._run, name="mloop runner", daemon=True).start()
+
+    def deliver(self, message: Start | Cancel | Forget) -> None:
+        if isinstance(message, Start):
+            if message.setup:
+                self._announced[message.token] = message.setup
+            self._cancelled = threading.Event()
+            self._starts.put((message, self._cancelled))
+        elif isinstance(message, Cancel):
+            self._cancel()
+        else:
+            self._announced.pop(message.token, None)
+            self._setups.pop(message.token, None)
+            self._slot.forget(message.token)
+
+    def retire(self, reason: str) -> None:
+        """End the worker, and fail its attempt and any later one."""
+        self._retired = Failure(f"rank {self._link.rank} {reason}")
+        self._cancel()
+
+    def _cancel(self) -> None:
+        with self._lock:
+            self._cancelled.set()
+            self._slot.cancel()
+
+    def _run(self) -> None:
+        while True:
+            start, cancelled = self._starts.get()
+            scratch = "the scratch folder"
+            try:
+                scratch = self._slot.scratch(start.token)
+                outcome = self._attempt(start, scratch, cancelled)
+            except CancelledError:
+                outcome = Failure("cancelled")
+            except MLoopError as error:
+                outcome = Failure(f"rank {self._link.rank}: {error}")
+            except Exception as error:
+                outcome = describe(error, scratch)
+            self._link.send(COORDINATOR, Report(self._retired or outcome))
+
+    def _attempt(self, start: Start, scratch: str, cancelled: threading.Event) -> Success | Failure:
+        token, _, assignment = start
+        if token not in self._setups:
+            setup = self._announced[token]
+            self._setups[token] = parcel.unpack(setup, self._files, self._started_with, scratch, cancelled)
+        news: queue.SimpleQueue[Progress | Success | Failure] = queue.SimpleQueue()
+        fetched = os.path.join(scratch, "fetched")
+        try:
+            if assignment.segments:
+                assignment = assignment._replace(
+                    segments=self._files.fetch(assignment.segments, fetched, cancelled)
+                )
+            with self._lock:
+                if cancelled.is_set() or self._retired:
+                    raise CancelledError
+                self._slot.start(self._setups[token], assignment, news.put)
+            due = 0.0
+            while isinstance(message := news.get(), Progress):
+                if time.monotonic() >= due:
+                    due = time.monotonic() + self._link.size / _PROGRESS_PER_SECOND
+                    self._link.send(COORDINATOR, Report(message))
+            return message
+        finally:
+            with suppress(FileNotFoundError):
+                os.remove(fetched)

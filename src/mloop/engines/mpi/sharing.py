@@ -1,0 +1,89 @@
+"""Finding out which files all ranks see, and a folder for those that they must."""
+
+import functools
+import os
+import secrets
+import threading
+from collections.abc import Callable, Iterator, Sequence
+
+from mloop import fs
+from mloop.engines.mpi.files import Files
+from mloop.errors import Refused
+from mloop.folders import cache_folder
+from mloop.fs.copying import copy_file
+from mloop.scratch import Scratch
+
+_CHOICE = "MLOOP_SHARED"
+
+
+def _is_local(path: str) -> bool:
+    return fs.scheme(path) == "file"
+
+
+def _region(folder: str) -> tuple[object, ...]:
+    """Return what folders have in common that ranks are taken to see alike."""
+    return os.stat(folder).st_dev, *folder.split(os.sep)[:3]
+
+
+class Sharing:
+    def __init__(self, files: Files) -> None:
+        self._files = files
+        self._lock = threading.Lock()
+        self._make_scratch: Callable[[], Scratch] | None = None
+
+    def blind_rank(self, folder: str) -> int | None:
+        """Return a rank that cannot see a new folder, if there is one."""
+        return self._files.hidden([folder]).get(folder) if _is_local(folder) else None
+
+    def scratch(self) -> Scratch:
+        """Return a new folder that every rank sees."""
+        with self._lock:
+            if self._make_scratch is None:
+                self._make_scratch, first = self._find_scratch()
+                return first
+        return self._make_scratch()
+
+    def _candidates(self) -> Iterator[str | None]:
+        if chosen := os.environ.get(_CHOICE):
+            yield fs.qualify(chosen)
+        else:
+            yield None
+            yield os.getcwd()
+            yield str(cache_folder("shared"))
+
+    def _find_scratch(self) -> tuple[Callable[[], Scratch], Scratch]:
+        problems = []
+        try:
+            for parent in self._candidates():
+                try:
+                    scratch = Scratch(parent)
+                except Refused as refusal:
+                    problems.append(str(refusal))
+                    continue
+                if (rank := self.blind_rank(scratch.path)) is None:
+                    return functools.partial(Scratch, parent), scratch
+                scratch.remove()
+                problems.append(f"rank {rank} does not share {parent or 'the temporary directory'}")
+        except OSError as error:
+            problems.append(str(error))
+        raise Refused(
+            f"the ranks need one folder that they all can write, but {'; '.join(problems)}. "
+            f"Set {_CHOICE} to a folder on a shared file system or on HDFS"
+        )
+
+    def place(self, paths: Sequence[str], scratch: Scratch) -> list[str]:
+        """Return where every rank can read these files, having copied into `scratch` any that need it."""
+        # Asking every rank about every file would swamp a shared file system, so one stands for its region.
+        region = functools.cache(_region)
+        regions = {path: region(os.path.dirname(path)) for path in paths if _is_local(path)}
+        samples = {found: path for path, found in regions.items()}
+        hidden = {regions[path] for path in self._files.hidden(list(samples.values()))}
+        return [_copied(path, scratch) if regions.get(path) in hidden else path for path in paths]
+
+
+def _copied(path: str, scratch: Scratch) -> str:
+    # The name's suffix picks the codec.
+    folder = f"{scratch.path}/{secrets.token_hex(8)}"
+    fs.mkdir(folder)
+    copy_file(path, copy := f"{folder}/{os.path.basename(path)}")
+    return copy
