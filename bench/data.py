@@ -7,6 +7,7 @@ import os
 import random
 import re
 import shutil
+import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import cache
@@ -156,3 +157,39 @@ def visits_csv(path: Path, size: int) -> None:
 def visits_jsonl(path: Path, size: int) -> None:
     with path.open("w") as file:
         file.writelines(json.dumps(visit) + "\n" for visit in _visits(size))
+
+
+def access_log(path: Path, size: int) -> None:
+    """The visits in the Common Log Format."""
+    stamp = cache(lambda seconds: time.strftime("%d/%b/%Y:%H:%M:%S +0000", time.gmtime(seconds)))
+    line = '{user} - - [{0}] "GET {page} HTTP/1.1" 200 {bytes}\n'
+    with path.open("w") as file:
+        file.writelines(line.format(stamp(visit["time"]), **visit) for visit in _visits(size))
+
+
+def shop(path: Path, size: int) -> None:
+    """`size` orders in JSONL, and a fifth as many customers in CSV."""
+    path.mkdir()
+    rng = random.Random(0)
+    with (path / "customers.csv").open("w") as file:
+        file.write("id,name,country\n")
+        for number in range(size // 5):
+            file.write(f'c{number},"Name{number}, First",{rng.choice(["DK", "VN", "US", "BR"])}\n')
+    with (path / "orders.jsonl").open("w") as file:
+        for number in range(size):
+            order = {
+                "id": number,
+                "customer": f"c{rng.randrange(size // 5)}",
+                "total": rng.randrange(10**5) / 100,
+            }
+            file.write(json.dumps(order) + "\n")
+
+
+def links(path: Path, size: int) -> None:
+    """About `size` links: a page has from none to twenty, and early pages are linked to most."""
+    rng = random.Random(0)
+    pages = size // 10
+    with path.open("w") as file:
+        for page in range(pages):
+            targets = (f"p{int(pages * rng.random() ** 2)}" for _ in range(rng.randrange(21)))
+            print(f"p{page}", *targets, file=file)

@@ -12,6 +12,7 @@ from bench import CORES, ROOT, tools
 from bench.data import MB
 from bench.tools import BASELINES
 from mloop.engines.hadoop.cluster.jars import lib_folder
+from mloop.languages.sml.build import build
 
 MLOOP = [sys.executable, "-m", "mloop"]
 MPIEXEC = ["mpiexec", "-n", str(CORES)]
@@ -62,35 +63,49 @@ def count_lines(path: Path) -> int:
     return sum(1 for line in code.splitlines() if line.strip())
 
 
+@dataclass
 class MLoop(Program):
-    """`mloop run`, given its arguments after the input. `{size}` stands for the workload's size."""
+    """`mloop run`. In `options`, `{size}` stands for the workload's size."""
 
+    job: str
+    options: str = ""
+    inputs: tuple[str, ...] = ()
+    """Names in the input's folder, for a job that takes several."""
+    kernel: str = ""
+    """A module of Numba functions that the job imports."""
+    append: str = ""
+    """A line to add to the job's file."""
     is_mloop = True
 
-    def __init__(self, job: str, options: str = "", needs: tuple[str, ...] = (), append: str = "") -> None:
-        self.words = [str(ROOT / word) if "/" in word else word for word in [job, *options.split()]]
-        self.sources = [Path(word) for word in self.words if word.endswith((".py", ".sml"))]
-        self.needs = (*needs, "mlton") if job.endswith(".sml") else needs
-        self.append = append
+    def __post_init__(self) -> None:
+        words = [self.job, *self.options.split(), self.kernel]
+        self.sources = [ROOT / word for word in words if word.endswith((".py", ".sml"))]
+        self.needs = ("mlton",) if self.job.endswith(".sml") else ("numba",) if self.kernel else ()
 
     def command(self, setup: Setup) -> list[str]:
-        job, *options = (word.format(size=setup.size) for word in self.words)
+        job = ROOT / self.job
         if self.append:
-            changed = setup.folder / Path(job).name
-            changed.write_text(f"{Path(job).read_text()}\n{self.append}\n")
-            job = str(changed)
-        for source in (word for word in [job, *options] if word.endswith(".sml")):
-            # Java and C++ are not timed while they compile, either.
-            tools.call(sys.executable, "-c", "import mloop, sys; mloop.load(sys.argv[1])", source)
+            job = setup.folder / job.name
+            job.write_text(f"{self.sources[0].read_text()}\n{self.append}\n")
+        # Java and C++ are not timed while they compile, either.
+        for source in [job, *self.sources[1:]]:
+            if source.suffix == ".sml":
+                build(str(source))
+        if self.kernel:
+            tools.call(sys.executable, "-c", f"import {Path(self.kernel).stem}", cwd=job.parent)
+        inputs = [f"{setup.source}/{name}" for name in self.inputs] or [setup.source]
+        options = [
+            str(ROOT / word) if "/" in word else word.format(size=setup.size) for word in self.options.split()
+        ]
         return [
             *(MPIEXEC if setup.engine == "mpi" else []),
-            *[*MLOOP, "run", job, setup.source, "-o", setup.output, "--engine", setup.engine],
+            *[*MLOOP, "run", str(job), *inputs, "-o", setup.output, "--engine", setup.engine],
             *["--reducers", str(setup.reducers), "--summary", str(setup.folder / "summary.json"), *options],
         ]
 
     def statistics(self, folder: Path) -> tuple[int | None, dict[str, int]]:
         summary = json.loads((folder / "summary.json").read_text())
-        return summary["shuffled_bytes"], summary["counters"]
+        return summary["statistics"]["shuffled_bytes"], summary["counters"]
 
 
 class Script(Program):

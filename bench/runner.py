@@ -14,6 +14,7 @@ from bench.programs import Setup
 from bench.results import Measurement, Run
 from bench.workloads import WORKLOADS
 from mloop.engines.hadoop.cluster.daemons import Cluster
+from mloop.errors import MLoopError
 from mloop.folders import cache_folder
 
 # A short run is repeated, and the best time kept, until this much time has gone into it.
@@ -84,7 +85,7 @@ class Runner(ExitStack):
                 rows.append(self._measure_once(run, source, size))
             if len({row.digest for row in rows}) > 1:
                 raise BenchError("its output changed from one run to the next")
-        except BenchError as error:
+        except (BenchError, MLoopError) as error:
             return Measurement(error=str(error))
         best = min(rows, key=lambda row: row.seconds)
         best.runs = len(rows)

@@ -89,10 +89,16 @@ _SML = Suite(
 
 _WORKFLOWS = Suite(
     "graph search, a join, sessions and PageRank",
-    _runs("graph", 10**8, "python 35  java 70  python/hadoop 65  java/hadoop 130"),
+    _runs("graph", 10**8, "python 18  java 25  python/hadoop 65  java/hadoop 80")
+    | _runs("join", 15 * 10**5, "python 7  spark 18")
+    | _runs("sessions", 15 * 10**5, "python 6  spark 16")
+    | _runs("pagerank", 10**6, "python 10  spark 30"),
     [
         faster(Run("graph", 10**8, "python"), 2, "java"),
         faster(Run("graph", 10**8, "python/hadoop"), 2, "java/hadoop"),
+        faster(Run("join", 15 * 10**5, "python"), 2, "spark"),
+        faster(Run("sessions", 15 * 10**5, "python"), 2, "spark"),
+        faster(Run("pagerank", 10**6, "python"), 2, "spark"),
     ],
 )
 
@@ -209,7 +215,7 @@ _THESIS = Suite(
     "the five workloads, smaller, with every contender that needs no cluster",
     _runs("wordcount", 40 * MB, f"{_EVERY_ENGINE}  batch 1  spark 11  dask 4  duckdb 1  mrjob 26")
     | _runs("sort", 100 * MB, f"{_EVERY_ENGINE}  spark 14  duckdb 1")
-    | _runs("graph", 4 * 10**6, _EVERY_ENGINE)
+    | _runs("graph", 4 * 10**6, _EVERY_ENGINE.replace("sml", "sml-per-edge") + "  java-per-edge 7")
     | _runs("sum", 2 * 10**8, _EVERY_ENGINE)
     | _runs("queens", 13, _EVERY_ENGINE),
     [],
@@ -225,7 +231,7 @@ _THESIS_ON_YARN = Suite(
             ("sum", 2 * 10**8, 30),
             ("queens", 13, 55),
         ]
-        for program in ("python", "sml", "java")
+        for program in ("python", "sml-per-edge" if workload == "graph" else "sml", "java")
     },
     [],
 )

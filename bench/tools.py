@@ -39,9 +39,9 @@ def remedy(need: str) -> str | None:
     return None if find_spec(need) else f"pip install {_PACKAGES.get(need, need)}"
 
 
-def call(*command: str | Path, env: dict[str, str] | None = None) -> None:
+def call(*command: str | Path, env: dict[str, str] | None = None, cwd: Path | None = None) -> None:
     """Run a step that is not measured."""
-    done = subprocess.run(command, env=env, capture_output=True, text=True)
+    done = subprocess.run(command, env=env, cwd=cwd, capture_output=True, text=True)
     if done.returncode:
         raise BenchError(f"{' '.join(map(str, command))} failed:\n{done.stdout}{done.stderr}")
 

@@ -115,8 +115,9 @@ WORKLOADS = {
         data.graph,
         {
             "python": MLoop("examples/graph.py"),
-            "sml": MLoop("examples/sml/graph.sml", "--until-zero gray"),
+            "sml-per-edge": MLoop("examples/sml/graph.sml", "--until-zero gray"),
             "java": Java("Graph"),
+            "java-per-edge": Java("Graph", "per-edge=true"),
             "streaming": Streaming("graph"),
             "cpp": Cpp("graph"),
         },
@@ -140,7 +141,7 @@ WORKLOADS = {
         "N-Queens",
         data.empty_board,
         {
-            "python": MLoop("examples/queens.py", "--param size={size}", needs=("numba",)),
+            "python": MLoop("examples/queens.py", "--param size={size}", kernel="examples/queens_kernel.py"),
             "sml": MLoop(
                 "examples/sml/queen.sml", "--param size={size} --repeat 5 --then bench/jobs/queens_count.sml"
             ),
@@ -151,6 +152,31 @@ WORKLOADS = {
         unit="queens",
         smallest=8,
         answer=lambda size: [b"solutions\t%d" % _SOLUTIONS[size]],
+    ),
+    "join": Workload(
+        "Join",
+        data.shop,
+        {
+            "python": MLoop("examples/join.py", inputs=("customers.csv", "orders.jsonl")),
+            "spark": peer("spark", "join"),
+        },
+        unit="orders",
+        smallest=1000,
+        normalize=_without_spaces,
+    ),
+    "sessions": Workload(
+        "Sessions",
+        data.access_log,
+        {"python": MLoop("examples/sessions.py"), "spark": peer("spark", "sessions")},
+        unit="hits",
+        smallest=1000,
+    ),
+    "pagerank": Workload(
+        "Ten rounds of PageRank",
+        data.links,
+        {"python": MLoop("examples/pagerank.py", "--param rounds=10"), "spark": peer("spark", "pagerank")},
+        unit="links",
+        smallest=1000,
     ),
     "plan": Workload(
         "Maps x reducers on distinct keys",

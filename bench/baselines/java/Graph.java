@@ -1,6 +1,9 @@
 import java.io.DataInput;
 import java.io.DataOutput;
 import java.io.IOException;
+import java.util.BitSet;
+import java.util.HashMap;
+import java.util.Map;
 import java.util.StringTokenizer;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
@@ -16,7 +19,11 @@ import org.apache.hadoop.mapreduce.lib.input.KeyValueTextInputFormat;
 import org.apache.hadoop.mapreduce.lib.output.FileOutputFormat;
 import org.apache.hadoop.util.GenericOptionsParser;
 
-/** Breadth-first search over lines ID, tab, EDGES|DISTANCE|COLOR: a job a round, until none is gray. */
+/**
+ * Breadth-first search over lines ID, tab, EDGES|DISTANCE|COLOR: a job a round, until none is gray. A map
+ * task visits each neighbour once, as examples/graph.py does. With the setting "per-edge" it emits a
+ * record for each edge and leaves them to the combiner, as the thesis and examples/sml/graph.sml do.
+ */
 public class Graph {
   enum Color { WHITE, GRAY, BLACK }
 
@@ -58,6 +65,13 @@ public class Graph {
   public static class Expand extends Mapper<Text, Text, IntWritable, Node> {
     private final IntWritable id = new IntWritable();
     private final Node node = new Node();
+    private final Map<Integer, BitSet> reached = new HashMap<>();
+    private boolean perEdge;
+
+    @Override
+    protected void setup(Context context) {
+      perEdge = context.getConfiguration().getBoolean("per-edge", false);
+    }
 
     @Override
     protected void map(Text name, Text value, Context context) throws IOException, InterruptedException {
@@ -67,15 +81,31 @@ public class Graph {
       Color color = Color.valueOf(fields[2]);
       if (color == Color.GRAY) {
         node.set("", distance + 1, Color.GRAY);
+        BitSet visits = reached.computeIfAbsent(distance + 1, further -> new BitSet());
         for (StringTokenizer neighbours = new StringTokenizer(edges, ","); neighbours.hasMoreTokens(); ) {
           id.set(Integer.parseInt(neighbours.nextToken()));
-          context.write(id, node);
+          if (perEdge) {
+            context.write(id, node);
+          } else {
+            visits.set(id.get());
+          }
         }
         color = Color.BLACK;
       }
       id.set(Integer.parseInt(name.toString()));
       node.set(edges, distance, color);
       context.write(id, node);
+    }
+
+    @Override
+    protected void cleanup(Context context) throws IOException, InterruptedException {
+      for (Map.Entry<Integer, BitSet> level : reached.entrySet()) {
+        node.set("", level.getKey(), Color.GRAY);
+        for (int neighbour : level.getValue().stream().toArray()) {
+          id.set(neighbour);
+          context.write(id, node);
+        }
+      }
     }
   }
 
