@@ -3,21 +3,21 @@
 import os
 import sys
 import sysconfig
+from collections import defaultdict
 
 _INSTALLED = (f"{os.sep}site-packages{os.sep}", f"{os.sep}dist-packages{os.sep}")
 
 
-def user_modules() -> dict[str, str]:
-    """Return the name and file of each imported module of pure Python that is not installed or MLoop's."""
+def user_modules() -> list[str]:
+    """Return the imported modules of the packages that are pure Python and are not installed or MLoop's."""
     standard = sysconfig.get_path("stdlib") + os.sep
-    found, compiled = {}, set()
+    packages: defaultdict[str, list[str]] = defaultdict(list)
+    own, libraries = set(), {"mloop", "__main__", "numpy", "pyarrow", *sys.stdlib_module_names}
     for name, module in list(sys.modules.items()):
-        top = name.partition(".")[0]
-        if top in ("mloop", "__main__", "numpy", "pyarrow") or top in sys.stdlib_module_names:
+        if (top := name.partition(".")[0]) in libraries:
             continue
-        path = getattr(module, "__dict__", {}).get("__file__")
-        if isinstance(path, str) and not path.startswith(standard) and not any(p in path for p in _INSTALLED):
-            found[name] = path
-            if not path.endswith(".py"):
-                compiled.add(top)
-    return {name: path for name, path in found.items() if name.partition(".")[0] not in compiled}
+        packages[top].append(name)
+        if isinstance(path := getattr(module, "__dict__", {}).get("__file__"), str):
+            installed = path.startswith(standard) or any(folder in path for folder in _INSTALLED)
+            (libraries if installed or not path.endswith(".py") else own).add(top)
+    return [name for top in own - libraries for name in packages[top]]

@@ -8,12 +8,13 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, TypeVar
 
-from mloop import limits
+from mloop import fs, limits
 from mloop.errors import Refused
 
 T = TypeVar("T")
 
 ENGINES = ("local", "hadoop", "mpi")
+_OWN_SCHEMES = ("file", "hdfs", "viewfs")
 
 
 def _count(least: int, most: int | None = None) -> Callable[[Any], int]:
@@ -145,7 +146,7 @@ class Options:
     separator: str | None = _option(
         "output", None, "TEXT", "what parts the fields (default: tab)", _character
     )
-    compress: str | None = _option("output", None, "CODEC", "gzip, bzip2, xz or zstd")
+    compress: str | None = _option("output", None, "CODEC", "gzip, bzip2, xz, zstd or deflate")
 
     summary: str | None = _option("watching", None, "FILE.json", "write counters and statistics", os.fspath)
     report: str | None = _option("watching", None, "FILE.html", "write a page about the run", os.fspath)
@@ -172,6 +173,14 @@ class Options:
     def only(self, *groups: str) -> dict[str, Any]:
         """Return the values of some groups' options."""
         return {o.name: getattr(self, o.name) for o in fields(self) if o.metadata["group"] in groups}
+
+    def hadoop_reads(self, url: str) -> bool:
+        """Say whether an input is on a file system that is left to Hadoop's Java reader."""
+        return self.engine == "hadoop" and bool(self.java_reader) and fs.scheme(url) not in _OWN_SCHEMES
+
+    def hadoop_writes(self, url: str) -> bool:
+        """Say whether an output is on a file system where Hadoop checks, writes and commits it."""
+        return self.engine == "hadoop" and bool(self.java_writer) and fs.scheme(url) not in _OWN_SCHEMES
 
     @property
     def crash_attempts(self) -> int:

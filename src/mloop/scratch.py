@@ -20,6 +20,8 @@ from mloop.errors import Refused
 
 _PREFIX = "mloop-scratch-"
 _NOTE = ".note"
+ELSEWHERE = ".mloop-"
+"""How the names of scratch folders outside the temporary directory start."""
 
 _lock = threading.Lock()
 _homes: dict[tuple[int, str], str] = {}
@@ -45,16 +47,17 @@ def _remove(path: str) -> bool:
     return True
 
 
-def _clear(home: str, schemes: set[str]) -> None:
-    """Empty a process's folder, but for the notes about other file systems, which may be out of reach."""
+def clear(home: str, schemes: set[str] | None = None, keep_folder: bool = False) -> None:
+    """Remove a folder and what its notes name, on the given file systems: others may be out of reach."""
     for entry in os.listdir(home):
         path = os.path.join(home, entry)
         if entry.endswith(_NOTE):
             target = os.fsdecode(Path(path).read_bytes())
-            if target and not (fs.scheme(target) in schemes and _remove(target)):
+            if target and not ((schemes is None or fs.scheme(target) in schemes) and _remove(target)):
                 continue
         _remove(path)
-    os.rmdir(home)
+    if not keep_folder:
+        os.rmdir(home)
 
 
 def _sweep(parent: str, scheme: str) -> None:
@@ -66,15 +69,21 @@ def _sweep(parent: str, scheme: str) -> None:
                 try:
                     if os.fstat(descriptor).st_uid == os.getuid():
                         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                        _clear(home, {"file", scheme})
+                        clear(home, {"file", scheme})
                 finally:
                     os.close(descriptor)
 
 
-def _leave(home: str, pid: int) -> None:
-    if os.getpid() == pid:
-        with suppress(OSError):
-            _clear(home, {scheme for _, scheme in _swept})
+def leave() -> None:
+    """Remove this process's scratch now, as happens when it exits normally."""
+    for (pid, _), home in _homes.items():
+        if pid == os.getpid():
+            with suppress(OSError):
+                clear(home, {scheme for _, scheme in _swept})
+
+
+# Registered early, so that it runs late: after the workers have been stopped.
+register(leave)
 
 
 def _home(scheme: str) -> str:
@@ -88,7 +97,6 @@ def _home(scheme: str) -> str:
             fcntl.flock(os.open(unlocked, os.O_RDONLY), fcntl.LOCK_EX)
             _homes[key] = os.path.join(parent, _PREFIX + secrets.token_hex(6))
             os.rename(unlocked, _homes[key])
-            register(_leave, _homes[key], os.getpid())
         if (parent, scheme) not in _swept:
             _swept.add((parent, scheme))
             _sweep(parent, scheme)
@@ -105,12 +113,28 @@ class Scratch:
             home = _home(fs.scheme(parent or ""))
             self.path, note = f"{home}/{name}", None
             if parent is not None:
-                self.path, note = f"{parent.rstrip('/')}/.mloop-{name}", self.path + _NOTE
+                self.path, note = f"{parent.rstrip('/')}/{ELSEWHERE}{name}", self.path + _NOTE
                 Path(note).write_bytes(os.fsencode(self.path))
                 where = parent
+            self._note = note
             self.remove = weakref.finalize(self, _remove_if_mine, self.path, os.getpid(), note)
             fs.mkdir(self.path, private=True)
         except OSError as error:
             advice = "" if where == parent else ". TMPDIR sets the folder for scratch files"
             problem = f"cannot write in {where}: {error.strerror or error}{advice}"
             raise Refused(full_disk(error, where) or problem) from None
+
+    def keep(self, journal: str) -> None:
+        """Let the folder, which may get a new path, outlast the process, until `clear(journal)`."""
+        name = os.path.basename(self.path)
+        path = self.path if self._note else f"{_temporary_directory()}/mloop-kept-{name}"
+        note = f"{journal}/{name}{_NOTE}"
+        Path(note).write_bytes(os.fsencode(path))
+        if self._note:
+            os.remove(self._note)
+        else:
+            os.rename(self.path, path)
+        self.remove.detach()
+        self.path = path
+        self.remove = weakref.finalize(self, _remove_if_mine, path, os.getpid(), note)
+        self.remove.atexit = False

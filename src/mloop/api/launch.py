@@ -76,7 +76,7 @@ class Launch:
 
         params = {**session.params, **(params or {})}
         own_files = [files] if isinstance(files, str | os.PathLike) else files
-        paths = side_files([*session.files, *map(os.fspath, own_files)])
+        paths = side_files([*session.files, *(os.fspath(path) for path in own_files)])
         self._job = job = job.completed(options, params, paths, session.warn)
         # The command line's number of reducers does not make a workflow's map-only jobs shuffle.
         if options.reducers is None and (job.reducer or job.total_order):
@@ -112,13 +112,13 @@ class Launch:
         return Input(origin.values if isinstance(origin, Items) else origin, format, read.mapper, options)
 
     def _run(self) -> Outcome:
-        from mloop.driver.run import JobRun
+        from mloop.driver.run import run_job
 
         request = replace(self._request, inputs=[self._input(read) for read in self._reads])
         with ExitStack() as stack:
             if self._outer is None:
                 stack.enter_context(watched(self._session))
-            return JobRun(request, self._session, self._cancelled).run()
+            return run_job(request, self._session, self._cancelled)
 
     def run(self) -> Result:
         return Result(self._run())

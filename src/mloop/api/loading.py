@@ -4,16 +4,18 @@ import itertools
 import os
 import sys
 import sysconfig
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import redirect_stdout
 from dataclasses import replace
 from types import ModuleType
 from typing import Any
 
+from mloop.api import pending
 from mloop.api.job import Job
+from mloop.core.context import Params
 from mloop.core.report import user_traceback
 from mloop.driver import session
-from mloop.errors import MLoopError, Refused
+from mloop.errors import JobFailed, MLoopError, Refused
 
 Workflow = Callable[[list[str], dict[str, Any]], Any]
 
@@ -21,7 +23,7 @@ _numbers = itertools.count(1)
 
 
 def _add_to_path(folder: str) -> None:
-    """Let a job import its siblings, but not in place of the standard library: it may be called `queue.py`."""
+    """Let a job import its siblings, but not in place of the standard library: one may be `queue.py`."""
     if folder in sys.path:
         sys.path.remove(folder)
     standard = sysconfig.get_path("stdlib")
@@ -95,3 +97,18 @@ def load_program(path: str) -> Job | Workflow:
         return found
     main: Any = getattr(found, "main", None)
     return main if _is_workflow(main, found) else _job_in(found, path)
+
+
+def call_workflow(main: Workflow, inputs: Iterable[Any], params: Mapping[str, Any]) -> Any:
+    """Return what `main` does, once all the jobs that it submitted have ended."""
+    try:
+        with redirect_stdout(sys.stderr):
+            result = main(list(inputs), Params(params))
+        pending.settle()
+    except MLoopError:
+        raise
+    except Exception as error:
+        raise JobFailed(f"the workflow failed:\n{user_traceback(error)}") from None
+    finally:
+        pending.cancel_all()
+    return result

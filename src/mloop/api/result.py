@@ -35,6 +35,11 @@ class Result:
     def outcome(self) -> Outcome:
         return self._outcome.get() if isinstance(self._outcome, Pending) else self._outcome
 
+    @property
+    def finished(self) -> bool:
+        """False while a submitted job still runs."""
+        return not isinstance(self._outcome, Pending) or self._outcome.finished
+
     def wait(self) -> Result:
         """Wait until a submitted job has ended, and raise its error if it failed."""
         self.outcome  # noqa: B018
@@ -46,7 +51,7 @@ class Result:
         return Counter(self.outcome.history.counters)
 
     def __iter__(self) -> Iterator[tuple[Any, Any]]:
-        """Yield the pairs: in the order of the keys that were reduced, or of the input if there was no shuffle."""
+        """Yield the pairs in the order of the keys that were reduced, or of the input if none were."""
         for batch in self.outcome.batches():
             yield from batch.pairs()
 
@@ -67,7 +72,7 @@ class Result:
         """Write the parts that the job would have written. `options` are the output options of `Job.run`."""
         from mloop.core.identity import IdentityMapper
         from mloop.driver.inputs import Input
-        from mloop.driver.run import JobRun, Request
+        from mloop.driver.run import Request, run_job
 
         outcome = self.outcome
         settled = Options(**outcome.options.only("where", "hadoop")).updated(
@@ -83,7 +88,7 @@ class Result:
             keep_pairs=False,
             internal=True,
         )
-        JobRun(request, sessions.current() or Session(settled), threading.Event()).run()
+        run_job(request, sessions.current() or Session(settled), threading.Event())
 
     def as_input(self, format: Any) -> Outcome | str:
         """Return what the next job reads: the pairs, or real files where text needs a reader or a writer."""
@@ -98,8 +103,13 @@ class Result:
             self._as_files = scratch
         return f"{self._as_files.path}/text"
 
+    def _repr_html_(self) -> str:
+        from mloop.watching.notebook import result_table
+
+        return result_table(self)
+
     def __repr__(self) -> str:
-        if isinstance(self._outcome, Pending) and not self._outcome.finished:
+        if not self.finished:
             return "<mloop.Result of a running job>"
         try:
             outcome = self.outcome

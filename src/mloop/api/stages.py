@@ -23,14 +23,16 @@ class Shuffle(NamedTuple):
 
 
 def _is_batch(function: Any) -> bool:
-    return any(
-        getattr(part, "mloop_batch", False) for part in (function, getattr(function, "__call__", None))
+    return hasattr(function, "mloop_batch") or (
+        callable(function) and hasattr(function.__call__, "mloop_batch")
     )
 
 
 def mapper_stage(mapper: Any) -> Mapper:
     if mapper is None or isinstance(mapper, Mapper):
         return mapper or IdentityMapper()
+    if isinstance(mapper, type) and issubclass(mapper, Reducer):
+        raise Refused(f"mloop.{mapper.__name__} is a reducer, and Job takes the mapper first")
     return BatchMapper(mapper) if _is_batch(mapper) else RecordMapper(mapper)
 
 

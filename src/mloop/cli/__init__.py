@@ -10,7 +10,7 @@ import importlib
 import os
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from mloop.errors import MLoopError
 
@@ -64,14 +64,13 @@ def _terminate(number: int, frame: object) -> None:
     raise _Terminated(number)
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    """Run the command line and return its exit status."""
+def guarded(run: Callable[[], int]) -> int:
+    """Run a command, and turn however it ends into a message and an exit status."""
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) == signal.SIG_DFL:
             signal.signal(number, _terminate)
     try:
-        args = _parse(list(sys.argv[1:] if argv is None else argv))
-        status: int = args.run(args)
+        status = run()
         sys.stdout.flush()
     except MLoopError as error:
         print(f"mloop: {error}", file=sys.stderr)
@@ -84,3 +83,13 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
     return status
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command line and return its exit status."""
+
+    def run() -> int:
+        args = _parse(list(sys.argv[1:] if argv is None else argv))
+        return int(args.run(args))
+
+    return guarded(run)

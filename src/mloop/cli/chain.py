@@ -57,7 +57,7 @@ def steps(args: argparse.Namespace) -> list[Step]:
 def run(
     chain: Sequence[Step], inputs: Any, run_round: Callable[[int, Any, bool], Result | None]
 ) -> Result | None:
-    """Call `run_round(step number, inputs, whether it is known to be the last round)` until the chain ends."""
+    """Call `run_round(step number, inputs, whether it is known to be the last round)` for each round."""
     result = None
     for number, step in enumerate(chain):
         counter = step.until_zero

@@ -11,20 +11,18 @@ examples:
 """
 
 import argparse
+import os
 import sys
-from contextlib import redirect_stdout
 from typing import Any
 
-from mloop.api import pending
 from mloop.api.job import Job
 from mloop.api.launch import Launch
-from mloop.api.loading import Workflow, load_program
+from mloop.api.loading import Workflow, call_workflow, load_program
 from mloop.api.result import Result
 from mloop.cli import arguments, chain
-from mloop.core.report import user_traceback
 from mloop.driver.session import Session, entered
 from mloop.engines import engine_for
-from mloop.errors import JobFailed, MLoopError, Refused
+from mloop.errors import JobFailed, Refused
 from mloop.watching import watched
 
 INTERMIXED = True
@@ -39,7 +37,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     groups["output"].add_argument(
         "-o", "--output", metavar="DIR", help="write part files into this new directory"
     )
-    chain.add_arguments(parser.add_argument_group("chains"))
+    chains = parser.add_argument_group("chains")
+    chain.add_arguments(chains)
+    chains.add_argument("--resume", action="store_true", help="reuse the steps that a failed run finished")
 
 
 class _Command:
@@ -49,6 +49,10 @@ class _Command:
         self._session = session
         self._steps = chain.steps(args)
         self._programs = [load_program(step.path) for step in self._steps]
+        self._is_one_job = (
+            len(self._steps) == 1 and isinstance(self._programs[0], Job) and not self._steps[0].loops
+        )
+        self._resume: bool = args.resume
         self._published = False
 
     def _output_options(self, writer: Any) -> dict[str, Any]:
@@ -59,22 +63,24 @@ class _Command:
         """Refuse now what would otherwise be found only after the first jobs have run."""
         from mloop.api.stages import mapper_stage, shuffle_stages
         from mloop.driver import listing
-        from mloop.driver.publish import Output
-        from mloop.formats.registry import writer_for
+        from mloop.driver.publish import output_for
+        from mloop.languages.python.formats import writer_for
 
         options = self._session.options
         writer_for(options.output_format, options)
-        if len(self._steps) == 1 and isinstance(self._programs[0], Job) and not self._steps[0].loops:
+        if self._is_one_job:
             return
         for program in self._programs:
             if isinstance(program, Job):
                 mapper_stage(program.mapper)
                 shuffle_stages(program, program.reducers or options.reducers)
-        paths = [path for path in self._inputs if not listing.is_stream(path)]
+        paths = [
+            path for path in self._inputs if not listing.is_stream(path) and not options.hadoop_reads(path)
+        ]
         locations = [file.location for path in paths for file in listing.list_files(path, 0)]
-        self._session.read += locations
+        self._session.read.update(locations)
         if self._output is not None:
-            Output(self._output, options.overwrite, locations)
+            output_for(self._output, options, locations)
 
     def _round(self, step: int, inputs: Any, is_last: bool) -> Result | None:
         program = self._programs[step]
@@ -90,16 +96,7 @@ class _Command:
         return Launch(program, inputs or [], self._output, None, (), given, keep_pairs=False).run()
 
     def _call(self, main: Workflow, inputs: list[Any]) -> Result | None:
-        try:
-            with redirect_stdout(sys.stderr):
-                result = main(list(inputs), dict(self._session.params))
-            pending.settle()
-        except MLoopError:
-            raise
-        except Exception as error:
-            raise JobFailed(f"the workflow failed:\n{user_traceback(error)}") from None
-        finally:
-            pending.cancel_all()
+        result = call_workflow(main, inputs, self._session.params)
         if not isinstance(result, Result) and (result is not None or self._output is not None):
             raise JobFailed(f"main returned {result!r:.80}, and must return the Result of its last job")
         return result
@@ -107,6 +104,11 @@ class _Command:
     def run(self) -> Result | None:
         """Run everything, and return the result if it is still to be printed."""
         self._check_ahead()
+        if not self._is_one_job:
+            from mloop.driver.checkpoints import Checkpoints
+
+            command = os.getcwd(), self._steps[0].path, self._inputs, self._output
+            self._session.checkpoints = Checkpoints.open(command, self._resume, self._session)
         result = chain.run(self._steps, self._inputs, self._round)
         if result is None or self._output is None:
             return result
@@ -123,19 +125,35 @@ class _Command:
         )
 
 
+def _is_whole_process() -> bool:
+    """Say whether the interpreter was started just for this command, and not by a debugger or a program."""
+    return sys.orig_argv[1:] in (sys.argv, ["-m", "mloop", *sys.argv[1:]]) and sys.argv[1:2] == ["run"]
+
+
 def run(args: argparse.Namespace) -> int:
     options = arguments.options_from(args)
+    if options.workers == 0 and "PYTHONHASHSEED" not in os.environ and _is_whole_process():
+        # Tasks run in this process, so it needs the hash seed that workers have.
+        os.execve(sys.executable, [sys.executable, *sys.orig_argv[1:]], {**os.environ, "PYTHONHASHSEED": "0"})
     # First, so that a worker starts while the job loads, and so that only one MPI rank goes on.
     engine_for(options)
     session = Session(options, args.inputs, arguments.params_from(args), args.file)
+    succeeded = False
     try:
         with entered(session), watched(session) as display:
             command = _Command(args, session)
             if (result := command.run()) is not None:
                 display.close()
                 command.show(result)
+        succeeded = True
+    except BrokenPipeError:
+        succeeded = True
+        raise
     except Refused as refusal:
         if any(job.attempts for job in session.jobs):
             raise JobFailed(str(refusal)) from None
         raise
+    finally:
+        if session.checkpoints:
+            session.checkpoints.close(succeeded)
     return 0

@@ -200,7 +200,7 @@ def _assemble(pieces: Iterable[tuple[Rows, Column]], length: int) -> Column:
         labels[rows] = code
         absent = np.ones(length, np.bool_)
         absent[rows] = False
-        children.append(concat([part for _, part in parts]).take(pa.array(positions, mask=absent)))
+        children.append(concat([part for _, part in parts]).take(pa.array(positions, INT, mask=absent)))
     if len(children) == 1:
         return children[0]
     names = ["variant", *(f"v{code}" for code in range(len(children)))]
@@ -235,7 +235,7 @@ def to_python(column: Column) -> list[Any]:
     objects = np.empty(len(column), object)
     for rows, part in variants(column):
         objects[rows] = np.fromiter(to_python(part), object, len(part))
-    return cast(list[Any], objects.tolist())
+    return objects.tolist()
 
 
 def item(column: Column, row: int) -> Any:
@@ -251,13 +251,14 @@ def repeat(one: Column, times: int) -> Column:
 
 def string_buffers(column: Column) -> tuple[Rows, NDArray[np.uint8]]:
     """Return the offsets of a str or bytes column, from 0, and the bytes that they index."""
-    _, offset_buffer, data_buffer = column.buffers()
+    buffers: list[Any] = column.buffers()
+    _, offset_buffer, data_buffer = buffers
     offsets = np.frombuffer(offset_buffer or bytes(8), np.int64)[column.offset :][: len(column) + 1]
     data = np.frombuffer(data_buffer or b"", np.uint8)[offsets[0] : offsets[-1]]
     return offsets - offsets[0] if offsets[0] else offsets, data
 
 
-def from_buffers(kind: pa.DataType, offsets: Rows, data: object) -> Column:
+def from_buffers(kind: pa.DataType, offsets: Any, data: Any) -> Column:
     """The inverse of `string_buffers`. Nothing is copied or validated."""
     buffers: list[Any] = [None, pa.py_buffer(offsets), pa.py_buffer(data)]
     return cast(Column, pa.Array.from_buffers(kind, len(offsets) - 1, buffers))

@@ -1,13 +1,13 @@
 """Combining a map task's output before it is partitioned."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 import pyarrow as pa
 
 from mloop.core import columns, grouping, sort
 from mloop.core.batch import BATCH_BYTES, Batch, Buffer
-from mloop.core.columns import Rows
+from mloop.core.columns import Column, Rows
 from mloop.core.stages import Reducer, ValueOrder
 from mloop.core.tally import Tally
 
@@ -17,94 +17,91 @@ _MOST_MEMORY = 256 << 20
 _WORTHWHILE = 0.8
 
 
-def _offsets(sizes: Rows) -> Rows:
-    return np.concatenate([[0], np.cumsum(sizes)])
+class _Combining:
+    """Records wait in the tally or in the buffer, never in both, or they would lose their order."""
 
-
-class _Combiner:
-    """Groups records and hands the combiner each key that has several values."""
-
-    def __init__(self, reducer: Reducer, value_order: ValueOrder | None) -> None:
+    def __init__(self, reducer: Reducer, value_order: ValueOrder | None, memory: int) -> None:
         self._reducer = reducer
         self._value_order = value_order
+        self._memory = min(memory, _MOST_MEMORY)
+        # The most values that a key may have and still be passed on as it is.
+        self._few = 0 if reducer.exhaustive else 1
+        self._tally: Tally | None = None
+        self._buffer = Buffer()
+        self.pays = True
 
-    def of_tally(self, tally: Tally) -> Iterator[Batch]:
+    def add(self, batch: Batch) -> Iterator[Batch]:
+        if self._tally and not self._tally.takes(batch.values):
+            yield from self._keeping(self.drain())
+        elif not self._tally and not self._buffer.rows and columns.is_constant(batch.values):
+            self._tally = Tally(batch.values.take([0]), self._memory)
+        if self._tally:
+            rows, has_room = self._tally.rows + len(batch), self._tally.add(batch.keys)
+        else:
+            self._buffer.add(batch)
+            rows, has_room = self._buffer.rows, self._buffer.cost < self._memory
+        if not has_room:
+            kept = 0
+            for piece in self.drain() if self._tally else self._keeping(self.drain()):
+                kept += len(piece)
+                yield piece
+            self.pays = self._reducer.exhaustive or kept + self._buffer.rows <= _WORTHWHILE * rows
+
+    def _keeping(self, combined: Iterator[Batch]) -> Iterator[Batch]:
+        """Put a small remainder back, to be combined with what follows, and yield a large one."""
+        for piece in combined:
+            self._buffer.add(piece)
+        if self._buffer.rows and (self._reducer.exhaustive or self._buffer.cost > self._memory // 4):
+            yield self._buffer.drain()
+
+    def drain(self) -> Iterator[Batch]:
+        """Combine all that waits."""
+        if self._tally:
+            tally, self._tally = self._tally, None
+            yield from self._of_tally(tally)
+        elif self._buffer.rows:
+            yield from self._of_batch(self._buffer.drain())
+
+    def _of_tally(self, tally: Tally) -> Iterator[Batch]:
         keys, counts = tally.counts()
-        single, several = np.flatnonzero(counts == 1), np.flatnonzero(counts > 1)
+        single = np.flatnonzero(counts <= self._few)
+        several = sort.sort(keys).rows if self._reducer.exhaustive else np.flatnonzero(counts > self._few)
         rows = min(tally.rows, max(1, 2 * BATCH_BYTES // max(8, tally.value.nbytes)))
         values = columns.repeat(tally.value, rows)
-        groups = grouping.from_offsets(
-            keys.take(several), _offsets(counts[several]), lambda start, stop: values[: stop - start], rows
-        )
         for start in range(0, len(single), rows):
             chosen = single[start : start + rows]
             yield Batch(keys.take(chosen), values[: len(chosen)])
-        if len(several):
-            yield from self._reducer.reduce(groups)
+        yield from self._reduce(keys.take(several), counts[several], lambda a, b: values[: b - a], rows)
 
-    def of_batch(self, batch: Batch) -> Iterator[Batch]:
-        rows, offsets = sort.group(batch.keys)
+    def _of_batch(self, batch: Batch) -> Iterator[Batch]:
+        rows, offsets = (sort.sort if self._reducer.exhaustive else sort.group)(batch.keys)
         sizes = np.diff(offsets)
-        several = sizes > 1
+        several = sizes > self._few
         firsts = rows[offsets[:-1]]
         yield batch.take(firsts[~several])
-        if not several.any():
-            return
         rows, sizes = rows[np.repeat(several, sizes)], sizes[several]
-        if self._value_order:
+        if self._value_order and len(rows):
             numbers = pa.array(np.repeat(np.arange(len(sizes)), sizes))
             rows = rows[sort.sort(columns.tuple_of([numbers, self._value_order.of(batch.take(rows))])).rows]
-        yield from self._reducer.reduce(
-            grouping.from_offsets(
-                batch.keys.take(firsts[several]),
-                _offsets(sizes),
-                lambda start, stop: batch.values.take(rows[start:stop]),
-                batch.rows_in(BATCH_BYTES),
-            )
-        )
+        keys, step = batch.keys.take(firsts[several]), batch.rows_in(BATCH_BYTES)
+        yield from self._reduce(keys, sizes, lambda a, b: batch.values.take(rows[a:b]), step)
+
+    def _reduce(
+        self, keys: Column, sizes: Rows, values: Callable[[int, int], Column], step: int
+    ) -> Iterator[Batch]:
+        if len(keys):
+            offsets = np.concatenate([[0], np.cumsum(sizes)])
+            yield from self._reducer.reduce(grouping.from_offsets(keys, offsets, values, step))
 
 
 def combine(
-    batches: Iterable[Batch], reducer: Reducer, value_order: ValueOrder | None, memory: int
+    batches: Iterator[Batch], reducer: Reducer, value_order: ValueOrder | None, memory: int
 ) -> Iterator[Batch]:
     """Yield the records with runs of one key's values combined. Each key's values keep their order."""
-    memory = min(memory, _MOST_MEMORY)
-    combiner = _Combiner(reducer, value_order)
-    batches = filter(len, batches)
-    # Records wait in one of these, never both, or they would lose their order.
-    tally: Tally | None = None
-    buffer = Buffer()
+    combining = _Combining(reducer, value_order, memory)
     for batch in batches:
-        if not buffer.rows and columns.is_constant(batch.values):
-            tally = tally or Tally(batch.values.take([0]), memory)
-        if tally and tally.takes(batch.values):
-            if tally.add(batch.keys):
-                continue
-            rows, combined, tally = tally.rows, combiner.of_tally(tally), None
-            kept = 0
-            for piece in combined:
-                kept += len(piece)
-                yield piece
-        else:
-            if tally:
-                for piece in combiner.of_tally(tally):
-                    buffer.add(piece)
-                tally = None
-            buffer.add(batch)
-            if buffer.cost < memory:
-                continue
-            rows = buffer.rows
-            for piece in combiner.of_batch(buffer.drain()):
-                buffer.add(piece)
-            kept = buffer.rows
-            # A small remainder stays, to be combined with what follows.
-            if buffer.cost > memory // 4:
-                yield buffer.drain()
-        if kept > _WORTHWHILE * rows:
-            if buffer.rows:
-                yield buffer.drain()
-            yield from batches
-    if tally:
-        yield from combiner.of_tally(tally)
-    elif buffer.rows:
-        yield from combiner.of_batch(buffer.drain())
+        yield from combining.add(batch)
+        if not combining.pays:
+            break
+    yield from combining.drain()
+    yield from batches

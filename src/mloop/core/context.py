@@ -6,11 +6,14 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
 
 from mloop import limits
 from mloop.errors import MLoopError, TaskError
+
+if TYPE_CHECKING:
+    from mloop.core.records import Range
 
 _SECONDS_BETWEEN_REPORTS = 0.1
 
@@ -31,6 +34,13 @@ class Attempt:
     """Called now and then, on the task's thread, with the share done and the status."""
     shipped: bool = False
     """Stages' files are in the working directory under their base names, not at their own paths."""
+    moved: Mapping[str, str] = field(default_factory=dict)
+    """Otherwise, where copies are of any that are out of this machine's reach."""
+
+
+class Params(dict[str, Any]):
+    def __missing__(self, name: str) -> Any:
+        raise KeyError(f"no parameter {name!r}: give it with --param {name}=VALUE, or in params=")
 
 
 class Task:
@@ -45,8 +55,9 @@ class Task:
     """0 unless the task is being retried or backed up."""
 
     def __init__(self, attempt: Attempt, params: Mapping[str, Any]) -> None:
-        self.params = params
+        self.params = Params(params)
         self.input_path = None
+        self.input_range: Range | None = None
         self.partition = attempt.index
         self.attempt = attempt.number
         self.scratch = attempt.scratch
@@ -72,7 +83,9 @@ class Task:
 
     def locate(self, path: str) -> str:
         """Return the absolute path, on this machine, of one of a stage's files."""
-        return os.path.abspath(os.path.basename(path)) if self._attempt.shipped else path
+        if self._attempt.shipped:
+            return os.path.abspath(os.path.basename(path))
+        return self._attempt.moved.get(path, path)
 
 
 # Not a context variable: threads that user code starts belong to the task too.

@@ -1,6 +1,6 @@
 """One map task: read, map, combine, partition."""
 
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
 from itertools import groupby
 
@@ -13,7 +13,8 @@ from mloop.core.partition import partitioned
 from mloop.core.plan import Plan, Source
 from mloop.core.records import Range, Records, Split
 from mloop.core.report import Skipped, TaskReport
-from mloop.core.streams import counted
+from mloop.core.skipping import map_skipping
+from mloop.core.streams import counted, measured
 
 Emit = Callable[[int, memoryview], None]
 
@@ -21,23 +22,24 @@ Emit = Callable[[int, memoryview], None]
 def _mapped(plan: Plan, split: Split, task: Task, skipped: list[Skipped]) -> Generator[Batch]:
     total = max(1, sum(span.size for span in split))
 
-    def read(source: Source, spans: Iterator[Range]) -> Iterator[Records]:
+    def read(source: Source, spans: Iterable[Range]) -> Iterator[Records]:
         for span in spans:
-            task.input_path = span.file.path
-            for records in source.reader.read(span, source.mapper.chunk_size):
+            task.input_path, task.input_range = span.file.path, span
+            chunks = source.reader.read(span, source.mapper.chunk_size)
+            for records in counted(chunks, task.statistics, "input_records"):
                 yield records
                 task.advance((task.statistics["input_bytes"] + records.progress * span.size) / total)
             task.statistics["input_bytes"] += span.size
 
     for index, spans in groupby(split, lambda span: span.file.source):
         source = plan.sources[index]
-        chunks = counted(read(source, spans), task.statistics, "input_records")
         if plan.skip_bad_records:
-            from mloop.core.skipping import map_skipping
-
-            yield from map_skipping(source.mapper, chunks, plan.skip_bad_records, task, skipped)
+            for span in spans:
+                yield from map_skipping(
+                    source.mapper, read(source, [span]), plan.skip_bad_records, task, skipped
+                )
         else:
-            yield from source.mapper.map(chunks)
+            yield from source.mapper.map(read(source, spans))
 
 
 def run_map(plan: Plan, split: Split, attempt: Attempt, emit: Emit) -> TaskReport:
@@ -52,7 +54,7 @@ def run_map(plan: Plan, split: Split, attempt: Attempt, emit: Emit) -> TaskRepor
         closing(_mapped(plan, split, task, skipped)) as mapped,
     ):
         statistics = task.statistics
-        batches = counted(mapped, statistics, "map_output_records")
+        batches = measured(mapped, statistics, "map_output")
         if plan.reducers:
             batches = map(plan.reducer.prepare, batches)
             if plan.combiner:

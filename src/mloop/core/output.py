@@ -10,7 +10,7 @@ from mloop.core.batch import Batch
 from mloop.core.context import Attempt, Task
 from mloop.core.plan import Plan
 from mloop.core.report import BlockEntry, PairsFile
-from mloop.core.streams import counted, lent
+from mloop.core.streams import lent, measured
 
 
 def part_name(index: int) -> str:
@@ -33,7 +33,7 @@ def keep_pairs(batches: Iterable[Batch], pairs: PairsFile) -> Iterator[Batch]:
 
 
 def write_output(batches: Iterable[Batch], plan: Plan, attempt: Attempt, task: Task) -> PairsFile | None:
-    stream = counted(batches, task.statistics, "output_records")
+    stream = measured(batches, task.statistics, "output")
     pairs = None
     if plan.pairs_folder:
         # Each attempt has a file of its own, and only a successful one reports it.

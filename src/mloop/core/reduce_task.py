@@ -61,9 +61,9 @@ def run_reduce(plan: Plan, shuffled: Iterable[blocks.Block], attempt: Attempt) -
     heaviest: list[tuple[int, str]] = []
     with context.running(Task(attempt, plan.params)) as task:
         source = f"the map output for partition {attempt.index}"
-        batches = counted(
-            (blocks.decode(b, source) for b in shuffled), task.statistics, "reduce_input_records"
-        )
+        received = counted(shuffled, task.statistics, "reduce_input_bytes")
+        decoded = (blocks.decode(block, source) for block in received)
+        batches = counted(decoded, task.statistics, "reduce_input_records")
         groups = _observed(grouping.from_sorted(_sorted(batches, plan, task)), task, heaviest)
         with closing(_reduced(groups, plan)) as reduced:
             pairs = write_output(reduced, plan, attempt, task)

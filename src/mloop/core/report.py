@@ -26,6 +26,10 @@ class PairsFile(NamedTuple):
     blocks: list[BlockEntry]
 
     @property
+    def size(self) -> int:
+        return sum(entry.size for entry in self.blocks)
+
+    @property
     def records(self) -> int:
         return sum(entry.records for entry in self.blocks)
 

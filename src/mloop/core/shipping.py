@@ -6,6 +6,7 @@ Whatever was defined in a script, a notebook or a job file travels by value, wit
 import functools
 import io
 import linecache
+import marshal
 import pickle
 import sys
 from collections.abc import Callable, Iterable
@@ -27,7 +28,7 @@ class Payload(NamedTuple):
     """The code that travels by value, which may import more."""
 
 
-def _travels_by_value(name: str) -> bool:
+def travels_by_value(name: str) -> bool:
     """Say whether another process, given the same `sys.path`, would fail to import this module."""
     module = sys.modules.get(name)
     if module is None or name == "__main__" or name in cloudpickle.list_registry_pickle_by_value():
@@ -52,7 +53,7 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         self.sources: dict[str, list[str]] = {}
         self.modules: set[str] = set()
         self.codes: list[CodeType] = []
-        self._by_value = functools.cache(_travels_by_value)
+        self._by_value = functools.cache(travels_by_value)
 
     def _note_module(self, name: object) -> bool:
         """Say whether a module will be imported by name, and note it if so."""
@@ -61,6 +62,9 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         return imported
 
     def reducer_override(self, obj: Any) -> Any:
+        if isinstance(obj, CodeType):
+            # cloudpickle would drop the file's name, which tracebacks need.
+            return marshal.loads, (marshal.dumps(obj),)
         if isinstance(obj, ModuleType):
             self._note_module(obj.__name__)
         elif isinstance(obj, type | FunctionType | _CACHED_FUNCTION):

@@ -10,6 +10,7 @@ import pickle
 import sys
 import tempfile
 from collections.abc import Iterator
+from itertools import islice
 from typing import BinaryIO, NamedTuple
 
 from mloop.core import blocks
@@ -36,13 +37,8 @@ def too_many(limit: int) -> str:
 
 
 def _try(mapper: Mapper, stretch: list[Records], spool: BinaryIO, task: Task) -> _Fault | None:
-    def chunks() -> Iterator[Records]:
-        for records in stretch:
-            task.input_path = records.path
-            yield records
-
     try:
-        for batch in mapper.map(chunks()):
+        for batch in mapper.map(iter(stretch)):
             blocks.write(spool, blocks.encode(batch))
         spool.flush()
     except BadRecord as error:
@@ -69,8 +65,8 @@ def _try_in_child(mapper: Mapper, stretch: list[Records], spool: BinaryIO, task:
         if status or not outcome.seek(0, os.SEEK_END):
             return _Fault(Failure(f"the mapper's process {describe_exit(status)}", crashed=True))
         outcome.seek(0)
-        fault: _Fault | None
-        fault, task.counters = pickle.load(outcome)
+        found: tuple[_Fault | None, dict[str, int]] = pickle.load(outcome)
+        fault, task.counters = found
         return fault
 
 
@@ -85,12 +81,14 @@ def _around(stretch: list[Records], chunk: int, start: int, stop: int) -> list[l
 def map_skipping(
     mapper: Mapper, chunks: Iterator[Records], limit: int, task: Task, skipped: list[Skipped]
 ) -> Iterator[Batch]:
-    """Yield the mapper's output for the good records, and list the others in `skipped`."""
+    """Yield the mapper's output for the good records, and list the others in `skipped`.
+
+    `chunks` are those of one range, which is the task's input for as long as this runs.
+    """
     # Forking costs time, so only a retry, which follows a crash, pays for it.
     attempt = _try_in_child if task.attempt else _try
     per_stretch = max(1, _STRETCH_BYTES // mapper.chunk_size)
-    while stretch := [records for _, records in zip(range(per_stretch), chunks, strict=False)]:
-        reading = task.input_path
+    while stretch := list(islice(chunks, per_stretch)):
         waiting: list[list[Records] | Skipped] = [stretch]
         while waiting:
             step = waiting.pop()
@@ -110,7 +108,6 @@ def map_skipping(
                     continue
             task.counters = counters
             waiting += reversed(_divide(step, fault))
-        task.input_path = reading
 
 
 def _divide(stretch: list[Records], fault: _Fault) -> list[list[Records] | Skipped]:

@@ -150,8 +150,8 @@ class _Sorting:
         depth = 0
         if column[0].as_buffer()[:2] == column[-1].as_buffer()[:2]:
             # Paths, URLs and timestamps would spend their first rounds on what they all share.
-            extremes = pc.min_max(column.view(columns.BYTES)).as_py()
-            depth = len(os.path.commonprefix([extremes["min"], extremes["max"]]))
+            least, greatest = (end.as_py() for end in pc.min_max(column.view(columns.BYTES)).values())
+            depth = len(os.path.commonprefix([least, greatest]))  # noqa: RUF071
         for _ in range(_STRING_ROUNDS):
             # Three bits hold the bytes left, so that "a" comes before "a\0".
             width = min(6, (self._free_bits(tied) - 3) // 8)

@@ -23,6 +23,9 @@ class Reader(Stage, ABC):
     def read(self, span: Range, chunk_size: int) -> Iterator[Records]:
         """Yield a range's records in chunks of about `chunk_size` bytes, none of them empty."""
 
+    def check(self, file: InputFile) -> None:
+        """Refuse a file that its name or size shows to be unreadable."""
+
     def split(self, file: InputFile, pieces: int) -> Sequence[int] | None:
         """Return the bounds, first and last included, of about `pieces` ranges; None to read it whole."""
         return None
@@ -34,6 +37,8 @@ class Reader(Stage, ABC):
 
 class Mapper(Stage, ABC):
     chunk_size = BATCH_BYTES
+    packs = True
+    """Several small files may share a task."""
     textual = False
     """The next job reads this stage's output as lines of text, not as typed pairs."""
 
@@ -45,6 +50,8 @@ class Mapper(Stage, ABC):
 class Reducer(Stage, ABC):
     """A reducer, which gets its keys in order, or a combiner, which gets them in any and must keep them."""
 
+    exhaustive = False
+    """As a combiner it gets every record exactly once, with each buffer's keys in order."""
     textual = False
     """The next job reads this stage's output as lines of text, not as typed pairs."""
 
@@ -77,3 +84,6 @@ class Writer(Stage, ABC):
     @abstractmethod
     def write(self, batches: Iterator[Batch], path: str) -> None:
         """Write one part, even an empty one, at `path` plus any suffix of the writer's own."""
+
+    def finish(self, directory: str) -> None:
+        """Called in the driver once all parts are in `directory`, before it is published."""

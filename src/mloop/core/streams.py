@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator, Sized
 from contextlib import contextmanager
 from typing import TypeVar
 
+from mloop.core.batch import Batch
+
 T = TypeVar("T")
 S = TypeVar("S", bound=Sized)
 
@@ -16,6 +18,13 @@ def counted(items: Iterable[S], statistics: Counter[str], name: str) -> Iterator
         if len(item):
             statistics[name] += len(item)
             yield item
+
+
+def measured(batches: Iterable[Batch], statistics: Counter[str], name: str) -> Iterator[Batch]:
+    """Like `counted`, adding up both `name`_records and `name`_bytes, the size in memory."""
+    for batch in counted(batches, statistics, f"{name}_records"):
+        statistics[f"{name}_bytes"] += batch.nbytes
+        yield batch
 
 
 @contextmanager

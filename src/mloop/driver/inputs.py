@@ -22,7 +22,7 @@ from mloop.engines.base import Engine
 from mloop.errors import Refused, TaskError
 from mloop.formats.encodings import Encoding
 from mloop.formats.pairs import PairsReader
-from mloop.formats.registry import reader_for
+from mloop.languages.python.formats import reader_for
 from mloop.options import Options
 from mloop.scratch import Scratch
 
@@ -63,16 +63,21 @@ class Inputs:
         self.classes: set[type] = set()
         self.files: list[InputFile] = []
         self.sources: list[Source] = []
+        self._unlisted: list[InputFile] = []
         self._readers: dict[int, Reader] = {}
         for index, given in enumerate(inputs):
             if isinstance(origin := given.origin, str):
                 self._readers[index] = reader_for(given.format, given.options)
-                if not listing.is_stream(origin):
+                if given.options.hadoop_reads(origin):
+                    self._unlisted.append(InputFile(index, origin, origin, 0))
+                elif not listing.is_stream(origin):
                     self.listed += listing.list_files(origin, index)
+        for file in self.listed:
+            self._readers[file.source].check(file)
 
     def place(self, engine: Engine, scratch: Scratch) -> None:
         """Make the `sources` and `files`. `scratch` must last until the job ends."""
-        files = list(self.listed)
+        files = self.listed + self._unlisted
         for index, given in enumerate(self._inputs):
             if isinstance(given.origin, str) and listing.is_stream(given.origin):
                 location = self._session.spooled(given.origin)
@@ -118,10 +123,11 @@ class Inputs:
                 cut = self._cut(given, source.reader, own, default, engine)
             except (TaskError, OSError) as error:
                 raise Refused(f"{getattr(error, 'place', None) or 'cannot read an input'}: {error}") from None
+            if not given.mapper.packs:
+                cut = [(span,) for split in cut for span in split]
             # Files that the shell has listed one by one are packed like those of a directory.
-            if isinstance(given.origin, str) and not (
-                given.options.split_records or given.options.split_size
-            ):
+            sized = given.options.split_records or given.options.split_size
+            if isinstance(given.origin, str) and given.mapper.packs and not sized:
                 packable += cut
             else:
                 found += splits.pack((span for split in packable for span in split), default) + cut

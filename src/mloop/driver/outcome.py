@@ -1,9 +1,10 @@
 """What a finished job leaves behind, and reading its records back in order."""
 
+import secrets
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 from mloop.core import columns
 from mloop.core.batch import Batch
@@ -16,13 +17,24 @@ from mloop.options import Options
 from mloop.scratch import Scratch
 
 
-@dataclass(frozen=True)
+class Stored(NamedTuple):
+    parts: Sequence[PairsFile]
+    scratch: Scratch | None
+    """Holds the parts for as long as it lives, unless an earlier run's checkpoint does."""
+
+
+class Recipe(NamedTuple):
+    """How to get the records of a resumed step that kept only its counters."""
+
+    needs: Sequence["Outcome"]
+    run: Callable[[], Stored]
+
+
+@dataclass(eq=False)
 class Outcome:
     history: JobHistory
     options: Options
-    parts: Sequence[PairsFile]
-    scratch: Scratch
-    """Holds the parts for as long as this object lives."""
+    data: Stored | Recipe
     interleaved: bool
     """The parts' keys overlap, so that reading in key order takes a merge."""
     textual: bool
@@ -34,6 +46,24 @@ class Outcome:
     classes: frozenset[type]
     skipped: Sequence[Skipped]
     """The records that this job and those before it skipped."""
+    fingerprint: str = field(default_factory=lambda: secrets.token_hex(16))
+
+    @property
+    def stored(self) -> Stored:
+        # A loop rather than recursion, since a workflow may have thousands of rounds.
+        waiting = [self]
+        while isinstance(self.data, Recipe):
+            last = waiting.pop()
+            if isinstance(last.data, Recipe):
+                if missing := [needed for needed in last.data.needs if isinstance(needed.data, Recipe)]:
+                    waiting += [last, *missing]
+                else:
+                    last.data = last.data.run()
+        return self.data
+
+    @property
+    def parts(self) -> Sequence[PairsFile]:
+        return self.stored.parts
 
     @property
     def records(self) -> int:

@@ -8,8 +8,8 @@ from mloop.core import context
 from mloop.core.context import Attempt, Task
 from mloop.driver.outcome import Outcome
 from mloop.errors import JobFailed, Refused, TaskError
-from mloop.formats.registry import writer_for
 from mloop.formats.writer import FileWriter
+from mloop.languages.python.formats import writer_for
 from mloop.options import Options
 from mloop.scratch import Scratch
 

@@ -9,7 +9,8 @@ from collections.abc import Iterable, Sequence
 from mloop import fs
 from mloop.core.report import Skipped
 from mloop.errors import JobFailed, MLoopError, Refused
-from mloop.scratch import Scratch
+from mloop.options import Options
+from mloop.scratch import ELSEWHERE, Scratch
 
 _JOB_FILE = re.compile(
     r"\.?(part-([mr]-)?\d{5,}(\.(gz|bz2|xz|zst|deflate|snappy|lz4|parquet|csv|jsonl))*|_SUCCESS)(\.crc)?"
@@ -21,6 +22,10 @@ _SKIPPED_FILE = "records.jsonl"
 def _real(path: str) -> str:
     path = fs.qualify(path)
     return os.path.realpath(path) if fs.scheme(path) == "file" else path.rstrip("/")
+
+
+def _is_scratch(entry: fs.FileInfo) -> bool:
+    return os.path.basename(entry.path).startswith(ELSEWHERE)
 
 
 def _is_job_output(entry: fs.FileInfo) -> bool:
@@ -41,6 +46,8 @@ class Output:
             raise Refused("the output's name is empty")
         try:
             self.path = _real(name)
+            if "://" in self.path and self.path.count("/") < 3:
+                raise Refused(f"output {name} is the root of its file system; name a directory in it")
             if self._check(Refused):
                 for location in inputs:
                     if any(p.startswith(self.path + "/") for p in (location, _real(location))):
@@ -54,8 +61,7 @@ class Output:
             return []
         if not fs.stat(self.path).is_dir:
             raise refusal(f"output {self._name} is a file; a job writes a directory of parts")
-        own = self._scratch.path if self._scratch else None
-        entries = [entry for entry in fs.ls(self.path) if entry.path != own]
+        entries = [entry for entry in fs.ls(self.path) if not _is_scratch(entry)]
         if entries and not self._overwrite:
             raise refusal(
                 f"output {self._name} already exists; choose another, or replace it with --overwrite"
@@ -72,6 +78,8 @@ class Output:
         """Say whether the directory itself must stay: a mount point, say, or the one that the shell is in."""
         if fs.scheme(self.path) != "file" or not os.path.isdir(self.path):
             return False
+        if any(map(_is_scratch, fs.ls(self.path))):
+            return True
         parent = os.path.dirname(self.path)
         return os.path.ismount(self.path) or self.path == os.getcwd() or not os.access(parent, os.W_OK)
 
@@ -132,3 +140,14 @@ class Output:
             fs.remove(entry.path, recursive=True)
         for entry in sorted(fs.ls(self._staged), key=lambda entry: entry.path.endswith("_SUCCESS")):
             fs.rename(entry.path, f"{self.path}/{os.path.basename(entry.path)}")
+
+
+def output_for(name: str, options: Options, inputs: Iterable[str]) -> Output | None:
+    """Check an output. None leaves it all to the engine."""
+    if not options.hadoop_writes(name):
+        return Output(name, options.overwrite, inputs)
+    if options.overwrite:
+        raise Refused(
+            f"--overwrite cannot check {name}, which only Hadoop can reach; remove it with hadoop fs"
+        )
+    return None

@@ -3,7 +3,7 @@
 import os
 import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -13,21 +13,22 @@ from mloop.core.identity import IdentityReducer
 from mloop.core.partition import HashPartitioner, RangePartitioner
 from mloop.core.plan import Plan
 from mloop.core.records import Split
-from mloop.core.report import PairsFile, Skipped, full_disk
+from mloop.core.report import PairsFile, Skipped, describe, full_disk
 from mloop.core.skipping import too_many
 from mloop.core.stages import Partitioner, Reducer, ValueOrder
 from mloop.driver import listing, sampling, splits
 from mloop.driver.inputs import NOMINAL_RECORD, Input, Inputs
-from mloop.driver.outcome import Outcome
-from mloop.driver.publish import Output
+from mloop.driver.outcome import Outcome, Recipe, Stored
+from mloop.driver.publish import output_for
 from mloop.driver.session import Session
 from mloop.engines import engine_for
 from mloop.engines.base import Engine, Submission
-from mloop.errors import JobFailed, Refused
+from mloop.errors import JobFailed, Refused, TaskError
 from mloop.formats.pairs import read_part
-from mloop.formats.registry import writer_for
 from mloop.history import JobHistory
+from mloop.languages.python.formats import writer_for
 from mloop.options import Options
+from mloop.scratch import Scratch
 
 
 @dataclass(frozen=True)
@@ -91,51 +92,71 @@ def plan_for(request: Request, inputs: Inputs, engine: Engine) -> Plan:
 
 class JobRun:
     def __init__(self, request: Request, session: Session, cancelled: threading.Event) -> None:
-        """Refuse now what can be refused without running or writing anything."""
         self.request = request
         self._session = session
         self._cancelled = cancelled
-        options = request.options
-        self._engine = engine_for(options)
+        self._engine = engine_for(request.options)
+        if request.internal and request.output is not None:
+            parts = (part for earlier in request.earlier for part in earlier.parts)
+            self._engine = self._engine.for_light_work(sum(part.size for part in parts))
         self.inputs = Inputs(request.inputs, session)
-        self._writer = writer_for(options.output_format or request.writer, options)
-        session.read += [file.location for file in self.inputs.listed] + list(request.files)
-        self._output = (
-            None if request.output is None else Output(request.output, options.overwrite, session.read)
-        )
+        self._writer = writer_for(request.options.output_format or request.writer, request.options)
+        session.read.update([file.location for file in self.inputs.listed], request.files)
 
-    def run(self) -> Outcome:
+    def with_request(self, request: Request) -> "JobRun":
+        return JobRun(request, self._session, self._cancelled)
+
+    def run(self, keep: Callable[[Scratch], None] | None = None) -> Outcome:
+        """`keep` is shown the folder for the result's records while it is still empty."""
         request, engine = self.request, self._engine
+        output = None
+        if request.output is not None:
+            output = output_for(request.output, request.options, list(self._session.read))
         with ExitStack() as cleanup, self._recorded(request.name, request.internal) as history:
             history.follows = [outcome.history for outcome in request.earlier]
             placed, kept = engine.scratch(), engine.scratch()
             cleanup.callback(placed.remove)
+            if keep:
+                keep(kept)
+            cleanup.callback(lambda: history.failure and kept.remove())
             self.inputs.place(engine, placed)
             plan = plan_for(request, self.inputs, engine)
             if request.total_order and plan.reducers > 1:
                 plan = replace(plan, partitioner=self._range_partitioner(plan))
             plan = replace(plan, pairs_folder=kept.path if request.keep_pairs else None)
-            directory = None
-            if self._output:
-                cleanup.callback(self._output.discard)
-                plan, directory = replace(plan, writer=self._writer), self._output.stage()
+            directory = request.output
+            if output:
+                cleanup.callback(output.discard)
+                directory = output.stage()
+            plan = replace(plan, writer=self._writer if directory else None)
             classes = self._submit(engine, plan, self.inputs.splits(engine), directory, history)
             listing.check_unchanged(self.inputs.listed)
             skipped = self._skipped(history)
-            if self._output:
-                self._output.publish(skipped)
-        parts = _parts(history)
-        records = sum(part.records for part in parts)
+            if output and directory:
+                self._writer.finish(directory)
+                output.publish(skipped)
+        records = history.statistics.get("output_records", 0)
+        size = max(records * NOMINAL_RECORD, min(self.inputs.size, records << 16))
+        return self.outcome(history, Stored(_parts(history), kept), size, classes, skipped)
+
+    def outcome(
+        self,
+        history: JobHistory,
+        data: Stored | Recipe,
+        size: int,
+        classes: frozenset[type],
+        skipped: Sequence[Skipped],
+    ) -> Outcome:
+        request = self.request
         return Outcome(
             history=history,
             options=request.options,
-            parts=parts,
-            scratch=kept,
+            data=data,
             interleaved=request.shuffles and not request.total_order,
             textual=request.textual,
             writer=request.writer,
             params=request.params,
-            size=max(records * NOMINAL_RECORD, min(self.inputs.size, records << 16)),
+            size=size,
             classes=classes,
             skipped=skipped,
         )
@@ -146,6 +167,8 @@ class JobRun:
         try:
             try:
                 yield history
+            except TaskError as error:
+                raise JobFailed(describe(error, "").explain(name)) from None
             except OSError as error:
                 raise JobFailed(full_disk(error, "the scratch or output folder") or str(error)) from error
         except BaseException as error:
@@ -181,7 +204,7 @@ class JobRun:
     def _range_partitioner(self, plan: Plan) -> RangePartitioner:
         sources, ranges = sampling.sample(plan.sources, self.inputs.files, plan.reducers)
         size = splits.weight(span.file._replace(size=span.size) for span in ranges)
-        engine = self._engine.for_sampling(size)
+        engine = self._engine.for_light_work(size)
         scratch = engine.scratch()
         sampler = replace(plan, sources=sources, reducers=0, pairs_folder=scratch.path)
         with self._recorded(f"sampling for {self.request.name}", internal=True) as history:
@@ -197,6 +220,13 @@ class JobRun:
             )
         earlier = {id(record): record for outcome in self.request.earlier for record in outcome.skipped}
         return [*earlier.values(), *own]
+
+
+def run_job(request: Request, session: Session, cancelled: threading.Event) -> Outcome:
+    if session.run_instead:
+        return session.run_instead(request)
+    job = JobRun(request, session, cancelled)
+    return session.checkpoints.run(job) if session.checkpoints else job.run()
 
 
 def _parts(history: JobHistory) -> list[PairsFile]:

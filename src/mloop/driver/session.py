@@ -3,13 +3,19 @@
 import sys
 import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 from mloop.history import JobHistory
 from mloop.options import Options
 from mloop.scratch import Scratch
+
+if TYPE_CHECKING:
+    from mloop.driver.checkpoints import Checkpoints
+    from mloop.driver.outcome import Outcome
+    from mloop.driver.run import Request
 
 
 class Session:
@@ -26,21 +32,24 @@ class Session:
         self.files = files
         self.started = time.time()
         self.jobs: list[JobHistory] = []
-        self.read: list[str] = []
+        self.read: set[str] = set()
         """Every file that its jobs read, which no output may overwrite."""
+        self.checkpoints: Checkpoints | None = None
+        self.run_instead: Callable[[Request], Outcome] | None = None
+        """Runs the session's jobs in its own way, as `mloop check` does."""
         self._warnings: set[str] = set()
         self._streams: dict[str, Scratch] = {}
         self._lock = threading.Lock()
 
     def defaults(self, path: object = None) -> Options:
-        """Return the options that a job starts from. Those for input hold only for the session's own inputs."""
+        """Return the options that a job starts from. Those for input hold only for `inputs`."""
         groups = [
             "where",
             "hadoop",
             "job",
             *(["input"] if isinstance(path, str) and path in self.inputs else []),
         ]
-        return Options(**self.options.only(*groups) | {"reducers": None})
+        return replace(Options(**self.options.only(*groups)), reducers=None)
 
     def begin(self, name: str, engine: str, internal: bool) -> JobHistory:
         history = JobHistory(name, engine, self.tell, internal=internal)

@@ -70,7 +70,7 @@ def weight(files: Iterable[InputFile]) -> int:
 
 
 def default_reducers(size: int) -> int:
-    """Return 1 up to 4 MiB of input and twice as many for each fourfold, but one for each 256 MiB at least."""
+    """Return 1 up to 4 MiB of input, twice as many for each fourfold, and at least one per 256 MiB."""
     reducers = 1
     while reducers**2 * (4 << 20) < size:
         reducers *= 2

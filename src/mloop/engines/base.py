@@ -70,6 +70,6 @@ class Engine(ABC):
         """Return where tasks can read these files, having copied any that are out of their reach."""
         return paths
 
-    def for_sampling(self, size: int) -> Engine:
-        """Return the engine for a preliminary job that reads `size` bytes."""
+    def for_light_work(self, size: int) -> Engine:
+        """Return the engine for a pass of MLoop's own, such as sampling or saving, over `size` bytes."""
         return self

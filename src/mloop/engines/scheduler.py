@@ -71,18 +71,16 @@ class Scheduler:
                 [Assignment(i, 0, "", split) for i, split in enumerate(submission.splits)],
                 history.split_sizes,
             )
-            history.map_reports = [success.report for _, success in maps]
             segments: list[list[Segment]] = [[] for _ in range(submission.plan.reducers)]
             for slot, (_, path, extents) in maps:
                 for partition, offset, size in extents:
                     segments[partition].append(Segment(slot, path, offset, size))
             if segments:
-                reduces = self._run_phase(
+                self._run_phase(
                     "reduce",
                     [Assignment(i, 0, "", None, some) for i, some in enumerate(segments)],
                     [sum(segment.size for segment in some) for some in segments],
                 )
-                history.reduce_reports = [success.report for _, success in reduces]
         finally:
             self._stop_all()
             for slot in self._used:
@@ -99,6 +97,7 @@ class Scheduler:
         # Reduces go largest first, so that a heavy partition is not left for the end.
         waiting = deque(sorted(range(len(tasks)), key=lambda i: -sizes[i] if phase == "reduce" else i))
         finished: dict[int, tuple[int, Success]] = {}
+        reports = history.map_reports if phase == "map" else history.reduce_reports
         started: Counter[int] = Counter()
         failures: Counter[int] = Counter()
         durations: list[float] = []
@@ -124,6 +123,7 @@ class Scheduler:
                 self._stop(rivals)
                 self._commit(running.assignment)
                 finished[index] = running.slot, message
+                reports.append(message.report)
                 durations.append(time.time() - record.started)
                 completed += sizes[index] + 1
             elif isinstance(message, Failure):
@@ -136,7 +136,9 @@ class Scheduler:
             )
             history.done = min(1.0, (completed + partial) / total)
         self._stop_all()
-        return [finished[index] for index in range(len(tasks))]
+        in_order = [finished[index] for index in range(len(tasks))]
+        reports[:] = [success.report for _, success in in_order]
+        return in_order
 
     def _wake(self) -> None:
         self._events.put(None)

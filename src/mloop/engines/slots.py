@@ -22,6 +22,8 @@ class JobSetup(NamedTuple):
     """The driver's working directory."""
     path: Sequence[str]
     environment: Mapping[str, str]
+    moved: Mapping[str, str] = {}
+    """Where copies are of the stages' files that this slot cannot reach."""
 
 
 class Segment(NamedTuple):

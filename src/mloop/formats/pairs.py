@@ -61,7 +61,7 @@ def to_table(batch: Batch) -> pa.RecordBatch:
 
 def read_part(part: PairsFile) -> Iterator[Batch]:
     with fs.open(part.path, "rb") as file:
-        for block in blocks.read(file, sum(entry.size for entry in part.blocks), part.path):
+        for block in blocks.read(file, part.size, part.path):
             yield blocks.decode(block, part.path)
 
 

@@ -41,7 +41,14 @@ def run_assignment(
     """`scratch` belongs to this slot and job. The plan is loaded where the job's files can be opened."""
     os.makedirs(scratch, exist_ok=True)
     index, number, directory, split, segments = assignment
-    attempt = Attempt(index, number, directory, scratch, lambda done, status: notify(Progress(done, status)))
+    attempt = Attempt(
+        index,
+        number,
+        directory,
+        scratch,
+        lambda done, status: notify(Progress(done, status)),
+        moved=setup.moved,
+    )
     with chdir(_working_directory(setup, scratch)):
         plan = load()
         if split is None:

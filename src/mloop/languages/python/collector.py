@@ -39,7 +39,8 @@ class Collected(NamedTuple):
     def origins(self, given: Column) -> Column:
         """Return for each record the row of `given` that belongs to the call that yielded it."""
         calls = given.slice(self.first_call, len(self.starts))
-        sizes = np.diff(np.fromiter(self.starts, np.int64, len(calls)), append=len(self.batch))
+        bounds = np.array([*self.starts, len(self.batch)], np.int64)
+        sizes = bounds[1:] - bounds[:-1]
         return calls if (sizes == 1).all() else calls.take(np.repeat(np.arange(len(calls)), sizes))
 
 
@@ -92,7 +93,7 @@ class Collector:
             raise
         except USER_ERRORS as error:
             if pairs is not None and not isinstance(pairs, Iterable):
-                raise self._not_a_pair(pairs, ()) from None
+                raise self._not_a_pair(pairs, pairs) from None
             raise self._failed(explain(error)) from error
         if found:
             yield self._flush()
@@ -102,8 +103,8 @@ class Collector:
 
     def _not_a_pair(self, pair: object, returned: object) -> CallFailed:
         advice = "yield each one, or return a list of them"
-        if isinstance(returned, tuple | str | dict):
-            return self._failed(f"{self._name} returned {keys.show(returned or pair)}, not pairs: {advice}")
+        if pair is returned or isinstance(returned, tuple | str | dict):
+            return self._failed(f"{self._name} returned {keys.show(returned)}, not pairs: {advice}")
         return self._failed(f"{self._name} yielded {keys.show(pair)}, which is not a (key, value) pair")
 
     def _freeze(self, value: object) -> object:

@@ -42,9 +42,6 @@ class UserFunction:
         self.target = target
         self.role = role
         called = target.__call__ if isinstance(target, type) else target
-        code = getattr(called, "__code__", None)
-        where = f" ({code.co_filename}, line {code.co_firstlineno})" if code else ""
-        self.name = f"the {role} {getattr(target, '__name__', type(target).__name__)}{where}"
         if not callable(target):
             raise Refused(f"the {role} must be a function or a class, not {target!r}")
         if inspect.iscoroutinefunction(called) or inspect.isasyncgenfunction(called):
@@ -58,6 +55,13 @@ class UserFunction:
             self._check(called, expected, f"({', '.join(expected)}) in __call__")
         else:
             raise Refused(f"{self.name} is a class without __call__(self, {', '.join(parameters)})")
+
+    @property
+    def name(self) -> str:
+        target = self.target
+        code = getattr(target.__call__ if isinstance(target, type) else target, "__code__", None)
+        where = f" ({code.co_filename}, line {code.co_firstlineno})" if code else ""
+        return f"the {self.role} {getattr(target, '__name__', type(target).__name__)}{where}"
 
     def _check(self, function: Function, parameters: tuple[str, ...], wanted: str) -> None:
         try:

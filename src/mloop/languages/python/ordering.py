@@ -31,7 +31,7 @@ class FunctionPartitioner(Partitioner):
                 number = function(key, count)
                 if not hasattr(number, "__index__") or not 0 <= number < count:
                     raise TaskError(
-                        f"{self._function.name} returned {keys.show(number)}, not an int from 0 to {count - 1}"
+                        f"{self._function.name} returned {keys.show(number)}, not one of 0 to {count - 1}"
                     )
                 numbers.append(operator.index(number))
         except USER_ERRORS as error:

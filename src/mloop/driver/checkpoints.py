@@ -1,0 +1,199 @@
+"""Keeping the finished steps of a workflow, so that `--resume` can go on after a failure.
+
+A journal is a private folder with a record for each finished step, named by the step's fingerprint. It is
+removed when the run succeeds, when the same command starts afresh, or after a week. A step's records are kept
+only while the workflow holds its result; an earlier round of a loop keeps just its counters.
+"""
+
+import fcntl
+import hashlib
+import os
+import pickle
+import threading
+import time
+import weakref
+from collections import Counter
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from mloop import fs, scratch
+from mloop.core import shipping
+from mloop.core.report import PairsFile, Skipped, TaskReport
+from mloop.driver import fingerprint
+from mloop.driver.listing import is_stream
+from mloop.driver.outcome import Outcome, Recipe, Stored
+from mloop.driver.run import JobRun, Request
+from mloop.driver.session import Session
+from mloop.errors import Refused
+from mloop.folders import cache_folder
+from mloop.scratch import Scratch
+
+_KEPT_SECONDS = 7 * 24 * 3600
+_RECORD = ".step"
+
+
+class _Step(NamedTuple):
+    parts: list[PairsFile]
+    map_reports: list[TaskReport]
+    reduce_reports: list[TaskReport]
+    split_sizes: list[int]
+    size: int
+    skipped: list[Skipped]
+    published: object
+    """How the step's own output looked."""
+
+
+def _lock(folder: Path) -> int | None:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        os.close(descriptor)
+        return None
+    return descriptor
+
+
+def _sweep(root: Path) -> None:
+    """Clear the journals that nobody uses and that are old, or that have nothing to resume."""
+    for folder in root.iterdir():
+        with suppress(OSError):
+            age = time.time() - folder.stat().st_mtime
+            stale = age > _KEPT_SECONDS or not any(folder.glob("*" + _RECORD))
+            if stale and (descriptor := _lock(folder)) is not None:
+                try:
+                    scratch.clear(str(folder))
+                finally:
+                    os.close(descriptor)
+
+
+def _is_whole(parts: list[PairsFile]) -> bool:
+    return all(fs.exists(part.path) and fs.stat(part.path).size == part.size for part in parts)
+
+
+def _look(output: str | None) -> object:
+    if output is None or not fs.exists(output):
+        return None
+    return [(os.path.basename(entry.path), entry.size, entry.modified) for entry in fs.ls(output)]
+
+
+class Checkpoints:
+    def __init__(self, folder: Path, session: Session) -> None:
+        self._folder = folder
+        self._session = session
+        self._fingerprinter = fingerprint.Fingerprinter()
+        self._times_run: Counter[str] = Counter()
+        self._held: list[tuple[weakref.ref[Outcome], Scratch]] = []
+        self._lock = threading.Lock()
+
+    @staticmethod
+    def open(command: object, resume: bool, session: Session) -> "Checkpoints | None":
+        """Return the journal of a command. A run that cannot have one goes on without, unless it resumes."""
+        try:
+            root = cache_folder("resume")
+            _sweep(root)
+            folder = root / hashlib.sha256(repr(command).encode()).hexdigest()[:24]
+            folder.mkdir(mode=0o700, exist_ok=True)
+            if _lock(folder) is None:
+                raise OSError("the same command is still running")
+            if not resume:
+                scratch.clear(str(folder), keep_folder=True)
+        except OSError as error:
+            if resume:
+                raise Refused(f"cannot resume: {error}") from None
+            return None
+        return Checkpoints(folder, session)
+
+    def close(self, succeeded: bool) -> None:
+        finished = len(list(self._folder.glob("*" + _RECORD)))
+        if succeeded or not finished:
+            with suppress(OSError):
+                scratch.clear(str(self._folder))
+        else:
+            self._session.tell(f"finished steps are kept ({finished}); add --resume to go on from there")
+
+    def run(self, job: JobRun) -> Outcome:
+        """Return a step's outcome from an earlier run, or else run it and record it."""
+        request = job.request
+        with self._lock:
+            identity = self._fingerprinter.of(self._identity(job))
+            # The same step twice in one run, as in a simulation, is two steps.
+            self._times_run[identity] += 1
+            name = f"{identity}-{self._times_run[identity]}"
+        record = self._folder / (name + _RECORD)
+        if record.exists():
+            step: _Step = pickle.loads(record.read_bytes())
+            if step.published == _look(request.output):
+                return self._reuse(job, step, name)
+        return self._run(job, name)
+
+    def _identity(self, job: JobRun) -> object:
+        request = job.request
+        inputs = []
+        for given in request.inputs:
+            origin: object = given.origin
+            if isinstance(origin, Outcome):
+                origin = origin.fingerprint
+            elif isinstance(origin, str) and is_stream(origin):
+                origin = fingerprint.of_file(self._session.spooled(origin))
+            inputs.append((origin, given.format, given.mapper, given.by_part, given.options.only("input")))
+        stages = [request.reducer, request.combiner, request.partitioner, *(i.mapper for i in request.inputs)]
+        files = [*request.files, *(path for stage in stages if stage for path in stage.files)]
+        options = request.options
+        return (
+            inputs,
+            [field for file in job.inputs.listed for field in file],
+            replace(request, name="", inputs=(), options=None, files=()),  # type: ignore[arg-type]
+            [(os.path.basename(path), fingerprint.of_file(path)) for path in files],
+            (options.engine, options.reducers, options.skip_bad_records, options.java_reader),
+            options.only("output") | {"overwrite": None},
+        )
+
+    def _run(self, job: JobRun, name: str) -> Outcome:
+        outcome = job.run(lambda folder: folder.keep(str(self._folder)))
+        outcome.fingerprint = name
+        history, stored = outcome.history, outcome.stored
+        step = _Step(
+            list(stored.parts),
+            history.map_reports,
+            history.reduce_reports,
+            history.split_sizes,
+            outcome.size,
+            list(outcome.skipped),
+            _look(job.request.output),
+        )
+        partial = self._folder / f"{name}.partial"
+        partial.write_bytes(pickle.dumps(step))
+        partial.replace(self._folder / (name + _RECORD))
+        assert stored.scratch
+        with self._lock:
+            # Only now: a failure drops the workflow's results too, and those are the ones to resume from.
+            for reference, folder in self._held:
+                if reference() is None:
+                    folder.remove()
+            self._held = [held for held in self._held if held[1].remove.alive]
+            self._held.append((weakref.ref(outcome), stored.scratch))
+        return outcome
+
+    def _reuse(self, job: JobRun, step: _Step, name: str) -> Outcome:
+        request = job.request
+        history = self._session.begin(request.name, request.options.engine, request.internal)
+        history.reused, history.ended = True, time.time()
+        history.follows = [earlier.history for earlier in request.earlier]
+        history.map_reports, history.reduce_reports = step.map_reports, step.reduce_reports
+        history.split_sizes, history.reducers = step.split_sizes, len(step.reduce_reports)
+        history.has_combiner = request.combiner is not None
+        data: Stored | Recipe = Stored(step.parts, None)
+        if not _is_whole(step.parts):
+            again = replace(request, output=None, internal=True)
+            data = Recipe(request.earlier, lambda: job.with_request(again).run().stored)
+        outcome = job.outcome(history, data, step.size, _classes(request), step.skipped)
+        outcome.fingerprint = name
+        return outcome
+
+
+def _classes(request: Request) -> frozenset[type]:
+    inputs = [(i.mapper, None if isinstance(i.origin, Outcome) else i.origin) for i in request.inputs]
+    inherited = [kind for earlier in request.earlier for kind in earlier.classes]
+    return shipping.dumps((replace(request, inputs=()), inputs), inherited).classes

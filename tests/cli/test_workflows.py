@@ -1,0 +1,179 @@
+import json
+import os
+import signal
+from pathlib import Path
+
+import pytest
+
+from tests.support import Mloop, parts
+
+HALVE = """
+import mloop
+def mapper(key, value):
+    half = int(value) // 2
+    mloop.increment("left", half > 0)
+    yield None, half
+job = mloop.Job(mapper)
+"""
+
+
+@pytest.fixture
+def run(tmp_path):
+    for name in ("tmp", "cache"):
+        (tmp_path / name).mkdir()
+    return Mloop(env={"TMPDIR": str(tmp_path / "tmp"), "MLOOP_CACHE": str(tmp_path / "cache")})
+
+
+def leftovers():
+    return os.listdir("tmp") + os.listdir("cache/resume")
+
+
+def test_chains(run, write):
+    write("halve.py", HALVE)
+    write("sum.py", "import mloop; job = mloop.Job(reducer=mloop.Sum)")
+    write("in.txt", "64\n9\n")
+    assert run("run", "halve.py", "in.txt", "--repeat", 2, "--then", "sum.py").stdout == "18\n"
+    run("run", "halve.py", "in.txt", "--until-zero", "left", "-o", "out", "--summary", "run.json")
+    assert b"".join(parts("out").values()) == b"0\n0\n"
+    assert len(json.loads(Path("run.json").read_text())["jobs"]) == 7
+    assert leftovers() == []
+    capped = run("run", "halve.py", "in.txt", "--until-zero", "left", "--repeat", 6, "-o", "no", status=1)
+    assert "'left' is still 1 after the 6 rounds" in capped.stderr
+    misspelt = run("run", "halve.py", "in.txt", "--until-zero", "lfet", status=1)
+    assert "never touched that counter (it has 'left')" in misspelt.stderr
+    assert not os.path.exists("no")
+
+
+def test_who_wins_between_run_job_and_command_line(run, write):
+    write("latin.txt", b"\xe9")
+    write("own.txt", "é")
+    write(
+        "flow.py",
+        """
+        import mloop
+        def main(inputs, params):
+            def count(job, **more):
+                return len(job.run(inputs, **more).outcome.parts)
+            assert count(mloop.Job(reducer=mloop.Count)) == 3
+            assert count(mloop.Job(reducer=mloop.Count, reducers=2)) == 2
+            assert count(mloop.Job(reducer=mloop.Count, reducers=2), reducers=4) == 4
+            assert count(mloop.Job()) == 1
+            mloop.Job().run("own.txt", "side")
+            job = mloop.Job(lambda _, line: [(line, dict(mloop.task().params))], reducers=1)
+            return job.run([*inputs, "own.txt"], params={"b": 3})
+        """,
+    )
+    options = [
+        "--reducers",
+        3,
+        "--encoding",
+        "latin-1",
+        "--separator",
+        "|",
+        "--param",
+        "a=1",
+        "--param",
+        "b=2",
+    ]
+    run("run", "flow.py", "latin.txt", *options, "-o", "out")
+    assert parts("out") == {"part-00000": 'é|{"a": "1", "b": 3}\n'.encode() * 2}
+    assert parts("side") == {"part-00000": "0\té\n".encode()}
+
+
+def test_a_workflow_is_refused_before_it_starts_and_fails_if_any_job_does(run, write):
+    write("out/part-00000", "old")
+    write(
+        "flow.py",
+        """
+        import mloop
+        def main(inputs, params):
+            open("started", "w").close()
+            mloop.Job(lambda *_: 1 / 0).submit(mloop.items([1]))
+            return mloop.Job().run(mloop.items([1]))
+        """,
+    )
+    run("run", "flow.py", "-o", "out", status=2)
+    run("run", "flow.py", "missing", status=2)
+    assert not os.path.exists("started")
+    assert "ZeroDivisionError" in run("run", "flow.py", "-o", "out", "--overwrite", status=1).stderr
+    assert Path("out/part-00000").read_text() == "old"
+
+
+LOOP = """
+import os, signal, mloop, helper
+from dataclasses import dataclass
+
+STEP = {"a", "b", "c"}
+
+@dataclass
+class Number:
+    n: int
+
+def start(_, line):
+    yield None, Number(int(line) + int(mloop.task().params["shift"]) + len(open("side").read()))
+
+def grow(_, number):
+    import lazy
+    mloop.increment("rounds")
+    yield None, Number(helper.double(number.n) + lazy.ZERO + len(STEP) - 3)
+
+def finish(_, number):
+    yield None, number.n
+
+def main(inputs, params):
+    state = mloop.Job(start).run(inputs, "first", overwrite=True)
+    for round_ in range(6):
+        state = mloop.Job(grow).run(state)
+        assert state.counters["rounds"] == 1
+    assert len([name for name in os.listdir("tmp") if "kept" in name]) <= 3 or os.path.exists("resumed")
+    if os.path.exists("die"):
+        os.kill(os.getpid(), int(open("die").read()))
+    return mloop.Job(finish).run(state)
+"""
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "printed", "reused"),
+    [
+        ("flow.py", "def start", "# Only a comment.\ndef start", 64, 7),
+        ("flow.py", "None, number.n", "None, -number.n", -64, 7),
+        ("flow.py", "range(6)", "range(2)", 4, 3),
+        ("flow.py", '"c"}', '"c", "d"}', 127, 1),
+        ("helper.py", "2 * n", "3 * n + 0", 729, 1),
+        ("lazy.py", "0", "1 + 0", 127, 1),
+        ("in.txt", "1", "2", 128, 0),
+        ("side", "", "x", 128, 0),
+        ("shift", "0", "1", 128, 0),
+    ],
+)
+def test_resume_reuses_only_unchanged_steps(run, write, name, old, new, printed, reused):
+    files = {"flow.py": LOOP, "helper.py": "def double(n): return 2 * n", "lazy.py": "ZERO = 0"}
+    for path, content in {
+        **files,
+        "in.txt": "1",
+        "side": "",
+        "shift": "0",
+        "die": str(int(signal.SIGKILL)),
+    }.items():
+        write(path, content)
+
+    def command():
+        return ["run", "flow.py", "in.txt", "--file", "side", "--param", "shift=" + Path("shift").read_text()]
+
+    run(*command(), status=-signal.SIGKILL)
+    os.rename("die", "resumed")
+    write(name, Path(name).read_text().replace(old, new))
+    assert run(*command(), "--resume", "--summary", "run.json").stdout == f"{printed}\n"
+    assert sum(job["reused"] for job in json.loads(Path("run.json").read_text())["jobs"]) == reused
+    assert leftovers() == []
+
+
+def test_a_failed_chain_says_how_to_resume_and_a_fresh_run_reuses_nothing(run, write):
+    write("halve.py", HALVE)
+    write("last.py", "import mloop; job = mloop.Job(lambda _, n: [(None, n / 0)])")
+    write("in.txt", "64")
+    command = ["run", "halve.py", "in.txt", "--repeat", 2, "--then", "last.py"]
+    assert "add --resume" in run(*command, status=1).stderr
+    write("last.py", "import mloop; job = mloop.Job()")
+    assert "reused" not in run(*command).stderr
+    assert leftovers() == []
