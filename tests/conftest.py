@@ -5,7 +5,7 @@ import pytest
 
 from tests.support import Mloop
 
-pytest_plugins = [
+pytest_plugins = ["tests.needs"] + [
     f"tests.{path.parent.name}.fixtures" for path in sorted(Path(__file__).parent.glob("*/fixtures.py"))
 ]
 

@@ -90,7 +90,7 @@ class FailsAtClose:
     [
         (
             mloop.Job(divides),
-            r"map task 0 failed at in.txt, byte 6:\nTraceback.*\n  File .*test_errors.py.*\n    yield line, 1 /",
+            r"task 0 failed at in.txt, byte 6:\nTraceback.*\n  File .*test_errors.py.*\n    yield line, 1 /",
         ),
         (
             mloop.Job(lambda _, line: line.split()),

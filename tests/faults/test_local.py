@@ -148,12 +148,15 @@ def test_a_corrupt_shuffle_file_is_detected():
         mloop.Job(mapper, mloop.Sum).run(mloop.items("ab"), workers=1)
 
 
-@pytest.mark.slow
+@pytest.mark.unshare
 @pytest.mark.parametrize("full", ["scratch", "output"])
 def test_a_full_disk_names_the_folder_and_the_way_out(on_local, write, tmp_path, full):
     write(
         "job.py",
-        "import mloop, os\njob = mloop.Job(lambda *_: [(n, os.urandom(999)) for n in range(999)], reducers=1)",
+        """
+        import mloop, os
+        job = mloop.Job(lambda *_: [(n, os.urandom(999)) for n in range(999)], reducers=1)
+        """,
     )
     small = tmp_path / "small"
     small.mkdir()

@@ -1,0 +1,39 @@
+"""Tests that need more than Python are skipped where it is missing, except in CI, where they fail."""
+
+import functools
+import os
+import shutil
+import subprocess
+
+import pytest
+
+PROGRAMS = {
+    "hadoop": ["java", "mvn"],
+    "sml": ["mlton", "polyc"],
+    "mpi": ["mpiexec.openmpi", "mpiexec.mpich"],
+    "browser": ["chromium"],
+    "unshare": ["unshare"],
+}
+
+
+@functools.cache
+def missing(marker):
+    absent = [program for program in PROGRAMS[marker] if not shutil.which(program)]
+    if marker == "unshare" and not absent and subprocess.run(["unshare", "-rm", "true"]).returncode:
+        return ["permission to make namespaces"]
+    return absent
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        for marker in PROGRAMS:
+            if item.get_closest_marker(marker) and missing(marker):
+                item.add_marker(pytest.mark.skip(reason=f"needs {' and '.join(missing(marker))}"))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome, report.longrepr = "failed", f"CI skips nothing: {report.longrepr}"
+    return report
