@@ -53,25 +53,29 @@ class Rank:
         """Work for the coordinator until it is done, then end the process."""
         try:
             self._stopped.wait()
-            in_order = True
         except KeyboardInterrupt:
-            self._runner.retire("was told to stop by a signal")
-            scratch.leave()
-            in_order = self._stopped.wait(_GRACE_SECONDS)
-        finally:
-            # Before MPI ends: the launcher may kill this rank as soon as the coordinator has exited.
-            self._runner.retire("has stopped")
-            scratch.leave()
-        if in_order:
-            self.link.close()
-        launcher.leave(0 if in_order else 1)
+            try:
+                self._clean_up("was told to stop by a signal")
+                self._stopped.wait(_GRACE_SECONDS)
+            finally:
+                # Without ending MPI, or MPICH's mpiexec would report an interrupted run as a success.
+                launcher.leave(1)
+        self._clean_up("has stopped")
+        self.link.close()
+        launcher.leave(0)
 
     def dismiss(self, pid: int) -> None:
-        """Release the other ranks. The run's status is the coordinator's own."""
+        """Release the other ranks, which succeed, so that the run's status is the coordinator's."""
         if os.getpid() == pid:
+            self._clean_up("has stopped")
             for rank in range(self.link.size):
                 self.link.send(rank, Stop())
             self.link.close()
+
+    def _clean_up(self, reason: str) -> None:
+        """This cannot wait for exit: once any rank has failed, the launcher kills the rest."""
+        self._runner.retire(reason)
+        scratch.leave()
 
 
 _lock = threading.Lock()
