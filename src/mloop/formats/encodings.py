@@ -1,9 +1,13 @@
 """How the bytes of text inputs are decoded."""
 
 import codecs
-import io
+from collections.abc import Iterator
 from typing import Any, BinaryIO, NamedTuple
 
+import numpy as np
+import pyarrow as pa
+
+from mloop.core import columns
 from mloop.errors import Refused, TaskError
 
 
@@ -18,13 +22,26 @@ class Encoding(NamedTuple):
             codecs.lookup_error(errors)
         except LookupError as error:
             raise Refused(f"--encoding {name} --encoding-errors {errors}: {error}") from None
+        if errors in ("xmlcharrefreplace", "namereplace"):
+            raise Refused(f"--encoding-errors {errors} is a policy for writing text, not for reading it")
         # A byte order mark is dropped anyway.
         return Encoding(codecs.lookup(name).name.removesuffix("-sig"), errors)
 
     @property
     def is_wide(self) -> bool:
-        """Say whether line ends are not the ASCII bytes, as in UTF-16."""
-        return "\r\n".encode(self.name) != b"\r\n"
+        """Say whether bytes mean nothing on their own, not even line ends, as in UTF-16."""
+        return "\r\n".encode(self.name) != b"\r\n" or self.name.startswith(("iso2022", "utf-7", "hz"))
+
+    def is_utf8(self, data: Any) -> bool:
+        """Say whether some bytes are already the UTF-8 of their text, so that Arrow can use them."""
+        if self.name != "utf-8":
+            return False
+        buffer = pa.py_buffer(data)
+        try:
+            columns.from_buffers(columns.STR, np.array([0, buffer.size]), buffer).validate(full=True)
+        except pa.ArrowInvalid:
+            return False
+        return True
 
     def explain(self, error: UnicodeError, offset: int) -> str:
         reason = getattr(error, "reason", error)
@@ -33,32 +50,18 @@ class Encoding(NamedTuple):
             "--encoding, such as cp1252 or utf-16, or go on with --encoding-errors replace"
         )
 
-
-class Transcoding(io.RawIOBase):
-    """Reads a stream in a wide encoding as UTF-8."""
-
-    def __init__(self, stream: BinaryIO, encoding: Encoding, path: str) -> None:
-        self._stream = stream
-        self._encoding = encoding
-        self._path = path
-        self._decoder = codecs.getincrementaldecoder(encoding.name)(encoding.errors)
-        self._offset = 0
-        self._ready = io.BytesIO()
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        while not (count := self._ready.readinto(buffer)):
-            data = self._stream.read(1 << 16)
-            held = len(self._decoder.getstate()[0])
+    def transcode(self, stream: BinaryIO, path: str) -> Iterator[bytes]:
+        """Yield a stream's text as UTF-8."""
+        decoder = codecs.getincrementaldecoder(self.name)(self.errors)
+        offset = 0
+        while True:
+            data = stream.read(1 << 16)
+            held = len(decoder.getstate()[0])
             try:
-                text = self._decoder.decode(data, final=not data)
+                yield decoder.decode(data, final=not data).encode(errors="surrogatepass")
             except UnicodeError as error:
-                offset = self._offset - held + getattr(error, "start", 0)
-                raise TaskError(self._encoding.explain(error, offset), place=self._path) from None
-            if not data and not text:
-                break
-            self._offset += len(data)
-            self._ready = io.BytesIO(text.encode(errors="surrogatepass"))
-        return count
+                start = offset - held + getattr(error, "start", 0)
+                raise TaskError(self.explain(error, start), place=path) from None
+            if not data:
+                return
+            offset += len(data)

@@ -9,7 +9,7 @@ import pyarrow as pa
 from mloop.core import columns
 from mloop.core.batch import Batch
 from mloop.formats import lines
-from mloop.formats.text import TextReader, TextRecords
+from mloop.formats.text import TextReader, TextRecords, text_table
 
 _TAB = 9
 
@@ -17,7 +17,7 @@ _TAB = 9
 class KeyValueRecords(TextRecords):
     def raw(self) -> Batch:
         content = self.content
-        bounds = self._bounds if content is self.data else lines.bounds(content)
+        bounds = self.bounds if content is self.data else lines.bounds(content)
         starts, ends = bounds[:-1], bounds[1:] - 1
         tabs = np.append(np.flatnonzero(np.frombuffer(content, np.uint8) == _TAB), len(content))
         # The content as one column, in which each line is four rows: key, tab, value and line end.
@@ -31,7 +31,7 @@ class KeyValueRecords(TextRecords):
         return Batch(pieces.take(rows), pieces.take(rows + 2))
 
     def batch(self) -> Batch:
-        if self.is_utf8():
+        if self.encoding.is_utf8(self.content):
             raw = self.raw()
             return Batch(raw.keys.view(columns.STR), raw.values.view(columns.STR))
         keys, _, values = zip(*(line.partition("\t") for line in self.lines()), strict=True)
@@ -43,7 +43,7 @@ class KeyValueRecords(TextRecords):
 
     def table(self) -> pa.RecordBatch:
         batch = self.batch()
-        return pa.RecordBatch.from_arrays([batch.keys, batch.values], ["key", "value"])
+        return text_table(self, {"key": batch.keys, "value": batch.values})
 
 
 class KeyValueReader(TextReader):

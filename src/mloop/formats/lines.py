@@ -29,7 +29,7 @@ def _rest_of_line(stream: io.BufferedReader, last: bytes) -> Iterator[bytes]:
         yield stream.read(1)
 
 
-def _skip_to_line(stream: io.BufferedReader, start: int, end: int | None) -> int:
+def skip_to_line(stream: io.BufferedReader, start: int, end: int | None) -> int:
     """Move to the first line that starts at `start` or later, or to `end` or later, and return the offset."""
     if stream.seekable():
         stream.seek(start - 1)
@@ -49,7 +49,13 @@ def chunks(
     stream: io.BufferedReader, start: int, end: int | None, size: int, path: str
 ) -> Iterator[tuple[int, bytes]]:
     """Yield the offset and the bytes of runs of whole lines: those that start from `start` up to `end`."""
-    position = _skip_to_line(stream, start, end) if start else 0
+    return following(stream, skip_to_line(stream, start, end) if start else 0, end, size, path)
+
+
+def following(
+    stream: io.BufferedReader, position: int, end: int | None, size: int, path: str
+) -> Iterator[tuple[int, bytes]]:
+    """Like `chunks`, from the start of a line at which the stream already is."""
     while end is None or position < end:
         pieces = [stream.read(size if end is None else min(size, end - position))]
         if not pieces[0]:

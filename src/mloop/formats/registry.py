@@ -1,34 +1,73 @@
-"""Formats by name."""
+"""Formats by name. Each is imported when it is asked for, since some bring a library with them."""
 
-from collections.abc import Callable
 from typing import Any
 
 from mloop.core.stages import Reader, Writer
 from mloop.errors import Refused
 from mloop.formats.codecs import codec_named
 from mloop.formats.encodings import Encoding
-from mloop.formats.keyvalue import KeyValueReader
 from mloop.formats.text import TextReader
 from mloop.formats.text_output import TextWriter
 from mloop.options import Options
 
 
-def reader_for(format: str | Callable[..., Any] | Reader | None, options: Options) -> Reader:
-    """Return the reader for a format's name, a user's function or a language's own reader."""
+def reader_for(format: Any, options: Options) -> Reader:
+    """Return the reader for a format's name. A language's own reader is returned as it is."""
     if isinstance(format, Reader):
         return format
-    if format in (None, "text"):
-        return TextReader(Encoding.named(options.encoding, options.encoding_errors))
-    if format == "keyvalue":
-        return KeyValueReader(Encoding.named(options.encoding, options.encoding_errors))
-    raise Refused(f"there is no input format {format!r}")
+    encoding = Encoding.named(options.encoding, options.encoding_errors)
+    match format:
+        case None | "text":
+            return TextReader(encoding)
+        case "keyvalue":
+            from mloop.formats.keyvalue import KeyValueReader
+
+            return KeyValueReader(encoding)
+        case "jsonl":
+            from mloop.formats.jsonl import JsonlReader
+
+            return JsonlReader(encoding)
+        case "csv":
+            from mloop.formats.csv.reader import CsvReader
+
+            return CsvReader(encoding, options.delimiter)
+        case "parquet":
+            from mloop.formats.parquet.reader import ParquetReader
+
+            return ParquetReader()
+        case "whole":
+            from mloop.formats.whole import WholeReader
+
+            return WholeReader()
+    raise Refused(
+        f"there is no input format {format!r}; choose from text, keyvalue, jsonl, csv, parquet, whole"
+    )
 
 
-def writer_for(format: str | Callable[..., Any] | Writer | None, options: Options) -> Writer:
-    """Return the writer for a format's name, a user's function or a language's own writer."""
+def output_codec(options: Options) -> str | None:
+    return codec_named(options.compress) if options.compress else None
+
+
+def writer_for(format: Any, options: Options) -> Writer:
+    """Return the writer for a format's name. A language's own writer is returned as it is."""
     if isinstance(format, Writer):
         return format
-    codec = codec_named(options.compress) if options.compress else None
-    if format in (None, "text"):
-        return TextWriter(codec, "\t" if options.separator is None else options.separator)
-    raise Refused(f"there is no output format {format!r}")
+    separator = options.separator
+    if separator is not None and format in ("jsonl", "parquet"):
+        raise Refused(f"--separator is for text and csv output, not {format}")
+    match format:
+        case None | "text":
+            return TextWriter(output_codec(options), "\t" if separator is None else separator)
+        case "jsonl":
+            from mloop.formats.jsonl_output import JsonlWriter
+
+            return JsonlWriter(output_codec(options))
+        case "csv":
+            from mloop.formats.csv.writer import CsvWriter
+
+            return CsvWriter(output_codec(options), "," if separator is None else separator)
+        case "parquet":
+            from mloop.formats.parquet.writer import ParquetWriter
+
+            return ParquetWriter(options.compress)
+    raise Refused(f"there is no output format {format!r}; choose from text, jsonl, csv, parquet")

@@ -5,7 +5,7 @@ import io
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, cast
 
 import numpy as np
 import pyarrow as pa
@@ -16,8 +16,27 @@ from mloop.core.columns import Column, Rows
 from mloop.core.records import BadRecord, InputFile, Range, Records
 from mloop.core.stages import Reader
 from mloop.formats import lines
-from mloop.formats.codecs import codec_of, open_input
-from mloop.formats.encodings import Encoding, Transcoding
+from mloop.formats.codecs import Concatenation, check_codec, codec_of, open_input
+from mloop.formats.encodings import Encoding
+
+
+def decimal(numbers: Rows) -> Column:
+    """Return positions as the keys of `Records.raw`."""
+    return pa.array(numbers).cast(columns.STR).view(columns.BYTES)
+
+
+def text_table(records: Records, named: dict[str, Column]) -> pa.RecordBatch:
+    """Return columns of decoded text as a batch mapper gets them."""
+    if any(column.type == columns.PICKLED for column in named.values()):
+        raise BadRecord("a batch cannot hold surrogates; use another --encoding-errors", records, None)
+    return pa.RecordBatch.from_arrays(list(named.values()), list(named))
+
+
+def progress(span: Range, position: int, stored: BinaryIO) -> float:
+    """Return the share of a range that lies before `position` in the content."""
+    if span.end is None:
+        return min(1, stored.tell() / max(1, span.file.size))
+    return min(1, (position - span.start) / (span.end - span.start))
 
 
 class TextRecords(Records):
@@ -28,14 +47,14 @@ class TextRecords(Records):
         self.offset = offset
         self.data = data
         self.encoding = encoding
-        self._bounds = lines.bounds(data)
+        self.bounds = lines.bounds(data)
 
     def __len__(self) -> int:
-        return len(self._bounds) - 1
+        return len(self.bounds) - 1
 
     @cached_property
     def offsets(self) -> Rows:
-        return self._bounds[:-1] + self.offset
+        return self.bounds[:-1] + self.offset
 
     @cached_property
     def content(self) -> bytes:
@@ -52,32 +71,27 @@ class TextRecords(Records):
             column = error.start - self.content.rfind(b"\n", 0, error.start) - 1
             if not row and not self.offset and self.data.startswith(codecs.BOM_UTF8):
                 column += len(codecs.BOM_UTF8)
-            raise BadRecord(self.encoding.explain(error, self.offsets[row] + column), self, row) from None
+            raise BadRecord(
+                self.encoding.explain(error, int(self.offsets[row]) + column), self, row
+            ) from None
 
     def lines(self) -> list[str]:
         found = self.text().split("\n")
         found.pop()
+        if len(found) != len(self):
+            # A lenient decoder took a line end for part of a broken character.
+            return [line.decode(*self.encoding) for line in self.content.split(b"\n")[:-1]]
         return found
-
-    def is_utf8(self) -> bool:
-        """Say whether `content` is already the UTF-8 of its text, so that Arrow can use it as it is."""
-        if self.encoding.name != "utf-8":
-            return False
-        try:
-            columns.from_buffers(columns.STR, np.array([0, len(self.content)]), self.content).validate(
-                full=True
-            )
-        except pa.ArrowInvalid:
-            return False
-        return True
 
     def line_column(self) -> Column:
         """Return the decoded lines as a column."""
-        return self._byte_lines().view(columns.STR) if self.is_utf8() else columns.from_frozen(self.lines())
+        if self.encoding.is_utf8(self.content):
+            return self._byte_lines().view(columns.STR)
+        return columns.from_frozen(self.lines())
 
     def _byte_lines(self) -> Column:
         content = self.content
-        bounds = self._bounds if content is self.data else lines.bounds(content)
+        bounds = self.bounds if content is self.data else lines.bounds(content)
         return columns.from_buffers(
             columns.BYTES, bounds - np.arange(len(bounds)), content.replace(b"\n", b"")
         )
@@ -89,16 +103,13 @@ class TextRecords(Records):
         return Batch(pa.array(self.offsets), self.line_column())
 
     def table(self) -> pa.RecordBatch:
-        column = self.line_column()
-        if column.type != columns.STR:
-            raise BadRecord("a batch cannot hold surrogates; use another --encoding-errors", self, None)
-        return pa.RecordBatch.from_arrays([pa.array(self.offsets), column], ["offset", "line"])
+        return text_table(self, {"offset": pa.array(self.offsets), "line": self.line_column()})
 
     def raw(self) -> Batch:
-        return Batch(pa.array(self.offsets).cast(columns.STR).view(columns.BYTES), self._byte_lines())
+        return Batch(decimal(self.offsets), self._byte_lines())
 
     def slice(self, start: int, stop: int) -> "TextRecords":
-        begin, end = int(self._bounds[start]), int(self._bounds[stop])
+        begin, end = int(self.bounds[start]), int(self.bounds[stop])
         return self.like(self.offset + begin, self.data[begin:end])
 
     def like(self, offset: int, data: bytes) -> "TextRecords":
@@ -118,6 +129,11 @@ class TextReader(Reader):
 
     def __init__(self, encoding: Encoding) -> None:
         self.encoding = encoding
+        self.stream_encoding = Encoding() if encoding.is_wide else encoding
+        """The encoding of the stream that `open` yields."""
+
+    def check(self, file: InputFile) -> None:
+        check_codec(file.path)
 
     def splittable(self, file: InputFile) -> bool:
         return not codec_of(file.path) and not self.encoding.is_wide
@@ -127,21 +143,17 @@ class TextReader(Reader):
         """Like `open_input`, with wide encodings turned into UTF-8, in which offsets then count."""
         with open_input(file) as (stream, stored):
             if self.encoding.is_wide:
-                stream = io.BufferedReader(Transcoding(stream, self.encoding, file.path))
+                stream = io.BufferedReader(Concatenation(self.encoding.transcode(stream, file.path)))
             yield stream, stored
 
     def read(self, span: Range, chunk_size: int) -> Iterator[Records]:
         file, start, end, _ = span
-        encoding = Encoding() if self.encoding.is_wide else self.encoding
         with self.open(file) as (stream, stored):
             for offset, data in lines.chunks(stream, start, end, chunk_size, file.path):
                 if not offset and data == codecs.BOM_UTF8:
                     return  # An empty file, as Notepad saves it.
-                records = self.records(file.path, offset, data, encoding)
-                if end is None:
-                    records.progress = min(1, stored.tell() / max(1, file.size))
-                else:
-                    records.progress = min(1, (offset + len(data) - start) / (end - start))
+                records = self.records(file.path, offset, data, self.stream_encoding)
+                records.progress = progress(span, offset + len(data), stored)
                 yield records
 
     def split(self, file: InputFile, pieces: int) -> Sequence[int] | None:
@@ -149,13 +161,12 @@ class TextReader(Reader):
 
     def split_records(self, file: InputFile, records: int) -> Sequence[int]:
         starts: list[int] = []
-        seen = end = 0
-        with self.open(file) as (stream, _):
-            for offset, data in lines.chunks(stream, 0, None, BATCH_BYTES, file.path):
-                found = lines.bounds(data)[:-1]
-                starts += (found[-seen % records :: records] + offset).tolist()
-                seen += len(found)
-                end = offset + len(data)
+        seen, end = 0, file.size
+        for chunk in self.read(Range(file, 0, None, file.size), BATCH_BYTES):
+            offsets = cast(TextRecords, chunk).offsets
+            starts += offsets[-seen % records :: records].tolist()
+            seen += len(offsets)
+            end = max(end, int(offsets[-1]) + 1)
         return [*starts, end]
 
 

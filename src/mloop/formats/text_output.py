@@ -1,6 +1,5 @@
 """The `text` output format: key, separator, value, LF."""
 
-import json
 from collections.abc import Iterator
 from typing import Any, BinaryIO, cast
 
@@ -12,22 +11,8 @@ from mloop.core import columns, keys
 from mloop.core.batch import Batch
 from mloop.core.columns import BYTES, Column
 from mloop.errors import TaskError
+from mloop.formats.json_text import json_column, to_json
 from mloop.formats.writer import FileWriter
-
-_NOTHING = pa.scalar(b"", BYTES)
-_LINE_FEED = pa.scalar(b"\n", BYTES)
-
-
-def _plain(value: Any) -> Any:
-    """Return what stands in JSON for a value that JSON lacks."""
-    if isinstance(value, np.ndarray | np.generic):
-        return value.tolist()
-    if isinstance(value, set | frozenset):
-        return sorted(value, key=lambda member: keys.comparable(keys.normalize(member)))
-    return value.decode() if isinstance(value, bytes) else str(value)
-
-
-to_json = json.JSONEncoder(ensure_ascii=False, default=_plain).encode
 
 
 def _object_text(value: Any, separator: bytes) -> bytes:
@@ -40,8 +25,21 @@ def _object_text(value: Any, separator: bytes) -> bytes:
     return b"" if value is None else str(value).encode(errors="surrogateescape")
 
 
-def _join(*parts: Any) -> Column:
-    return cast(Column, pc.binary_join_element_wise(*parts))
+def join(*parts: "Column | bytes", between: bytes = b"") -> Column:
+    """Join columns of bytes, and constants, row by row."""
+    operands: list[Any] = [pa.scalar(p, BYTES) if isinstance(p, bytes) else p for p in (*parts, between)]
+    return cast(Column, pc.binary_join_element_wise(*operands))
+
+
+def choose(mask: Any, chosen: "Column | bytes", other: "Column | bytes") -> Column:
+    """Return `chosen` where the mask is true, and `other` elsewhere."""
+    sides: list[Any] = [pa.scalar(s, BYTES) if isinstance(s, bytes) else s for s in (chosen, other)]
+    return cast(Column, pc.if_else(pa.array(mask) if isinstance(mask, np.ndarray) else mask, *sides))
+
+
+def content(column: Column) -> memoryview:
+    """Return a column's bytes, one row after another."""
+    return columns.string_buffers(column)[1].data
 
 
 def to_text(column: Column, separator: bytes = b"\t") -> Column:
@@ -52,9 +50,9 @@ def to_text(column: Column, separator: bytes = b"\t") -> Column:
     if kind == columns.INT:
         return column.cast(columns.STR).view(BYTES)
     if kind == columns.NONE:
-        return cast(Column, pa.repeat(_NOTHING, len(column)))
+        return cast(Column, pa.repeat(pa.scalar(b"", BYTES), len(column)))
     if columns.is_tuple(column):
-        return _join(*(to_text(f, separator) for f in columns.fields(column)), pa.scalar(separator, BYTES))
+        return join(*(to_text(field, separator) for field in columns.fields(column)), between=separator)
     if columns.is_mixed(column):
         rows, parts = zip(*columns.variants(column), strict=True)
         texts = columns.concat([to_text(part, separator) for part in parts])
@@ -62,6 +60,12 @@ def to_text(column: Column, separator: bytes = b"\t") -> Column:
     values = columns.to_python(column)
     if kind != columns.PICKLED:
         return pa.array(list(map(str, values)), BYTES)
+    return objects_to_text(values, separator)
+
+
+def objects_to_text(values: list[Any], separator: bytes = b"\t") -> Column:
+    if set(map(type, values)) <= {list, dict}:
+        return json_column(values)
     found: list[bytes] = []
     try:
         for value in values:
@@ -71,24 +75,20 @@ def to_text(column: Column, separator: bytes = b"\t") -> Column:
     return pa.array(found, BYTES)
 
 
-def _nones(column: Column) -> Any:
+def nones(column: Column) -> Any:
     """Say for each row, or for all at once, whether it is None."""
     if not columns.is_mixed(column):
         return column.type == columns.NONE
-    nones = np.zeros(len(column), np.bool_)
+    found = np.zeros(len(column), np.bool_)
     for rows, part in columns.variants(column):
-        nones[rows] = part.type == columns.NONE
-    return nones
+        found[rows] = part.type == columns.NONE
+    return found
 
 
 def to_lines(batch: Batch, separator: bytes = b"\t") -> memoryview:
     """Return a batch as lines. None drops its side and the separator."""
-    bare = _nones(batch.keys) | _nones(batch.values)
-    between = pc.if_else(pa.array(bare) if np.ndim(bare) else bare, _NOTHING, pa.scalar(separator, BYTES))
-    lines = _join(
-        to_text(batch.keys, separator), between, to_text(batch.values, separator), _LINE_FEED, _NOTHING
-    )
-    return columns.string_buffers(lines)[1].data
+    between = choose(nones(batch.keys) | nones(batch.values), b"", separator)
+    return content(join(to_text(batch.keys, separator), between, to_text(batch.values, separator), b"\n"))
 
 
 class TextWriter(FileWriter):

@@ -13,6 +13,8 @@ from mloop.formats.codecs import SUFFIXES, compressing
 class FileWriter(Writer):
     """Writes to an open file, so that it can fill a part or stdout."""
 
+    suffix = ""
+
     def __init__(self, codec: str | None) -> None:
         self.codec = codec
 
@@ -25,5 +27,5 @@ class FileWriter(Writer):
             self.write_file(batches, file)
 
     def write(self, batches: Iterator[Batch], path: str) -> None:
-        with fs.open(path + SUFFIXES.get(self.codec or "", ""), "wb") as stream:
+        with fs.open(path + self.suffix + SUFFIXES.get(self.codec or "", ""), "wb") as stream:
             self.write_stream(batches, stream)

@@ -1,0 +1,105 @@
+"""CSV input: a record is a row as a dict of text, and its key is the row's byte offset."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, cast
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from mloop.core import columns, keys
+from mloop.core.batch import Batch
+from mloop.core.columns import Column
+from mloop.core.records import BadRecord, InputFile, Range, Records
+from mloop.formats.csv import cutting
+from mloop.formats.csv.header import Header, check_delimiter, read_header
+from mloop.formats.csv.quotes import Quotes
+from mloop.formats.encodings import Encoding
+from mloop.formats.rows import RowRecords, as_dicts, tab_joined
+from mloop.formats.text import TextReader, decimal, progress, text_table
+from mloop.formats.text_output import content
+
+
+def _parse(data: memoryview, delimiter: str, width: int) -> list[Column]:
+    # Arrow's own memory, which its threads can free while Python exits. It would drop a leading U+FEFF.
+    copy = pa.BufferOutputStream()
+    for piece in (b"\n", data, b"\n"):
+        copy.write(piece)
+    names = list(map(str, range(width)))
+    table = pyarrow.csv.read_csv(
+        cast(Any, pa.BufferReader(copy.getvalue())),
+        pyarrow.csv.ReadOptions(use_threads=False, block_size=len(data) + 3, column_names=names),
+        pyarrow.csv.ParseOptions(delimiter=delimiter, newlines_in_values=True),
+        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, columns.BYTES), null_values=[]),
+    )
+    return [column.chunk(0) for column in table.combine_chunks().columns]
+
+
+class CsvRecords(RowRecords):
+    def __init__(self, path: str, chunk: cutting.Chunk, header: Header, encoding: Encoding) -> None:
+        super().__init__(path, chunk.offsets, chunk.rows, encoding)
+        self.header = header
+        self._misquoted = chunk.misquoted
+
+    def _bad(self, problem: str, row: int) -> BadRecord:
+        return BadRecord(f"{problem}: {keys.show(self.describe(row))}", self, row)
+
+    def fields(self) -> list[Column]:
+        """Return the named columns as bytes."""
+        names, (delimiter, width, _) = self.header
+        if len(self._misquoted) and (misquoted := np.isin(self.offsets, self._misquoted)).any():
+            problem = 'the row has a quoted field that does not end at a closing quote (write " in one as "")'
+            raise self._bad(problem, int(misquoted.argmax()))
+        try:
+            fields = _parse(content(self.rows), delimiter, width)
+        except pa.ArrowInvalid:
+            bounds, codes = columns.string_buffers(self.rows)
+            widths = Quotes(codes.tobytes(), delimiter).widths(bounds)
+            row = int((widths != width).argmax())
+            if widths[row] == width:
+                raise
+            found = "1 field" if widths[row] == 1 else f"{widths[row]} fields"
+            raise self._bad(f"the row has {found}, but the header has {width}", row) from None
+        for number, field in enumerate(fields[len(names) :], len(names) + 1):
+            if len(filled := np.flatnonzero(np.diff(columns.string_buffers(field)[0]))):
+                problem = f"the first row, which is the header, has no name for column {number} of this row"
+                raise self._bad(problem, int(filled[0]))
+        return fields[: len(names)]
+
+    def _texts(self) -> list[Column]:
+        if self.encoding.is_utf8(content(self.rows)):
+            return [field.view(columns.STR) for field in self.fields()]
+        self.decoded()
+        name, errors = self.encoding
+        return [
+            columns.from_frozen([value.decode(name, errors) for value in columns.to_python(field)])
+            for field in self.fields()
+        ]
+
+    def pairs(self) -> tuple[Sequence[Any], Sequence[Any]]:
+        return self.offsets.tolist(), as_dicts(self.header.names, map(columns.to_python, self._texts()))
+
+    def table(self) -> pa.RecordBatch:
+        return text_table(self, dict(zip(self.header.names, self._texts(), strict=True)))
+
+    def raw(self) -> Batch:
+        return Batch(decimal(self.offsets), tab_joined(self.fields()))
+
+
+class CsvReader(TextReader):
+    def __init__(self, encoding: Encoding, delimiter: str | None = None) -> None:
+        super().__init__(encoding)
+        self._delimiter = None if delimiter is None else check_delimiter(delimiter, "--delimiter")
+
+    def header(self, file: InputFile) -> Header | None:
+        with self.open(file) as (stream, _):
+            return read_header(stream, self._delimiter, self.stream_encoding, file.path)
+
+    def read(self, span: Range, chunk_size: int) -> Iterator[Records]:
+        if (header := self.header(span.file)) is None:
+            return
+        with self.open(span.file) as (stream, stored):
+            for chunk in cutting.in_range(stream, span, chunk_size, header.layout):
+                records = CsvRecords(span.file.path, chunk, header, self.stream_encoding)
+                records.progress = progress(span, int(chunk.offsets[-1]), stored)
+                yield records

@@ -1,0 +1,100 @@
+"""What the formats whose records are rows share: CSV, JSONL and Parquet."""
+
+import copy
+from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
+from typing import Any, Self, cast
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mloop.core import columns
+from mloop.core.batch import Batch
+from mloop.core.columns import Column, Rows
+from mloop.core.records import BadRecord, Records
+from mloop.formats.encodings import Encoding
+from mloop.formats.text_output import content, join
+
+_ESCAPES = {b"\\": b"\\\\", b"\t": b"\\t", b"\n": b"\\n", b"\r": b"\\r"}
+
+
+@lru_cache(maxsize=64)
+def _dict_maker(names: tuple[str, ...]) -> Callable[..., dict[str, Any]]:
+    """Compile a dict display, which is three times as quick as `dict(zip(...))`. No name becomes code."""
+    fields = [f"f{i}" for i in range(len(names))]
+    items = ", ".join(f"n{field}: {field}" for field in fields)
+    scope = {f"n{field}": name for field, name in zip(fields, names, strict=True)}
+    return cast(Callable[..., dict[str, Any]], eval(f"lambda {', '.join(fields)}: {{{items}}}", scope))
+
+
+def as_dicts(names: Sequence[str], values: Iterable[Sequence[Any]]) -> list[dict[str, Any]]:
+    """Turn columns of Python values into a dict for each row."""
+    return list(map(_dict_maker(tuple(names)), *values))
+
+
+def replace(column: Column, old: bytes, new: bytes) -> Column:
+    return pc.replace_substring(column, old, new)
+
+
+def tab_joined(fields: Iterable[Column]) -> Column:
+    """Return rows of bytes as `Records.raw` gives them: tabs part the fields, so those inside are escaped."""
+
+    def escaped(field: Column) -> Column:
+        data = bytes(content(field))
+        for special, escape in _ESCAPES.items():
+            if special in data:
+                field = replace(field, special, escape)
+        return field
+
+    return join(*map(escaped, fields), between=b"\t")
+
+
+def consist_of(rows: Column, characters: str) -> Any:
+    """Say for each row of bytes whether it has nothing but these ASCII characters. No row may be empty."""
+    offsets, codes = columns.string_buffers(rows)
+    among = np.zeros(256, np.bool_)
+    among[list(characters.encode())] = True
+    found = among[codes[offsets[:-1]]]
+    if found.any():
+        trimmed = pc.ascii_ltrim(cast(Any, rows.view(columns.STR)), characters)
+        found = pc.binary_length(trimmed).to_numpy() == 0
+    return found
+
+
+class RowRecords(Records):
+    """Rows of text, each with its line end, at `offsets` in their file. Blank ones have been left out."""
+
+    def __init__(self, path: str, offsets: Rows, rows: Column, encoding: Encoding) -> None:
+        self.path = path
+        self.offsets = offsets
+        self.rows = rows
+        self.encoding = encoding
+
+    def __len__(self) -> int:
+        return len(self.offsets)
+
+    def decoded(self) -> list[str]:
+        found: list[str] = []
+        try:
+            for row in columns.to_python(self.rows):
+                found.append(row.decode(*self.encoding))
+        except UnicodeDecodeError as error:
+            offset = int(self.offsets[len(found)]) + error.start
+            raise BadRecord(self.encoding.explain(error, offset), self, len(found)) from None
+        return found
+
+    def batch(self) -> Batch:
+        return Batch(pa.array(self.offsets), columns.from_python(self.pairs()[1]))
+
+    def slice(self, start: int, stop: int) -> Self:
+        part = copy.copy(self)
+        part.offsets, part.rows = self.offsets[start:stop], self.rows[start:stop]
+        return part
+
+    def place(self, row: int) -> str:
+        return f"{self.path}, byte {self.offsets[row]}"
+
+    def describe(self, row: int) -> str:
+        data: bytes = self.rows[row].as_py()
+        return data.rstrip(b"\r\n").decode(self.encoding.name, "backslashreplace")
