@@ -1,0 +1,171 @@
+"""Run a Hadoop Streaming command line: put `mloop streaming` in place of `mapred streaming`.
+
+A path without a scheme is local on every engine, unless -fs names another file system. Options come in any
+order, and one that cannot be honoured is refused.
+
+examples:
+  mloop streaming -input books -output counts -mapper map.py -reducer reduce.py -files map.py,reduce.py
+  mloop streaming -input hdfs:///logs -output hdfs:///errors -mapper 'sed -n /ERROR/p' --engine hadoop
+"""
+
+import argparse
+import getpass
+import posixpath
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from typing import Any
+
+from mloop import fs
+from mloop.api.launch import Launch
+from mloop.cli import arguments
+from mloop.driver.session import Session, entered
+from mloop.engines import engine_for
+from mloop.errors import Refused
+from mloop.languages.streaming.files import TaskFiles, local_form
+from mloop.languages.streaming.properties import Properties
+from mloop.options import assignments
+from mloop.watching import watched
+
+_OPTIONS = (
+    *("engine", "workers", "memory", "queue", "node_python", "platform", "split_size", "split_records"),
+    *("attempts", "skip_bad_records", "overwrite", "watching"),
+)
+_UNSUPPORTED = {
+    "libjars": "MLoop runs no Java classes of a job's own",
+    "inputreader": "MLoop runs no Java record readers",
+    "mapdebug": "a failure shows the end of the command's stderr",
+    "reducedebug": "a failure shows the end of the command's stderr",
+    "background": "the command waits for its job, so use the shell's &",
+    "jt": "--engine chooses where the job runs",
+    "tokenCacheFile": "set HADOOP_TOKEN_FILE_LOCATION",
+}
+# These flags are other ways to set a property.
+_PROPERTIES = {
+    "numReduceTasks": "mapreduce.job.reduces",
+    "partitioner": "mapred.partitioner.class",
+    "fs": "fs.defaultFS",
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "mloop streaming -input PATH -output DIR -mapper COMMAND [-reducer COMMAND] [options]"
+    group = parser.add_argument_group("Streaming's options")
+
+    def flag(names: str, metavar: str, help: str, **how: Any) -> None:
+        action = group.add_argument(
+            *(f"-{name}" for name in names.split()), metavar=metavar, help=help, **how
+        )
+        # Hadoop takes two dashes too.
+        how["dest"] = action.dest
+        group.add_argument(*(f"--{name}" for name in names.split()), help=argparse.SUPPRESS, **how)
+
+    several = {"action": "extend", "nargs": "+", "default": []}
+    flag("input", "PATH", "a file, directory, glob or URL, or several with commas", **several)
+    flag("output", "DIR", "a new directory for the parts")
+    flag("mapper", "COMMAND", "runs without a shell, once for each split")
+    flag("combiner", "COMMAND", "runs on each map's sorted output")
+    flag("reducer", "COMMAND", "also NONE or aggregate (default: the sorted records)")
+    flag("numReduceTasks", "N", "reduce tasks and part files (default 1)")
+    flag("file", "PATH", "a file for the tasks' directory", **several)
+    flag("files cacheFile", "PATH[#NAME],...", "files for the tasks' directory", **several)
+    flag("archives cacheArchive", "PATH[#NAME],...", "archives to unpack there", **several)
+    flag("cmdenv", "NAME=VALUE", "a variable for the commands", **several)
+    flag("D jobconf", "NAME=VALUE", "a property, by its old or new name", dest="definitions", **several)
+    flag("conf", "FILE.xml", "a file of properties", **several)
+    flag("fs dfs", "URL", "the file system of -input and -output paths without a scheme")
+    flag("partitioner", "CLASS", "KeyFieldBasedPartitioner or HashPartitioner")
+    flag("inputformat", "CLASS", "TextInputFormat, KeyValueTextInputFormat or NLineInputFormat")
+    flag("outputformat", "CLASS", "TextOutputFormat")
+    flag("io", "text", argparse.SUPPRESS, default="text")
+    for name in _UNSUPPORTED:
+        flag(name, "VALUE", argparse.SUPPRESS, nargs="?", const="")
+    group.add_argument("-lazyOutput", action="store_true", help="write no empty parts")
+    group.add_argument("-verbose", action="store_true", help=argparse.SUPPRESS)
+    group.add_argument("-help", "-info", action="help", help=argparse.SUPPRESS)
+    arguments.add_options(parser, _OPTIONS)
+
+
+def _listed(given: Iterable[str]) -> Iterator[str]:
+    """Split at the commas outside braces, except in the name of something that exists."""
+    for paths in map(local_form, given):
+        whole = "," not in paths or (fs.scheme(paths) == "file" and fs.exists(paths))
+        yield from [paths] if whole else filter(None, map(local_form, re.split(r",(?![^{}]*\})", paths)))
+
+
+def _assignments(flag: str, given: list[str]) -> Iterator[tuple[str, str]]:
+    try:
+        for text in given:
+            yield from assignments([text]).items()
+    except ValueError as error:
+        raise Refused(f"{flag} {error}") from None
+
+
+def _configured(path: str) -> list[tuple[str, str]]:
+    from xml.etree import ElementTree
+
+    try:
+        entries = ElementTree.parse(local_form(path)).iter("property")
+    except (OSError, ElementTree.ParseError) as error:
+        raise Refused(f"cannot read -conf {path}: {error}") from None
+    return [(entry.findtext("name", "").strip(), entry.findtext("value", "")) for entry in entries]
+
+
+def _properties(args: argparse.Namespace) -> Properties:
+    return Properties(
+        [
+            *(entry for path in args.conf for entry in _configured(path)),
+            *_assignments("-D", args.definitions),
+            *((name, value) for flag, name in _PROPERTIES.items() if (value := getattr(args, flag))),
+        ]
+    )
+
+
+def _on(system: str, path: str) -> str:
+    """Resolve a path as Hadoop does against its default file system."""
+    if system == "local" or system.startswith("file:") or "://" in path:
+        return path
+    root = system if system.endswith("://") else system.removesuffix("/")
+    return root + posixpath.join("/user", getpass.getuser(), path)
+
+
+def _check(args: argparse.Namespace) -> None:
+    for name, reason in _UNSUPPORTED.items():
+        if getattr(args, name) is not None:
+            raise Refused(f"-{name} is not supported: {reason}")
+    if args.io != "text":
+        raise Refused(f"-io {args.io} is not supported: commands read and write lines of text")
+    for name in ("input", "output"):
+        if not getattr(args, name):
+            raise Refused(f"-{name} is required; see mloop streaming --help")
+
+
+def run(args: argparse.Namespace) -> int:
+    _check(args)
+    options = arguments.options_from(args)
+    # First, so that a worker starts while the rest is imported, and so that only one MPI rank goes on.
+    engine_for(options)
+    from mloop.languages.streaming.job import CommandLine, Translation
+
+    properties = _properties(args)
+    system = properties.text("fs.defaultFS", "local")
+    given = CommandLine(
+        inputs=[_on(system, path) for path in _listed(args.input)],
+        output=_on(system, local_form(args.output)),
+        mapper=args.mapper,
+        combiner=args.combiner,
+        reducer=args.reducer,
+        input_format=args.inputformat,
+        output_format=args.outputformat,
+        lazy_output=args.lazyOutput,
+        variables=dict(_assignments("-cmdenv", args.cmdenv)),
+    )
+    session = Session(options, given.inputs)
+    with closing(TaskFiles()) as files, entered(session), watched(session):
+        files.add_all([*args.file, *_listed(args.files)])
+        files.add_all(_listed(args.archives), archive=True)
+        found = Translation(given, properties, files, options, session.warn)
+        Launch(
+            found.job, given.inputs, given.output, None, files.paths, found.options, keep_pairs=False
+        ).run()
+    return 0

@@ -1,0 +1,115 @@
+"""Collecting the pairs that a job yields, through its protocol, into batches.
+
+Each pair is encoded, or frozen, before the job goes on, since the job may then change it.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Any
+
+import pyarrow as pa
+
+from mloop.core.batch import BATCH_BYTES, Batch
+from mloop.core.columns import Column
+from mloop.languages.mrjob import json_columns
+from mloop.languages.streaming.keyfields import KeyField, plain_keys
+from mloop.languages.streaming.lines import Cut, Data, Lines, as_lines, joined
+from mloop.languages.streaming.stages import ordered
+from mloop.mrjob.job import Write
+from mloop.mrjob.protocol import JSONProtocol, Pair
+
+# Few enough that the objects are still in the processor's cache when they are converted.
+_MOST_RECORDS = 1 << 14
+
+
+def belongs_to(method: Any, protocol: type) -> bool:
+    """Say whether a `read` or `write` is that of exactly this protocol, and not of a subclass."""
+    return type(getattr(method, "__self__", None)) is protocol
+
+
+class Destination(ABC):
+    """Where a stage's lines go, which decides their form as a batch."""
+
+    @abstractmethod
+    def of_lines(self, data: Data) -> Batch: ...
+
+    @abstractmethod
+    def of_halves(self, keys: Column, rests: Column) -> Batch:
+        """Take lines that are already cut at their first tab."""
+
+
+class Output(Destination):
+    """The end of a step: each line whole, as a key without a value."""
+
+    def of_lines(self, data: Data) -> Batch:
+        lines = Lines(data)
+        return Batch(lines.between(lines.starts, lines.ends), pa.nulls(len(lines.ends)))
+
+    def of_halves(self, keys: Column, rests: Column) -> Batch:
+        return Batch(joined(keys, rests), pa.nulls(len(keys)))
+
+
+@dataclass(frozen=True)
+class Shuffle(Destination):
+    cut: Cut = field(default_factory=Cut)
+    order: Sequence[KeyField] = ()
+
+    def of_lines(self, data: Data) -> Batch:
+        return ordered(*self.cut.apply(data, keep_separator=True), self.order)
+
+    def of_halves(self, keys: Column, rests: Column) -> Batch:
+        return ordered(keys, rests, self.order) if self.cut == Cut() else self.of_lines(as_lines(keys, rests))
+
+
+def shuffled_lines(batch: Batch) -> Data:
+    return as_lines(plain_keys(batch.keys), batch.values)
+
+
+class Encoder:
+    def __init__(self, write: Write, destination: Destination) -> None:
+        self._write = write
+        self._destination = destination
+        self._take = self._take_json if belongs_to(write, JSONProtocol) else self._take_lines
+        # Grows until a batch has a good size, since records may be huge.
+        self._limit = 16
+        self.taken: list[Any] = []
+        """One entry for each pair of the batch being filled."""
+
+    def batches(self, pairs: Iterator[Pair]) -> Iterator[Batch]:
+        """Yield all of `pairs`. Whatever the job or its protocol raises comes through."""
+        while True:
+            self.taken.clear()
+            if (batch := self._take(islice(pairs, self._limit))) is None:
+                return
+            fitting = 2 * BATCH_BYTES * len(self.taken) // batch.nbytes
+            is_last = len(self.taken) < self._limit
+            self._limit = max(1, min(_MOST_RECORDS, 8 * self._limit, fitting))
+            yield batch
+            if is_last:
+                return
+
+    def _take_json(self, pairs: Iterator[Pair]) -> Batch | None:
+        keys, values, freeze = self.taken, [], json_columns.freeze
+        for key, value in pairs:
+            keys.append(key if type(key) is str else freeze(key))
+            values.append(value if type(value) is int else freeze(value))
+        if not keys:
+            return None
+        return self._destination.of_halves(json_columns.encode(keys), json_columns.encode(values, b"\t"))
+
+    def _take_lines(self, pairs: Iterator[Pair]) -> Batch | None:
+        lines, write = self.taken, self._write
+        for key, value in pairs:
+            line = write(key, value)
+            if type(line) is not bytes:
+                line = _as_bytes(line, write)
+            lines.append(line)
+        return self._destination.of_lines(b"\n".join([*lines, b""])) if lines else None
+
+
+def _as_bytes(line: Any, write: Write) -> bytes:
+    if not isinstance(line, bytes | bytearray):
+        raise TypeError(f"{write.__qualname__} must return bytes, and returned {line!r:.80}")
+    return bytes(line)

@@ -1,0 +1,66 @@
+"""JSONProtocol for a whole column at a time, with the bytes of `json.dumps`."""
+
+import json
+from typing import Any, cast
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mloop.core import columns
+from mloop.core.columns import BYTES, Column
+from mloop.languages.streaming.lines import joined
+
+Frozen = str | int | bytes
+"""A str or an int that is still to be encoded, or the JSON of anything else."""
+
+_encode_text = json.encoder.encode_basestring_ascii
+# `json.dumps` makes one of these for each call, which takes longer than encoding a small tuple.
+_encode = json.encoder.c_make_encoder(  # type: ignore[attr-defined]
+    None, json.JSONEncoder().default, _encode_text, None, ": ", ", ", False, False, True
+)
+
+
+def freeze(value: Any) -> Frozen:
+    """Return a snapshot of a value. Snapshots are equal only if their JSON is, unlike 1, 1.0 and True."""
+    if type(value) is str or type(value) is int:
+        return value
+    return b"null" if value is None else "".join(_encode(value, 0)).encode()
+
+
+def _one(value: Frozen) -> bytes:
+    return value if isinstance(value, bytes) else "".join(_encode(value, 0)).encode()
+
+
+def _texts(values: list[Any], prefix: bytes) -> Column:
+    texts = pa.array(values, BYTES)
+    offsets, data = columns.string_buffers(texts)
+    quoted = joined(prefix + b'"', texts, b'"')
+    special = np.flatnonzero((data - np.uint8(32) > 94) | (data == ord('"')) | (data == ord("\\")))
+    if not len(special):
+        return quoted
+    escapes = np.zeros(len(values), np.bool_)
+    escapes[offsets.searchsorted(special, "right") - 1] = True
+    escaped = pa.array([_encode_text(values[row]) for row in np.flatnonzero(escapes).tolist()], BYTES)
+    return cast(Column, pc.replace_with_mask(quoted, pa.array(escapes), joined(prefix, escaped)))
+
+
+def encode(values: list[Frozen], prefix: bytes = b"") -> Column:
+    """Return the JSON of each value, after `prefix`."""
+    if values[0] == values[-1] and values.count(values[0]) == len(values):
+        return columns.repeat(pa.array([prefix + _one(values[0])], BYTES), len(values))
+    kinds = set(map(type, values))
+    try:
+        if kinds == {str}:
+            return _texts(values, prefix)
+        if kinds == {int}:
+            return joined(prefix, pa.array(values, columns.INT).cast(columns.STR).view(BYTES))
+    except (OverflowError, UnicodeEncodeError):
+        pass  # Integers beyond 64 bits and lone surrogates.
+    return joined(prefix, pa.array(values if kinds == {bytes} else list(map(_one, values)), BYTES))
+
+
+def decode(column: Column) -> list[Any]:
+    """Parse a column that `encode` made. Rows from elsewhere could run into each other."""
+    items = columns.string_buffers(joined(column, b","))[1][:-1]
+    return cast(list[Any], json.loads(f"[{str(items.data, 'ascii')}]"))

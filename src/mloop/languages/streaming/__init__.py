@@ -1,0 +1,1 @@
+"""Hadoop Streaming: commands that read and write lines, as the core's stages."""

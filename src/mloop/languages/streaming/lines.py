@@ -1,0 +1,71 @@
+"""Cutting many lines into fields at once, and joining fields into lines."""
+
+import re
+from typing import NamedTuple, cast
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mloop.core import columns
+from mloop.core.columns import BYTES, Column, Rows
+
+Data = bytes | memoryview
+
+
+def joined(*parts: Column | bytes) -> Column:
+    """Concatenate columns of bytes, and constants, row by row."""
+    arguments = [pa.scalar(part, BYTES) if isinstance(part, bytes) else part for part in (*parts, b"")]
+    return cast(Column, pc.binary_join_element_wise(*arguments))
+
+
+def as_lines(*parts: Column | bytes) -> memoryview:
+    """Return one line, ended by LF, for each row of `joined(*parts)`."""
+    return columns.string_buffers(joined(*parts, b"\n"))[1].data
+
+
+class Lines:
+    """Lines that each end in LF. `starts` and `ends` are their positions, without the LF."""
+
+    def __init__(self, data: Data) -> None:
+        self._data = data
+        self._codes = np.frombuffer(data, np.uint8)
+        self.ends = np.flatnonzero(self._codes == ord("\n"))
+        self.starts = np.concatenate([[0], self.ends + 1])[:-1]
+
+    def separator(self, separator: bytes, number: int) -> Rows:
+        """Return the position of each line's separator with this number, from 1, or else of its end."""
+        if len(separator) == 1:
+            found = np.flatnonzero(self._codes == separator[0])
+        else:
+            matches = re.finditer(re.escape(separator), self._data)
+            found = np.fromiter((match.start() for match in matches), np.int64)
+        # Most often each line has just one, and no search is needed.
+        if (
+            number == 1
+            and len(found) == len(self.ends)
+            and ((self.starts <= found) & (found < self.ends)).all()
+        ):
+            return found
+        chosen = found.searchsorted(self.starts) + min(number - 1, len(found))
+        return cast(Rows, np.minimum(np.append(found, len(self._codes)).take(chosen, mode="clip"), self.ends))
+
+    def between(self, starts: Rows, ends: Rows) -> Column:
+        """Return a piece of each line."""
+        bounds = np.zeros(2 * len(starts) + 1, np.int64)
+        bounds[1::2], bounds[2::2] = starts, ends
+        return columns.from_buffers(BYTES, bounds, self._codes).take(np.arange(1, len(bounds), 2))
+
+
+class Cut(NamedTuple):
+    """A line's key is its first `fields` fields, or all of it if it has no more."""
+
+    separator: bytes = b"\t"
+    fields: int = 1
+
+    def apply(self, data: Data, keep_separator: bool = False) -> tuple[Column, Column]:
+        """Return the keys and the values. With `keep_separator`, the two add up to the line."""
+        lines = Lines(data)
+        cuts = lines.separator(self.separator, self.fields)
+        rests = cuts if keep_separator else np.minimum(cuts + len(self.separator), lines.ends)
+        return lines.between(lines.starts, cuts), lines.between(rests, lines.ends)

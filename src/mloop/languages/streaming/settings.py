@@ -1,0 +1,187 @@
+"""What a job's properties ask for. Each is honoured, left to Hadoop, passed on as a variable, or refused."""
+
+import getpass
+import os
+import re
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+from mloop import fs
+from mloop.core.context import Task
+from mloop.core.stages import Partitioner
+from mloop.driver import listing, splits
+from mloop.engines import engine_for
+from mloop.errors import Refused
+from mloop.languages.streaming import keyfields
+from mloop.languages.streaming.lines import Cut
+from mloop.languages.streaming.partitioners import KeyFieldPartitioner, StringPartitioner, TextPartitioner
+from mloop.languages.streaming.properties import Properties, variables
+from mloop.options import Options
+
+_CODECS = {
+    "DefaultCodec": "deflate",
+    "DeflateCodec": "deflate",
+    "GzipCodec": "gzip",
+    "BZip2Codec": "bzip2",
+    "ZStandardCodec": "zstd",
+}
+
+# These would change the records, in ways that need Java or that MLoop has other means for.
+_REFUSED = re.compile(
+    r"""stream\..* | .*\.class | mapred\.(input|output)\.format.* | mapreduce\.fieldsel\..* | aggregate\..*
+    | textinputformat\.record\.delimiter | mapreduce\.input\.linerecordreader\.line\.maxlength
+    | mapreduce\.(map|reduce)\.(skip\..*|failures\.maxpercent|env.*) | mapred\.child\.env
+    | mapreduce\.job\.(skiprecords|cache\..*) | mapred\.cache\..* | mapreduce\.output\.(basename|textoutputformat\..*)
+    | mapreduce\.input\.fileinputformat\.input\.dir\..* | mapreduce\.fileoutputcommitter\.marksuccessfuljobs
+    """,
+    re.VERBOSE,
+)
+_HADOOPS_OWN = (
+    "mapreduce.",
+    "mapred.",
+    "yarn.",
+    "dfs.",
+    "fs.",
+    "io.",
+    "hadoop.",
+    "stream.",
+    "textinputformat.",
+)
+
+
+def hadoop_class(given: str, role: str, known: Sequence[str]) -> str:
+    """Return the short name of one of Hadoop's own classes, or refuse."""
+    package, _, name = given.strip().rpartition(".")
+    if name not in known or not (package + ".").startswith(("org.apache.hadoop.", ".")):
+        raise Refused(
+            f"{role} {given} is not supported: MLoop runs no Java there, and stands in for {', '.join(known)}"
+        )
+    return name
+
+
+class Settings:
+    """The properties that Streaming and mrjob jobs share. Making one refuses any bad value."""
+
+    def __init__(self, properties: Properties, warn: Callable[[str], None]) -> None:
+        self.properties = properties
+        self._warn = warn
+        self.name = properties.text("mapreduce.job.name")
+        self.reducers = properties.number("mapreduce.job.reduces", least=0)
+        self.map_output = self.cut("map")
+        self._key_separator = properties.separator("mapreduce.map.output.key.field.separator")
+        self.order = self._order()
+        self.partitioner = self._partitioner()
+        self.codec = self._codec()
+        self._maps = properties.number("mapreduce.job.maps")
+        self._least_split = properties.number("mapreduce.input.fileinputformat.split.minsize", least=0)
+        self._attempts = max(
+            properties.number(f"mapreduce.{task}.maxattempts") or 0 for task in ("map", "reduce")
+        )
+        if not properties.flag("mapreduce.input.fileinputformat.input.dir.recursive", True):
+            raise Refused("mapreduce.input.fileinputformat.input.dir.recursive=false is not supported")
+
+    def cut(self, task: str) -> Cut:
+        """Return where a map's or a reduce's lines of output divide into key and value."""
+        separator = self.properties.separator(f"stream.{task}.output.field.separator")
+        return Cut(separator, self.properties.number(f"stream.num.{task}.output.key.fields") or 1)
+
+    def _key_fields(self, name: str, used: bool, user: str) -> list[keyfields.KeyField]:
+        options = self.properties.text(name)
+        if options and not used:
+            self._warn(f"{name} has no effect, here as on Hadoop, because the job does not name {user}")
+        try:
+            return keyfields.parse(options, self._key_separator) if used else []
+        except ValueError as error:
+            raise Refused(f"{name} cannot be {options!r}: {error}") from None
+
+    def _order(self) -> list[keyfields.KeyField]:
+        name = "mapreduce.job.output.key.comparator.class"
+        if comparator := self.properties.text(name):
+            hadoop_class(comparator, name, ["KeyFieldBasedComparator"])
+        options = "mapreduce.partition.keycomparator.options"
+        return self._key_fields(options, bool(comparator), "KeyFieldBasedComparator")
+
+    def _partitioner(self) -> Partitioner | None:
+        given = self.properties.text("mapred.partitioner.class")
+        known = ["KeyFieldBasedPartitioner", "HashPartitioner"]
+        by_fields = bool(given) and hadoop_class(given, "the partitioner", known) == known[0]
+        fields = self._key_fields("mapreduce.partition.keypartitioner.options", by_fields, known[0])
+        if count := self.properties.number("num.key.fields.for.partition", least=0):
+            fields = keyfields.parse(f"-k1,{count}", self._key_separator)
+        if by_fields:
+            return KeyFieldPartitioner(fields) if fields else StringPartitioner()
+        return TextPartitioner() if given else None
+
+    def _codec(self) -> str | None:
+        name = "mapreduce.output.fileoutputformat.compress"
+        codec = self.properties.text(f"{name}.codec", "DefaultCodec")
+        self.properties.text(f"{name}.type")  # Text output is the same with any.
+        if not self.properties.flag(name, False):
+            return None
+        return _CODECS[hadoop_class(codec, f"{name}.codec", list(_CODECS))]
+
+    def options(self, options: Options, inputs: Sequence[str]) -> dict[str, Any]:
+        """Return what the properties add to a run's options. Call it last: it deals with all unread ones."""
+        for_hadoop = {}
+        for name, value in self.properties.unread().items():
+            if not name.startswith((*_HADOOPS_OWN, "aggregate.max.")):
+                continue
+            if _REFUSED.fullmatch(name):
+                raise Refused(f"the property {name} is not supported")
+            for_hadoop[name] = value
+            if options.engine != "hadoop":
+                self._warn(f"{name} tunes Hadoop, so on the {options.engine} engine it only sets a variable")
+        return {
+            "properties": for_hadoop if options.engine == "hadoop" else None,
+            "attempts": options.attempts or self._attempts or None,
+            "split_size": options.split_size or self._split_size(options, inputs),
+        }
+
+    def _split_size(self, options: Options, inputs: Sequence[str]) -> int | None:
+        if not (self._maps or self._least_split):
+            return None
+        if not inputs or any(map(listing.is_stream, inputs)):
+            # The size is not known yet.
+            return 1 << 62 if self._maps == 1 else self._least_split
+        total = sum(file.size for path in inputs for file in listing.list_files(path, 0))
+        splits.check_count(self._maps or 0)
+        size = -(-total // self._maps) if self._maps else engine_for(options).split_size(total)
+        return max(size, self._least_split or 1)
+
+
+class Environment:
+    """The variables that tell a task about its job. `local` is the prefix of a local file's URL."""
+
+    def __init__(self, properties: Mapping[str, object], given: Mapping[str, str], local: str) -> None:
+        self._job = f"{time.time_ns() // 1_000_000}_0001"
+        known: dict[str, object] = {"mapreduce.job.id": f"job_{self._job}"}
+        with suppress(KeyError, OSError):
+            known["mapreduce.job.user.name"] = getpass.getuser()
+        self._variables = variables({**known, **properties})
+        self._given = dict(given)
+        self._local = local
+        self._directory = os.getcwd()
+
+    def url(self, path: str) -> str:
+        """Return the URL of a file that the driver knows as `path`."""
+        if "://" in path:
+            return fs.qualify(path) if fs.scheme(path) != "file" else self.url(path.removeprefix("file://"))
+        return self._local + os.path.normpath(os.path.join(self._directory, path))
+
+    def of(self, task: Task) -> dict[str, str]:
+        span = task.input_range
+        name = f"{self._job}_{'m' if span else 'r'}_{task.partition:06d}"
+        properties: dict[str, object] = {
+            "mapreduce.task.id": f"task_{name}",
+            "mapreduce.task.attempt.id": f"attempt_{name}_{task.attempt}",
+            "mapreduce.task.ismap": "true" if span else "false",
+            "mapreduce.task.partition": task.partition,
+            "mapreduce.job.local.dir": task.scratch,
+        }
+        if span:
+            properties["mapreduce.map.input.file"] = self.url(span.file.path)
+            properties["mapreduce.map.input.start"] = span.start
+            properties["mapreduce.map.input.length"] = span.size
+        return self._variables | variables(properties) | self._given

@@ -1,0 +1,58 @@
+"""mrjob's interface on MLoop's engines. Import from here, or from the submodules that mrjob has."""
+
+from mloop.mrjob.compat import jobconf_from_env
+from mloop.mrjob.job import MRJob
+from mloop.mrjob.protocol import (
+    BytesProtocol,
+    BytesValueProtocol,
+    JSONProtocol,
+    JSONValueProtocol,
+    PickleProtocol,
+    PickleValueProtocol,
+    RapidJSONProtocol,
+    RapidJSONValueProtocol,
+    RawProtocol,
+    RawValueProtocol,
+    ReprProtocol,
+    ReprValueProtocol,
+    SimpleJSONProtocol,
+    SimpleJSONValueProtocol,
+    StandardJSONProtocol,
+    StandardJSONValueProtocol,
+    TextProtocol,
+    TextValueProtocol,
+    UltraJSONProtocol,
+    UltraJSONValueProtocol,
+)
+from mloop.mrjob.step import JarStep, MRStep, SparkJarStep, SparkScriptStep, SparkStep, StepFailedException
+
+__all__ = [
+    "BytesProtocol",
+    "BytesValueProtocol",
+    "JSONProtocol",
+    "JSONValueProtocol",
+    "JarStep",
+    "MRJob",
+    "MRStep",
+    "PickleProtocol",
+    "PickleValueProtocol",
+    "RapidJSONProtocol",
+    "RapidJSONValueProtocol",
+    "RawProtocol",
+    "RawValueProtocol",
+    "ReprProtocol",
+    "ReprValueProtocol",
+    "SimpleJSONProtocol",
+    "SimpleJSONValueProtocol",
+    "SparkJarStep",
+    "SparkScriptStep",
+    "SparkStep",
+    "StandardJSONProtocol",
+    "StandardJSONValueProtocol",
+    "StepFailedException",
+    "TextProtocol",
+    "TextValueProtocol",
+    "UltraJSONProtocol",
+    "UltraJSONValueProtocol",
+    "jobconf_from_env",
+]
