@@ -1,8 +1,8 @@
 """Runs the examples of each page in a folder with `examples/` and a little real text in `books/`.
 
 A block with a title, as in ```python title="job.py", is written to that file. A `python` block is executed,
-and an `output` block after it must be what it printed. In a `console` block each `$` line runs in bash, and its
-stdout must be the lines shown, if any; `...` matches anything. Other blocks are not run. A first line such as
+and an `output` block after it must be what it printed. In a `console` block each `$` line runs in bash, and
+its stdout must be the lines shown, if any; `...` matches anything. Other blocks are not run. A first line like
 `<!-- needs: sml -->` gives the page that marker.
 """
 

@@ -14,16 +14,16 @@ from mloop.core import columns
 from mloop.core.columns import Column
 from mloop.core.strings import Strings, Words
 
-_ODD = np.uint64(0x9E3779B97F4A7C15)
+ODD = np.uint64(0x9E3779B97F4A7C15)
 _SHORT_STRING = 48
 _INT64 = range(-(2**63), 2**63)
 
 
 def _mix(state: Words, words: Words) -> Words:
     state ^= words
-    state *= _ODD
+    state *= ODD
     state ^= state >> np.uint64(29)
-    state *= _ODD
+    state *= ODD
     state ^= state >> np.uint64(32)
     return state
 
@@ -64,7 +64,7 @@ def _hash_fields(length: int, fields: list[Words]) -> Words:
 def _hash_strings(column: Column) -> Words:
     strings = Strings(column)
     starts, lengths = strings.starts, strings.lengths
-    state = _mix(lengths.view(np.uint64) * _ODD, strings.words(starts, lengths))
+    state = _mix(lengths.view(np.uint64) * ODD, strings.words(starts, lengths))
     rows = np.flatnonzero((lengths > 8) & (lengths <= _SHORT_STRING))
     depth = 8
     while len(rows):

@@ -30,9 +30,9 @@ def _system(path: PathLike) -> FileSystem:
         from mloop.fs.hdfs import HadoopFileSystem
 
         return HadoopFileSystem()
-    from mloop.fs.remote import RemoteFileSystem
+    from mloop.fs.remote import remote_system
 
-    return RemoteFileSystem(name)
+    return remote_system(name)
 
 
 def qualify(path: PathLike) -> str:

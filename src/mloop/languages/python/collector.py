@@ -18,6 +18,9 @@ from mloop.languages.python.functions import USER_ERRORS, Function, explain
 # Few enough that the objects are still in the processor's cache when they are converted.
 _MOST_RECORDS = 1 << 14
 
+# Python allocates no object for a number this small, as it would for the length of the batch.
+_COUNTDOWN = 256
+
 _NO_VALUE = object()
 _VARIED = object()
 
@@ -60,7 +63,7 @@ class Collector:
     def run(self, firsts: Iterable[Any], seconds: Iterable[Any]) -> Iterator[Collected]:
         """Call the function on each pair of arguments, and yield all the output. Raises `CallFailed`."""
         function, found, values, starts = self._function, self._keys, self._values, self._starts
-        constant, limit = self._constant, self._limit
+        constant, countdown = self._constant, min(_COUNTDOWN, self._limit)
         starts.clear()
         self._first_call = 0
         pairs = None
@@ -86,9 +89,12 @@ class Collector:
                         else:
                             values.append(self._freeze(value))
                     found.append(key)
-                    if len(found) >= limit:
-                        yield self._flush()
-                        constant, limit = self._constant, self._limit
+                    countdown -= 1
+                    if not countdown:
+                        if len(found) >= self._limit:
+                            yield self._flush()
+                            constant = self._constant
+                        countdown = min(_COUNTDOWN, self._limit)
         except CallFailed:
             raise
         except USER_ERRORS as error:
