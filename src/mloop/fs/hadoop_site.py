@@ -57,6 +57,11 @@ def mapred_command() -> Path:
     raise Refused("Hadoop's `mapred` command was not found: set HADOOP_HOME or put it on PATH")
 
 
+def tools_environment() -> dict[str, str]:
+    """Return the variables under which Hadoop's tools use the configuration that MLoop does."""
+    return os.environ | {"HADOOP_CONF_DIR": str(conf_folder())}
+
+
 def read_site(folder: Path) -> dict[str, str]:
     """Return the settings of a configuration folder, with variables expanded."""
     settings: dict[str, str] = {}

@@ -27,7 +27,8 @@ log4j.appender.console.layout=org.apache.log4j.PatternLayout
 log4j.appender.console.layout.ConversionPattern=log: %m%n
 """
 _ROUTINE = re.compile(
-    "number of splits|(with|Submitting) tokens|Running job|Cleaning up|uber mode|Counters: |native-hadoop|job jar"
+    "number of splits|(with|Submitting) tokens|Running job|Cleaning up|uber mode|Counters: "
+    "|native-hadoop|job jar"
 )
 
 
@@ -91,8 +92,7 @@ class PipesClient:
         (folder / "job.xml").write_bytes(hadoop_site.to_xml(settings))
         (folder / "log4j.properties").write_text(_LOG4J)
         options = f"-Dlog4j.configuration={(folder / 'log4j.properties').as_uri()} -XX:TieredStopAtLevel=1"
-        environment = os.environ | {
-            "HADOOP_CONF_DIR": str(hadoop_site.conf_folder()),
+        environment = hadoop_site.tools_environment() | {
             "HADOOP_CLIENT_OPTS": f"{options} {os.environ.get('HADOOP_CLIENT_OPTS', '')}",
         }
         mapred = [hadoop_site.mapred_command(), "pipes", "-conf", folder / "job.xml"]

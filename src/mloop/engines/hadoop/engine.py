@@ -22,7 +22,7 @@ from mloop.scratch import Scratch
 # A task costs seconds to start, so splits are large.
 _LEAST_SPLIT = 8 << 20
 _MOST_SPLIT = 256 << 20
-_LOCAL_SAMPLE = 256 << 20
+_LIGHT_WORK = 256 << 20
 
 
 def require_extra() -> None:
@@ -84,17 +84,15 @@ class HadoopEngine(Engine):
     def place(self, paths: Sequence[str], scratch: Scratch) -> Sequence[str]:
         copies: dict[str, str] = {}
         for path in paths:
-            if not (on_hdfs(path) or (self.options.java_reader and fs.scheme(path) != "file")):
+            if not (on_hdfs(path) or self.options.hadoop_reads(path)):
                 # HDFS does not take every local name, and Hadoop's readers choose a codec by the suffix.
                 suffix = re.search(r"(\.[A-Za-z0-9]+)?$", path)
                 copies[path] = f"{scratch.path}/{secrets.token_hex(8)}{suffix[0] if suffix else ''}"
         copy_files(copies)
         return [copies.get(path, path) for path in paths]
 
-    def for_sampling(self, size: int) -> Engine:
-        if self.options.java_reader:
-            raise Refused("total_order samples the input, which it cannot do with --java-reader")
-        if size > _LOCAL_SAMPLE:
+    def for_light_work(self, size: int) -> Engine:
+        if size > _LIGHT_WORK or self.options.java_reader or self.options.java_writer:
             return self
         from mloop.engines.local.engine import LocalEngine
 

@@ -46,7 +46,7 @@ class Monitor:
         self.last_failure = ""
 
     def observe(self, event: client.Event | None) -> None:
-        """Raises `JobFailed` as soon as a task has had all its attempts, whatever Hadoop would go on to do."""
+        """Raises `JobFailed` once a task has had all its attempts, whatever Hadoop would go on to do."""
         history = self._history
         if isinstance(event, client.Submitted):
             history.tell(f"{history.name}: tracking at {event.url}")

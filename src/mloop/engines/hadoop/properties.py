@@ -24,7 +24,7 @@ def check(properties: Iterable[str]) -> None:
     for name in properties:
         if _RESERVED.fullmatch(name):
             raise Refused(
-                f"MLoop sets {name} itself. See --reducers, --file, --java-reader and --java-writer instead of -D"
+                f"MLoop sets {name} itself; see --reducers, --file, --java-reader and --java-writer"
             )
 
 

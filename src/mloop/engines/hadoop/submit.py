@@ -18,7 +18,6 @@ from mloop.engines.hadoop.shipping.packages import Platform
 from mloop.engines.hadoop.shipping.program import write_program
 from mloop.errors import JobFailed, Refused
 from mloop.formats.encodings import Encoding
-from mloop.formats.pairs import PairsReader
 from mloop.fs.copying import copy_file, copy_files
 from mloop.fs.hdfs import locate
 
@@ -33,18 +32,20 @@ class PipesJob:
         self._local = Path(local)
         self._notices = f"{folder}/notices"
         self._ranges = [span for split in submission.splits for span in split]
-        # Earlier results and items are in MLoop's own format, as is a result that has no output.
-        typed = {isinstance(source.reader, PairsReader) for source in submission.plan.sources}
-        if options.java_reader and len(typed) > 1:
+        # Earlier results and items have no location, and only MLoop can read them.
+        are_files = [bool(span.file.location) for span in self._ranges]
+        self._java_reads = bool(options.java_reader) and any(are_files)
+        if self._java_reads and not all(are_files):
             raise Refused("--java-reader cannot read files in a job that also takes results or items")
-        self._java_reads = bool(options.java_reader and self._ranges) and typed == {False}
+        if self._java_reads and (submission.history.internal or options.split_records):
+            raise Refused("total_order and --split-records need MLoop's own readers, not --java-reader")
         directory = submission.directory
         self._java_writes = bool(options.java_writer and directory)
         if self._java_writes and (options.compress or options.output_format or options.separator):
             raise Refused(
                 "--java-writer decides the output's format; configure it with -D, not other options"
             )
-        self._foreign_output = self._java_writes and not _is_mloops(directory or "")
+        self._foreign_output = options.hadoop_writes(directory or "")
         self._output = directory if directory and (on_hdfs(directory) or self._foreign_output) else None
 
     def run(self) -> None:
@@ -134,7 +135,7 @@ class PipesJob:
         return settings | {"mapreduce.fileoutputcommitter.marksuccessfuljobs": "false"}
 
     def _gather_output(self) -> set[AttemptId]:
-        """Leave only the parts in the driver's directory, and return the attempts known to have written them."""
+        """Leave only the parts in the driver's directory, and return the attempts that marked theirs."""
         directory = self._submission.directory
         if directory is None or self._foreign_output:
             return set()
@@ -151,7 +152,3 @@ class PipesJob:
         if not self._output:
             copy_files(parts)
         return committed
-
-
-def _is_mloops(path: str) -> bool:
-    return on_hdfs(path) or fs.scheme(path) == "file"

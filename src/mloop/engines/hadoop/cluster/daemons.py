@@ -197,6 +197,8 @@ class Cluster:
         command = [
             *_java(lib),
             "-Xms32m",
+            # Without its native library Hadoop runs `chmod` for every file, and this halves the cost.
+            "-Djdk.lang.Process.launchMechanism=VFORK",
             "-Xmx1g",
             f"-Dmloop.daemon={folder}",
             f"-Dhadoop.tmp.dir={folder}/tmp",

@@ -1,14 +1,14 @@
 """Hadoop's jars, resolved by Maven once per version and kept in the user's cache."""
 
 import fcntl
-import shutil
+import re
 import subprocess
 import sys
 import tempfile
 import zipfile
 from pathlib import Path
-from xml.sax.saxutils import escape
 
+from mloop.engines.hadoop.cluster.java import maven
 from mloop.errors import Refused
 from mloop.folders import cache_folder
 
@@ -45,6 +45,8 @@ _PLUGIN = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1"
 
 def lib_folder(version: str = DEFAULT_VERSION) -> Path:
     """Return the folder of a release's jars, fetching them first if needed. `FOLDER/*` is a class path."""
+    if not re.fullmatch(r"3\.\d+\.\d+", version):
+        raise Refused(f"{version!r} is not a release of Hadoop 3, such as {DEFAULT_VERSION}")
     cache = cache_folder("hadoop")
     folder = cache / version
     if not folder.is_dir():
@@ -56,25 +58,24 @@ def lib_folder(version: str = DEFAULT_VERSION) -> Path:
 
 
 def _fetch(version: str, folder: Path) -> None:
-    if not shutil.which("mvn"):
-        raise Refused("fetching Hadoop needs Maven, and `mvn` is not on PATH (Debian: apt install maven)")
+    mvn = maven()
     print(f"mloop: fetching Hadoop {version} with Maven, once", file=sys.stderr)
     # No daemon needs Streaming, and its jar could not be resolved for 3.5.0.
     artifacts = [*_ARTIFACTS, "hadoop-streaming"] if version == DEFAULT_VERSION else _ARTIFACTS
-    dependencies = "".join(_DEPENDENCY.format(artifact=name, version=escape(version)) for name in artifacts)
+    dependencies = "".join(_DEPENDENCY.format(artifact=name, version=version) for name in artifacts)
     with tempfile.TemporaryDirectory(dir=folder.parent) as work:
         Path(work, "pom.xml").write_text(_POM.format(dependencies=dependencies))
         tests = f"-Dartifact=org.apache.hadoop:hadoop-hdfs:{version}:jar:tests"
         goals = [f"{_PLUGIN}:copy-dependencies", "-DincludeScope=runtime", f"{_PLUGIN}:copy", tests]
-        maven = subprocess.run(
-            ["mvn", "--batch-mode", "--quiet", *goals, "-DoutputDirectory=lib"],
+        done = subprocess.run(
+            [mvn, "--batch-mode", "--quiet", *goals, "-DoutputDirectory=lib"],
             cwd=work,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
         )
-        if maven.returncode:
-            raise Refused(f"Maven could not fetch Hadoop {version}:\n{maven.stdout.strip()[:2000]}")
+        if done.returncode:
+            raise Refused(f"Maven could not fetch Hadoop {version}:\n{done.stdout.strip()[:2000]}")
         lib = Path(work, "lib")
         _keep_web_pages(lib / f"hadoop-hdfs-{version}-tests.jar", lib / f"hadoop-hdfs-{version}-webapps.jar")
         lib.rename(folder)

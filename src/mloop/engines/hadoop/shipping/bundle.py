@@ -1,6 +1,7 @@
 """Chooses the layers of one job."""
 
 import glob
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
@@ -14,7 +15,8 @@ from mloop.imports import Imports, package_files
 def _by_base_name(paths: Iterable[str]) -> dict[str, Path]:
     files = {}
     for path in map(Path, paths):
-        found = path.rglob("*") if path.is_dir() else [path]
+        walk = os.walk(path, followlinks=True)
+        found = [path, *(Path(folder, name) for folder, _, names in walk for name in names)]
         files |= {str(file.relative_to(path.parent)): file for file in found if file.is_file()}
     return files
 

@@ -1,10 +1,12 @@
 """Layers: zip files named by their content, so that each is built, uploaded and unpacked once."""
 
+import contextlib
 import hashlib
 import importlib.util
 import marshal
 import os
 import sys
+import time
 import warnings
 import zipfile
 from collections.abc import Callable, Mapping
@@ -12,6 +14,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mloop.folders import cache_folder
+
+DAY = 24 * 3600
+KEEP_SECONDS = 30 * DAY
+"""How long a cache keeps a layer that no job uses."""
 
 _UNCHECKED_HASH = (1).to_bytes(4, "little")
 
@@ -54,6 +60,11 @@ def kept_layer(role: str, name: str, files: Callable[[Path], Mapping[str, Path]]
                 write_zip(files(scratch), partial).replace(kept)
             finally:
                 partial.unlink(missing_ok=True)
+        kept.touch()
+        for other in kept.parent.iterdir():
+            with contextlib.suppress(FileNotFoundError):
+                if time.time() - other.stat().st_mtime > KEEP_SECONDS:
+                    other.unlink()
         return kept
 
     return Layer(role, name, build)

@@ -12,11 +12,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from mloop import fs
-from mloop.engines.hadoop.shipping.layers import Layer
+from mloop.engines.hadoop.shipping.layers import DAY, KEEP_SECONDS, Layer
 from mloop.fs.copying import copy
-
-_DAY = 24 * 3600
-_KEEP_SECONDS = 30 * _DAY
 
 
 def upload(layers: Sequence[Layer], folder: str) -> dict[str, str]:
@@ -25,7 +22,7 @@ def upload(layers: Sequence[Layer], folder: str) -> dict[str, str]:
     times = {posixpath.basename(entry.path): entry.modified for entry in fs.ls(folder)}
     now = time.time()
     for layer in layers:
-        if now - times.get(f"{layer.name}.used", 0) > _DAY:
+        if now - times.get(f"{layer.name}.used", 0) > DAY:
             # Another client may be writing the same mark.
             with contextlib.suppress(OSError):
                 fs.open(f"{folder}/{layer.name}.used", "wb").close()
@@ -34,7 +31,7 @@ def upload(layers: Sequence[Layer], folder: str) -> dict[str, str]:
             with tempfile.TemporaryDirectory() as scratch, contextlib.suppress(FileExistsError):
                 copy(str(layer.build(Path(scratch))), f"{folder}/{layer.name}")
     for name, modified in times.items():
-        if now - times.get(f"{name}.used", modified) > _KEEP_SECONDS:
+        if now - times.get(f"{name}.used", modified) > KEEP_SECONDS:
             with contextlib.suppress(FileNotFoundError):
                 fs.remove(f"{folder}/{name}")
     return {layer.role: f"{folder}/{layer.name}" for layer in layers}
