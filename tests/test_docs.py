@@ -2,7 +2,7 @@
 
 A block with a title, as in ```python title="job.py", is written to that file. A `python` block is executed,
 and an `output` block after it must be what it printed. In a `console` block each `$` line runs in bash, and
-its stdout must be the lines shown, if any; `...` matches anything. Other blocks are not run. A first line like
+its stdout must be the lines shown, if any; `...` matches anything. No other block is run. A first line like
 `<!-- needs: sml -->` gives the page that marker.
 """
 
