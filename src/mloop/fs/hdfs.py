@@ -88,6 +88,9 @@ def _client(root: str) -> "Client":
         service = root.partition("://")[2]
         is_service = root.startswith("viewfs") or f"dfs.ha.namenodes.{service}" in settings
         url = root if is_service or re.search(r":\d+$", root) else f"{root}:8020"
+        if _task_settings is None:
+            # The default tries a stopped NameNode for three minutes, deaf to Ctrl-C.
+            settings = {"dfs.client.failover.max.attempts": "4" if is_service else "1"} | settings
         # The settings are passed expanded, so the library must not read the files again.
         _clients[key] = Client(url, settings, config_dir=os.devnull)
     return _clients[key]

@@ -3,6 +3,7 @@
 import errno
 import pickle
 import posixpath
+import re
 import socket
 import sys
 import time
@@ -55,6 +56,11 @@ def _is_the_clusters_fault(error: BaseException | None) -> bool:
     return False
 
 
+def _url(path: str) -> str:
+    """Hadoop prints `hdfs:///a` as `hdfs:/a`."""
+    return re.sub(r"^([a-z][a-z0-9+]+):/(?!/)", r"\1:///", path)
+
+
 class _Task:
     """What a submitted job and a built one do alike."""
 
@@ -67,7 +73,7 @@ class _Task:
         self.order = self.index.to_bytes(4)
         self.reducers = int(conf["mapreduce.job.reduces"])
         self.java_writes = conf.get("mapreduce.pipes.isjavarecordwriter", "").lower() == "true"
-        self.directory = conf.get("mapreduce.task.output.dir", "")
+        self.directory = _url(conf.get("mapreduce.task.output.dir", ""))
         self.consumed: list[str] = []
         self._scratch = scratch
         self._encoding = Encoding(*encoding)
@@ -80,6 +86,7 @@ class _Task:
         split = protocol.file_split(self.connection.split)
         if split:
             # A directory's files come before a sibling whose name only starts with the directory's.
+            split = split._replace(path=_url(split.path))
             self.order = (
                 split.path.encode().replace(b"/", b"\1") + b"\0" + split.start.to_bytes(8) + self.order
             )
@@ -196,7 +203,7 @@ class _Stock(_Task):
 
     def _check_output(self) -> None:
         """Without its own writer, Hadoop would write over an earlier job's output."""
-        output = self.conf["mapreduce.output.fileoutputformat.outputdir"]
+        output = _url(self.conf["mapreduce.output.fileoutputformat.outputdir"])
         # A restarted job finds its own parts there.
         if self.conf.get("mapreduce.job.application.attempt.id", "1") == "1":
             times = {posixpath.basename(entry.path): entry.modified for entry in fs.ls(output)}

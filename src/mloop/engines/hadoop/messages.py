@@ -3,6 +3,7 @@
 import pickle
 import secrets
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from mloop import fs
@@ -78,5 +79,6 @@ def collect(folder: str) -> Iterator[Notice]:
         if not entry.path.startswith(f"{folder}/_"):
             with fs.open(entry.path, "rb") as file:
                 notice = pickle.load(file)
-            fs.remove(entry.path)
+            with suppress(FileNotFoundError):  # A removal that was sent twice.
+                fs.remove(entry.path)
             yield notice

@@ -4,6 +4,7 @@ import re
 import time
 from collections import defaultdict
 from collections.abc import Collection
+from contextlib import suppress
 
 from mloop.core.report import Failure, TaskReport
 from mloop.engines.hadoop import client, messages
@@ -54,7 +55,9 @@ class Monitor:
             reducing = event.maps == 1 and history.reducers > 0
             history.phase, history.done = ("reduce", event.reduces) if reducing else ("map", event.maps)
         if isinstance(event, client.AttemptFailed) or time.monotonic() > self._next_poll:
-            self.poll()
+            # Hadoop's job outlasts a NameNode's restart, and the notices keep.
+            with suppress(OSError):
+                self.poll()
         if isinstance(event, client.AttemptFailed):
             attempt, now = AttemptId.parse(event.attempt), time.time()
             if attempt not in self._failures[attempt[:2]]:
