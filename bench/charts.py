@@ -11,9 +11,15 @@ from bench.results import Results, Run
 from bench.suites import SCALING_SIZES
 
 _OURS, _THEIRS = "#1f6fd0", "#a5abb3"
-_HEADLINE = [
-    Run("wordcount", 400 * MB, name) for name in ("python", "batch", "sml", "java", "dask", "spark", "duckdb")
-]
+_HEADLINE = {
+    "python": "MLoop, Python",
+    "batch": "MLoop, Python batches",
+    "sml": "MLoop, Standard ML",
+    "java": "Java Hadoop",
+    "dask": "Dask bag",
+    "spark": "PySpark RDD",
+    "duckdb": "DuckDB (SQL only)",
+}
 
 
 def _bars(axes: Axes, title: str, values: dict[Run, float], unit: str, slots: int) -> None:
@@ -23,17 +29,17 @@ def _bars(axes: Axes, title: str, values: dict[Run, float], unit: str, slots: in
     texts = [f"{values[run]:,.{1 if unit == 's' else 0}f} {unit}" for run in runs]
     axes.bar_label(bars, texts, padding=4)
     axes.set_title(title, loc="left", fontsize=11, fontweight="bold")
-    axes.set(xlim=(0, 1.25 * max(values.values())), ylim=(slots - 0.5, -0.6), xticks=[])
+    axes.set(xlim=(0, 1.25 * max(values.values()) or 1), ylim=(slots - 0.5, -0.6), xticks=[])
     axes.tick_params(left=False)
     axes.spines[:].set_visible(False)
 
 
-def _panels(panels: list[tuple[str, dict[Run, float]]], unit: str, width: float = 4.8) -> Figure:
+def _panels(panels: list[tuple[str, dict[Run, float]]], unit: str, width: float = 5.8) -> Figure:
     columns = min(len(panels), 3)
     rows = [panels[start : start + columns] for start in range(0, len(panels), columns)]
     slots = [max(len(values) for _, values in row) for row in rows]
-    figure = Figure((width * columns, 0.28 * sum(slots) + 0.55 * len(rows)), layout="constrained")
-    grid = figure.add_gridspec(len(rows), columns, height_ratios=slots)
+    figure = Figure((width * columns, 0.28 * sum(slots) + 0.75 * len(rows)), layout="constrained")
+    grid = figure.add_gridspec(len(rows), columns, height_ratios=slots, hspace=0.25 / len(rows))
     for number, (title, values) in enumerate(panels):
         _bars(figure.add_subplot(grid[number]), title, values, unit, slots[number // columns])
     return figure
@@ -62,9 +68,11 @@ def draw(results: Results, folder: Path) -> None:
         times = [(title, {run: row.seconds for run, row in rows.items()}) for title, rows in titled]
         memory = [(title, {run: row.tree_bytes / MB for run, row in rows.items()}) for title, rows in titled]
         figures |= {"times": _panels(times, "s"), "memory": _panels(memory, "MB")}
-    if rows := results.finished(_HEADLINE):
-        title = f"{report.title(_HEADLINE[0], results.scale)} (shorter is better)"
+    if rows := results.finished(Run("wordcount", 400 * MB, name) for name in _HEADLINE):
+        title = f"{report.title(next(iter(rows)), results.scale)} (shorter is better)"
         figures["wordcount"] = _panels([(title, {run: row.seconds for run, row in rows.items()})], "s", 7)
+        names = [_HEADLINE[run.contender] for run in sorted(rows, key=lambda run: rows[run].seconds)]
+        figures["wordcount"].axes[0].set_yticks(range(len(names)), names)
     if series := report.scaling(results):
         smallest = report.title(Run("wordcount", SCALING_SIZES[0], ""), results.scale)
         figures["scaling"] = _scaling(series, smallest.partition(", ")[2])

@@ -44,8 +44,10 @@ def kill_node(cluster: Cluster) -> Fault:
         for node, pid in managers.items():
             containers = psutil.Process(pid).children(recursive=True)
             has_master = any("MRAppMaster" in " ".join(process.cmdline()) for process in containers)
-            if not has_master and any(
-                process.cpu_times().user >= 4 * _BUSY_SECONDS for process in containers
+            # A task's JVM takes a second of its own to start.
+            if (
+                not has_master
+                and sum(process.cpu_times().user for process in containers) >= 2 * _BUSY_SECONDS
             ):
                 cluster.kill_node(node)
                 return True

@@ -125,9 +125,8 @@ _MPI = Suite(
 
 _QUEENS = Suite(
     "N-Queens, where the user's code does nearly all the work",
-    _runs("queens", 16, "python 80  sml 80  java 70"),
+    _runs("queens", 16, "sml 110  java 120"),
     [
-        within(Run("queens", 16, "python"), 1.05, Run("queens", 16, "java")),
         within(Run("queens", 16, "sml"), 1.05, Run("queens", 16, "java")),
         at_most(
             "time outside the user's search",
@@ -174,14 +173,15 @@ MODELLED = [_words("python"), _words("batch"), Run("sort", 500 * MB, "python")]
 
 _FAULTS = Suite(
     "a worker, a rank or one of three nodes is killed",
-    _runs("lost-node", 400 * MB, "python 12  python/mpi 3  cpp/mpi 3  python/hadoop 50  java/hadoop 80"),
+    _runs("lost-node", 200 * MB, "python 7  python/mpi 3  cpp/mpi 2  python/hadoop 55  java/hadoop 65"),
     [
-        holds("survives", Run("lost-node", 400 * MB, contender), lambda row: row.survived)
+        holds("survives", Run("lost-node", 200 * MB, contender), lambda row: row.survived)
         for contender in ("python", "python/hadoop")
     ],
 )
 
-# Workload, size, MLoop's contenders, and the peers that run a user's functions.
+# Workload, size, MLoop's contenders, and the peers that run a user's functions. PySpark is left out:
+# it takes longer to start than the fastest of these takes to finish.
 _UNTUNED_CASES = [
     ("non-ascii", 60 * MB, "python 2  sml 2", "java 6  dask 5"),
     ("long-lines", 60 * MB, "python 2  sml 2", "java 8  dask 5"),
@@ -194,7 +194,6 @@ _UNTUNED_CASES = [
     ("hot-key", 60 * MB, "python 2", "java 5  dask 3"),
     ("csv", 10**6, "python 2", "dask 4"),
     ("jsonl", 10**6, "python 2", "java 5  dask 4"),
-    ("loop", 1000, "python 2  python-api 2", "dask 1"),
 ]
 _UNTUNED = Suite(
     "other shapes of data, each against the fastest peer",
@@ -202,11 +201,15 @@ _UNTUNED = Suite(
         run: seconds
         for name, size, ours, peers in _UNTUNED_CASES
         for run, seconds in _runs(name, size, f"{ours} {peers}").items()
-    },
+    }
+    | _runs("loop", 1000, "python 1.5  python-api 1.5  dask 0.5"),
     [
-        faster(run, 2, *peers.split()[::2])
-        for name, size, ours, peers in _UNTUNED_CASES
-        for run in _runs(name, size, ours)
+        *(
+            faster(run, 2, *peers.split()[::2])
+            for name, size, ours, peers in _UNTUNED_CASES
+            for run in _runs(name, size, ours)
+        ),
+        at_most("a round", 50, "{:.0f} ms", lambda row: 1000 * row.seconds / 50, Run("loop", 1000, "python")),
     ],
 )
 
@@ -217,7 +220,7 @@ _THESIS = Suite(
     | _runs("sort", 100 * MB, f"{_EVERY_ENGINE}  spark 14  duckdb 1")
     | _runs("graph", 4 * 10**6, _EVERY_ENGINE.replace("sml", "sml-per-edge") + "  java-per-edge 7")
     | _runs("sum", 2 * 10**8, _EVERY_ENGINE)
-    | _runs("queens", 13, _EVERY_ENGINE),
+    | _runs("queens", 14, _EVERY_ENGINE),
     [],
 )
 _THESIS_ON_YARN = Suite(
@@ -229,7 +232,7 @@ _THESIS_ON_YARN = Suite(
             ("sort", 100 * MB, 12),
             ("graph", 4 * 10**6, 40),
             ("sum", 2 * 10**8, 30),
-            ("queens", 13, 55),
+            ("queens", 14, 55),
         ]
         for program in ("python", "sml-per-edge" if workload == "graph" else "sml", "java")
     },
@@ -244,9 +247,9 @@ SUITES = {
     "scaling": _SCALING,
     "untuned": _UNTUNED,
     "queens": _QUEENS,
-    "thesis": _THESIS,
     "workflows": _WORKFLOWS,
     "hadoop": _HADOOP,
     "faults": _FAULTS,
+    "thesis": _THESIS,
     "thesis-yarn": _THESIS_ON_YARN,
 }

@@ -76,7 +76,6 @@ def _shape(name: str, title: str, make: data.Maker, unit: str = "bytes") -> Work
         "python": MLoop("bench/jobs/run_shape.py", f"--param shape={name}"),
         "python-api": Script("bench/jobs/run_shape.py", name, is_mloop=True),
         "java": Java("Shapes", f"shape={name}"),
-        "spark": peer("spark", "run_shape", name),
         "dask": peer("dask", "run_shape", name),
     }
     for program in programs.values():
@@ -188,6 +187,7 @@ WORKLOADS = {
             for maps, reducers in PLANS
         },
         smallest=PLAN_BYTES,
+        least_runs=3,  # The costs come from differences, which magnify noise.
     ),
     "non-ascii": _words("non-ASCII text", data.non_ascii),
     "long-lines": _words("1 MB lines", data.long_lines),

@@ -1,4 +1,4 @@
-"""Jobs of shapes that word count does not show. MLoop, Dask and PySpark all run these same functions."""
+"""Jobs of shapes that word count does not show. MLoop and Dask run these same functions."""
 
 import csv
 import json
@@ -67,7 +67,7 @@ SHAPES = {
 
 
 def map_lines(name, lines):
-    """For the peers: parse some of the input's lines and map them."""
+    """For Dask: parse some of the input's lines and map them."""
     format, mapper, _ = SHAPES[name]
     if format == "csv":
         fields = ["time", "user", "page", "bytes", "agent"]
@@ -79,7 +79,7 @@ def map_lines(name, lines):
 
 
 def show(pair):
-    """For the peers: a pair as a line of text."""
+    """For Dask: a pair as a line of text."""
     key, value = pair
     key = "\t".join(key) if isinstance(key, tuple) else key
     return f"{key}\t{json.dumps(value) if isinstance(value, dict) else value}"
