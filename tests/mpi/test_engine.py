@@ -39,6 +39,7 @@ def isolated(on_mpi, tmp_path):
     return replace(on_mpi, launcher=(*on_mpi.launcher, *unshare, "sh", "-c", mount, str(private)), env=env)
 
 
+@pytest.mark.unshare
 def test_a_large_shuffle_between_private_scratch_folders(isolated, on_local, write):
     rng = random.Random(1)
     write("in.txt", "".join(f"{rng.randrange(9999)} {rng.randbytes(150).hex()}\n" for _ in range(50_000)))
@@ -49,6 +50,7 @@ def test_a_large_shuffle_between_private_scratch_folders(isolated, on_local, wri
     assert parts("mpi") == parts("local")
 
 
+@pytest.mark.unshare
 def test_a_workflow_on_ranks_that_share_only_the_working_directory(isolated, write, tmp_path):
     write(
         "flow.py",
@@ -79,6 +81,7 @@ def test_a_workflow_on_ranks_that_share_only_the_working_directory(isolated, wri
     assert set(os.listdir()) == before
 
 
+@pytest.mark.unshare
 @pytest.mark.sml
 @pytest.mark.parametrize("on_mpi", ["openmpi"], indirect=True)
 def test_an_sml_program_reaches_ranks_that_cannot_see_the_cache(isolated, write):
@@ -88,6 +91,7 @@ def test_an_sml_program_reaches_ranks_that_cannot_see_the_cache(isolated, write)
     assert done.stdout == "a\t600\nb\t300\n"
 
 
+@pytest.mark.unshare
 @pytest.mark.parametrize("on_mpi", ["mpich"], indirect=True)
 def test_folders_that_a_rank_cannot_see_are_refused(isolated, write):
     write("in.txt", "a\n")

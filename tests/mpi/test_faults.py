@@ -120,9 +120,10 @@ def test_damaged_map_output_on_another_rank_is_detected(command, write, damage, 
 
         def mapper(index, _):
             # Rank 0 has the first map, and then the reduce.
-            while index == 0 and not (done := [p for p in glob.glob("tmp/*/*/map-1-0") if os.path.getsize(p)]):
-                time.sleep(0.01)
-            for path in done if index == 0 else ():
+            if index == 0:
+                while not (written := list(filter(os.path.getsize, glob.glob("tmp/*/*/map-1-0")))):
+                    time.sleep(0.01)
+                [path] = written
                 {damage}
             yield index, "value"
 

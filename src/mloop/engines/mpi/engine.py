@@ -35,10 +35,10 @@ class MpiEngine(Engine):
             raise Refused(
                 f"rank {blind} cannot see the output's folder; put it on a shared file system or HDFS"
             )
-        hidden = rank.files.hidden([*submission.files, *submission.plan.stage_files])
+        hidden = rank.sharing.hidden([*submission.files, *submission.plan.stage_files])
         scratch = Scratch()
         try:
-            label = parcel.pack(submission.payload.data, list(hidden), rank.started_with, scratch.path)
+            label = parcel.pack(submission.payload.data, hidden, rank.started_with, scratch.path)
             labelled = replace(submission, payload=submission.payload._replace(data=label))
             Scheduler(labelled, self.options, rank.pool, self.slots).run()
         finally:

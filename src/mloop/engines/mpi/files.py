@@ -3,11 +3,11 @@
 import itertools
 import os
 import queue
-import stat
 import threading
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future
+from pickle import PickleBuffer
 from typing import Any
 
 from mloop.engines.mpi.link import Link
@@ -16,8 +16,8 @@ from mloop.engines.slots import Segment
 
 PIECE = 1 << 20
 # A rank holds at most so many pieces that it asked for, and so many that it was asked for.
-_AHEAD = 4
-_SERVERS = 2
+_AHEAD = 8
+_SERVERS = 4
 
 Sight = tuple[int, int] | None
 
@@ -28,7 +28,7 @@ def sight(path: str) -> Sight:
         found = os.stat(path)
     except OSError:
         return None
-    return (0, 0) if stat.S_ISDIR(found.st_mode) else (found.st_size, int(found.st_mtime))
+    return found.st_size, found.st_mtime_ns
 
 
 def pieces(segments: Iterable[Segment], limit: int = PIECE) -> Iterator[list[Segment]]:
@@ -83,7 +83,7 @@ class Files:
             value: object
             try:
                 if isinstance(request, Read):
-                    value = b"".join(map(_read, request.segments))
+                    value = PickleBuffer(b"".join(map(_read, request.segments)))
                 else:
                     value = [sight(path) for path in request.paths]
             except OSError as error:
@@ -96,21 +96,15 @@ class Files:
         self._link.send(rank, Question(number, request))
         return answer
 
-    def hidden(self, paths: Sequence[str]) -> dict[str, int]:
-        """Return each absolute path that some rank does not see as this one does, with that rank."""
+    def look(self, paths: Sequence[str]) -> dict[int, list[Sight]]:
+        """Return what each other rank sees at some absolute paths."""
         others = [rank for rank in range(self._link.size) if rank != self._link.rank and paths]
-        answers = {rank: self._ask(rank, Look(paths)) for rank in reversed(others)}
-        mine = [sight(path) for path in paths]
-        return {
-            path: rank
-            for rank, answer in answers.items()
-            for path, here, there in zip(paths, mine, answer.result(), strict=True)
-            if here != there
-        }
+        answers = {rank: self._ask(rank, Look(paths)) for rank in others}
+        return {rank: answer.result() for rank, answer in answers.items()}
 
-    def read(self, segments: Iterable[Segment], cancelled: threading.Event) -> Iterator[bytes]:
+    def read(self, segments: Iterable[Segment], cancelled: threading.Event) -> Iterator[memoryview]:
         """Yield the segments' bytes in order. Raises `OSError` or `CancelledError`."""
-        ahead: deque[Future[bytes]] = deque()
+        ahead: deque[Future[memoryview]] = deque()
         for piece in pieces(segments):
             if cancelled.is_set():
                 raise CancelledError

@@ -93,7 +93,7 @@ class Runner:
             while isinstance(message := news.get(), Progress):
                 if time.monotonic() >= due:
                     due = time.monotonic() + self._link.size / _PROGRESS_PER_SECOND
-                    self._link.send(COORDINATOR, Report(message))
+                    self._link.send(COORDINATOR, Report(message), expects_reply=False)
             return message
         finally:
             with suppress(FileNotFoundError):

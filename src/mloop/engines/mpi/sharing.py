@@ -7,7 +7,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 
 from mloop import fs
-from mloop.engines.mpi.files import Files
+from mloop.engines.mpi.files import Files, sight
 from mloop.errors import Refused
 from mloop.folders import cache_folder
 from mloop.fs.copying import copy_file
@@ -33,7 +33,14 @@ class Sharing:
 
     def blind_rank(self, folder: str) -> int | None:
         """Return a rank that cannot see a new folder, if there is one."""
-        return self._files.hidden([folder]).get(folder) if _is_local(folder) else None
+        seen = self._files.look([folder] if _is_local(folder) else [])
+        return next((rank for rank, [found] in seen.items() if found is None), None)
+
+    def hidden(self, paths: Sequence[str]) -> list[str]:
+        """Return the local paths at which some rank finds another file than this one does, or none."""
+        theirs = self._files.look(paths).values()
+        mine = [sight(path) for path in paths]
+        return [path for n, path in enumerate(paths) if any(seen[n] != mine[n] for seen in theirs)]
 
     def scratch(self) -> Scratch:
         """Return a new folder that every rank sees."""
@@ -77,7 +84,7 @@ class Sharing:
         region = functools.cache(_region)
         regions = {path: region(os.path.dirname(path)) for path in paths if _is_local(path)}
         samples = {found: path for path, found in regions.items()}
-        hidden = {regions[path] for path in self._files.hidden(list(samples.values()))}
+        hidden = {regions[path] for path in self.hidden(list(samples.values()))}
         return [_copied(path, scratch) if regions.get(path) in hidden else path for path in paths]
 
 
