@@ -287,8 +287,10 @@ def scaled(factor):
 first = mloop.Job(scaled(2)).run(mloop.items([10]))
 print([(key, value, type(value) is Row) for key, value in mloop.Job().run(first)])
 print(list(mloop.Job(lambda _, row: [(row.n, row.square)]).run(mloop.items([Row(1, 2)]))))
+def double(n): return 2 * n
+print(list(mloop.Job(lambda _, function: [(function(4), None)]).run(mloop.items([double, lambda n: -n]))))
 """
-    assert run_python(source) == "[(110, Row(n=10, square=100), True)]\n[(1, 2)]\n"
+    assert run_python(source) == "[(110, Row(n=10, square=100), True)]\n[(1, 2)]\n[(8, None), (-4, None)]\n"
 
 
 def test_workers_see_an_edited_module(write):

@@ -6,6 +6,7 @@ because start-up is most of a small job's time.
 """
 
 import argparse
+import gc
 import importlib
 import os
 import signal
@@ -41,6 +42,10 @@ def _parse(argv: list[str]) -> argparse.Namespace:
         + EXAMPLES,
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
+    if argv[:1] == ["--version"]:
+        from importlib.metadata import version
+
+        top.add_argument("--version", action="version", version=f"mloop {version('mloop-mapreduce')}")
     top.add_argument("command", choices=COMMANDS, metavar="COMMAND", help="see `mloop COMMAND --help`")
     name = top.parse_args(argv[:1] or ["--help"]).command
     command = importlib.import_module(f"mloop.cli.{name}")
@@ -89,6 +94,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run the command line and return its exit status."""
 
     def run() -> int:
+        # Importing the libraries makes many objects and no garbage; the default scans them again and again.
+        gc.set_threshold(100_000)
         args = _parse(list(sys.argv[1:] if argv is None else argv))
         return int(args.run(args))
 

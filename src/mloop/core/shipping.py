@@ -18,10 +18,13 @@ import cloudpickle
 _CACHED_FUNCTION = type(functools.cache(len))
 
 
+Definition = type | FunctionType
+
+
 class Payload(NamedTuple):
     data: bytes
-    classes: frozenset[type]
-    """The classes that travel by value. Whoever reads the job's values will need them too."""
+    definitions: frozenset[Definition]
+    """What the job's values may refer to by name. Whoever reads those values will need these too."""
     modules: frozenset[str]
     """The modules that unpickling imports."""
     codes: tuple[CodeType, ...]
@@ -49,10 +52,10 @@ def _cached(function: Callable[..., Any], parameters: dict[str, Any]) -> Any:
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     def __init__(self, file: io.BytesIO) -> None:
         super().__init__(file, pickle.HIGHEST_PROTOCOL)
-        self.classes: set[type] = set()
+        self.classes: set[Definition] = set()
+        self.functions: set[FunctionType] = set()
         self.sources: dict[str, list[str]] = {}
         self.modules: set[str] = set()
-        self.codes: list[CodeType] = []
         self._by_value = functools.cache(travels_by_value)
 
     def _note_module(self, name: object) -> bool:
@@ -73,7 +76,7 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             elif isinstance(obj, type):
                 self.classes.add(obj)
             elif isinstance(obj, FunctionType):
-                self.codes.append(obj.__code__)
+                self.functions.add(obj)
                 filename = obj.__code__.co_filename
                 self.sources[filename] = linecache.getlines(filename, obj.__globals__)
             else:
@@ -86,26 +89,35 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         return super().reducer_override(obj)
 
 
-def dumps(plan: object, classes: Iterable[type] = ()) -> Payload:
-    """Pickle a plan, and any `classes` whose instances its tasks will read."""
+def definitions_in(values: object) -> set[Definition]:
+    """Return the classes and functions in some values that another process could not import."""
+    pickler = _Pickler(io.BytesIO())
+    pickler.dump(values)
+    return pickler.classes | pickler.functions
+
+
+def dumps(plan: object, definitions: Iterable[Definition] = ()) -> Payload:
+    """Pickle a plan, and any `definitions` that the values which its tasks read refer to."""
     file = io.BytesIO()
     pickler = _Pickler(file)
-    pickler.dump((plan, list(classes)))
-    pickler.dump((list(pickler.classes), pickler.sources))
-    return Payload(
-        file.getvalue(), frozenset(pickler.classes), frozenset(pickler.modules), tuple(pickler.codes)
-    )
+    given = list(definitions)
+    pickler.dump((plan, given))
+    named = frozenset(pickler.classes.union(given))
+    pickler.dump((list(named), pickler.sources))
+    codes = tuple(function.__code__ for function in pickler.functions)
+    return Payload(file.getvalue(), named, frozenset(pickler.modules), codes)
 
 
 def loads(data: bytes) -> Any:
     """Unpickle a plan in a worker."""
     unpickler = pickle.Unpickler(io.BytesIO(data))
     plan, _ = unpickler.load()
-    classes, sources = unpickler.load()
+    definitions, sources = unpickler.load()
     for filename, lines in sources.items():
         linecache.cache[filename] = (sum(map(len, lines)), None, lines, filename)
     # Under their own names, instances go through plain pickle, which is many times quicker than cloudpickle
     # and gives the driver its original classes back.
-    for kind in classes:
-        setattr(sys.modules.setdefault(kind.__module__, ModuleType(kind.__module__)), kind.__name__, kind)
+    for definition in definitions:
+        module = sys.modules.setdefault(definition.__module__, ModuleType(definition.__module__))
+        setattr(module, definition.__name__, definition)
     return plan

@@ -188,12 +188,14 @@ class Checkpoints:
         if not _is_whole(step.parts):
             again = replace(request, output=None, internal=True)
             data = Recipe(request.earlier, lambda: job.with_request(again).run().stored)
-        outcome = job.outcome(history, data, step.size, _classes(request), step.skipped)
+        outcome = job.outcome(history, data, step.size, _definitions(request), step.skipped)
         outcome.fingerprint = name
         return outcome
 
 
-def _classes(request: Request) -> frozenset[type]:
-    inputs = [(i.mapper, None if isinstance(i.origin, Outcome) else i.origin) for i in request.inputs]
-    inherited = [kind for earlier in request.earlier for kind in earlier.classes]
-    return shipping.dumps((replace(request, inputs=()), inputs), inherited).classes
+def _definitions(request: Request) -> frozenset[shipping.Definition]:
+    found = shipping.definitions_in([i.origin for i in request.inputs if not isinstance(i.origin, Outcome)])
+    found = found.union(*(earlier.definitions for earlier in request.earlier))
+    return shipping.dumps(
+        (replace(request, inputs=()), [i.mapper for i in request.inputs]), found
+    ).definitions

@@ -60,7 +60,7 @@ class Inputs:
         self._session = session
         self.listed: list[InputFile] = []
         """The user's own files, as they were found."""
-        self.classes: set[type] = set()
+        self.definitions: set[shipping.Definition] = set()
         self.files: list[InputFile] = []
         self.sources: list[Source] = []
         self._unlisted: list[InputFile] = []
@@ -94,15 +94,13 @@ class Inputs:
                     parts, encoding if origin.textual and not given.by_part else None
                 )
                 self.files.append(InputFile(index, f"the result of {origin.history.name}", "", origin.size))
-                self.classes |= origin.classes
+                self.definitions |= origin.definitions
             elif not isinstance(origin, str):
                 part = PairsFile(f"{scratch.path}/items-{index}", [])
                 records = sum(map(len, keep_pairs(_item_batches(origin), part)))
                 self._readers[index] = PairsReader([part])
                 self.files.append(InputFile(index, "the items", "", records * NOMINAL_RECORD))
-                self.classes |= shipping.dumps(
-                    [item for item in origin if type(item) not in columns.ATOMS]
-                ).classes
+                self.definitions |= shipping.definitions_in(origin)
             self.sources.append(Source(self._readers[index], given.mapper))
         self.files.sort(key=lambda file: file.source)
 

@@ -10,6 +10,7 @@ from mloop.core import columns
 from mloop.core.batch import Batch
 from mloop.core.merge import merge
 from mloop.core.report import PairsFile, Skipped
+from mloop.core.shipping import Definition
 from mloop.core.spill import FAN_IN, external_sort
 from mloop.formats.pairs import read_part
 from mloop.history import JobHistory
@@ -43,7 +44,7 @@ class Outcome:
     params: Mapping[str, Any]
     size: int
     """A nominal size in bytes that, unlike the parts' real one, does not depend on how the job ran."""
-    classes: frozenset[type]
+    definitions: frozenset[Definition]
     skipped: Sequence[Skipped]
     """The records that this job and those before it skipped."""
     fingerprint: str = field(default_factory=lambda: secrets.token_hex(16))

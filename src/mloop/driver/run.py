@@ -129,7 +129,7 @@ class JobRun:
                 cleanup.callback(output.discard)
                 directory = output.stage()
             plan = replace(plan, writer=self._writer if directory else None)
-            classes = self._submit(engine, plan, self.inputs.splits(engine), directory, history)
+            definitions = self._submit(engine, plan, self.inputs.splits(engine), directory, history)
             listing.check_unchanged(self.inputs.listed)
             skipped = self._skipped(history)
             if output and directory:
@@ -137,14 +137,14 @@ class JobRun:
                 output.publish(skipped)
         records = history.statistics.get("output_records", 0)
         size = max(records * NOMINAL_RECORD, min(self.inputs.size, records << 16))
-        return self.outcome(history, Stored(_parts(history), kept), size, classes, skipped)
+        return self.outcome(history, Stored(_parts(history), kept), size, definitions, skipped)
 
     def outcome(
         self,
         history: JobHistory,
         data: Stored | Recipe,
         size: int,
-        classes: frozenset[type],
+        definitions: frozenset[shipping.Definition],
         skipped: Sequence[Skipped],
     ) -> Outcome:
         request = self.request
@@ -157,7 +157,7 @@ class JobRun:
             writer=request.writer,
             params=request.params,
             size=size,
-            classes=classes,
+            definitions=definitions,
             skipped=skipped,
         )
 
@@ -179,10 +179,10 @@ class JobRun:
 
     def _submit(
         self, engine: Engine, plan: Plan, tasks: list[Split], directory: str | None, history: JobHistory
-    ) -> frozenset[type]:
-        """Run a plan, and return the classes that travelled with it."""
+    ) -> frozenset[shipping.Definition]:
+        """Run a plan, and return the definitions that travelled with it."""
         try:
-            payload = shipping.dumps(plan, self.inputs.classes)
+            payload = shipping.dumps(plan, self.inputs.definitions)
         except Exception as error:
             raise Refused(
                 f"the job cannot be sent to its tasks: {error}. Its params, and all that its functions refer "
@@ -199,7 +199,7 @@ class JobRun:
             bool(plan.combiner),
         )
         engine.run(Submission(plan, payload, tasks, self.request.files, directory, history, self._cancelled))
-        return payload.classes
+        return payload.definitions
 
     def _range_partitioner(self, plan: Plan) -> RangePartitioner:
         sources, ranges = sampling.sample(plan.sources, self.inputs.files, plan.reducers)

@@ -35,8 +35,8 @@ class Session:
         self.read: set[str] = set()
         """Every file that its jobs read, which no output may overwrite."""
         self.checkpoints: Checkpoints | None = None
-        self.run_instead: Callable[[Request], Outcome] | None = None
-        """Runs the session's jobs in its own way, as `mloop check` does."""
+        self.run_instead: Callable[[Request], Outcome] | None = _current and _current.run_instead
+        """Runs the session's jobs in its own way, as `mloop check` does. Inner sessions inherit it."""
         self._warnings: set[str] = set()
         self._streams: dict[str, Scratch] = {}
         self._lock = threading.Lock()
