@@ -63,6 +63,9 @@ class RemoteFileSystem:
         return path if self._scheme in _WEB else path.rstrip("/")
 
     def open(self, path: str, mode: str) -> BinaryIO:
+        # Not every library checks this, or not for an empty file.
+        if mode == "xb" and self.exists(path):
+            raise failure(errno.EEXIST, path)
         with naming(path):
             system, name = self.locate(path)
             if mode != "rb":

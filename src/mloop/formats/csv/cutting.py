@@ -24,6 +24,7 @@ _MULTILINE_BYTES = limits.RECORD_BYTES // 4
 
 class Layout(NamedTuple):
     delimiter: str
+    """One character, and then a space if the file has one after each delimiter."""
     width: int
     """The number of fields in a row."""
     start: int
@@ -103,7 +104,7 @@ def _unclosed(path: str, position: int, where: str) -> TaskError:
 
 
 def _reads_as_rows(data: bytes, layout: Layout) -> bool:
-    delimiter = layout.delimiter.encode()
+    delimiter = layout.delimiter[0].encode()
     widths = [line.count(delimiter) + 1 for line in data[: 16 << 10].splitlines() if line]
     return 2 * widths.count(layout.width) > len(widths)
 

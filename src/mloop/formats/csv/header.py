@@ -6,7 +6,7 @@ import io
 import re
 from collections import Counter
 from contextlib import suppress
-from itertools import chain
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 from mloop import limits
@@ -15,6 +15,7 @@ from mloop.errors import Refused, TaskError
 from mloop.formats.codecs import Concatenation
 from mloop.formats.csv import cutting
 from mloop.formats.csv.cutting import Layout
+from mloop.formats.csv.quotes import Quotes
 from mloop.formats.encodings import Encoding
 
 DELIMITERS = ",;\t|"
@@ -23,7 +24,7 @@ _SAMPLE_BYTES = 32 << 10
 _SAMPLE_ROWS = 50
 _EXCEL_HINT = re.compile(rb'("?)sep=([\t -~])\1(\r\n|\r|\n)', re.IGNORECASE)
 _FIRST_ROW = re.compile(r'[\s,;|]*[\r\n]|((?:"[^"]*"|[^\r\n])*)')
-_QUOTED = re.compile(r'(?<![^,;\t|])"(?:[^"]|"")*+"')
+_QUOTED = re.compile(r'(?<![^,;\t| ])"(?:[^"]|"")*+"')
 
 
 class Header(NamedTuple):
@@ -41,7 +42,7 @@ def check_delimiter(delimiter: str, option: str) -> str:
 def _widths(sample: str, delimiter: str) -> list[int]:
     widths: list[int] = []
     with suppress(csv.Error):
-        for row in csv.reader(io.StringIO(sample, newline=""), delimiter=delimiter, strict=True):
+        for row in csv.reader(io.StringIO(sample, newline=""), delimiter=delimiter, skipinitialspace=True):
             widths += [len(row)] if any(row) else []
             if len(widths) > _SAMPLE_ROWS:
                 break
@@ -74,21 +75,39 @@ def _delimiter(sample: str, path: str) -> str:
     return best
 
 
-def _names(row: bytes, offset: int, delimiter: str, encoding: Encoding, path: str) -> tuple[list[str], int]:
-    """Return the header's names, and its number of fields."""
-    place = f"{path}, byte {offset}"
+def _fields(row: bytes, delimiter: str) -> list[bytes]:
+    cuts = [-1, *Quotes(row, delimiter).delimiters().tolist(), len(row)]
+    return [row[start + 1 : end] for start, end in pairwise(cuts)]
+
+
+def _name(field: str) -> str:
+    field = field.strip()
+    return field[1:-1].replace('""', '"') if len(field) > 1 and field[0] == field[-1] == '"' else field
+
+
+def _parse(line: bytes, offset: int, delimiter: str, encoding: Encoding, path: str) -> Header:
+    row, place = line.rstrip(b"\r\n"), f"{path}, byte {offset}"
     try:
-        text = row.decode(*encoding).rstrip("\r\n")
-        named = text.rstrip(delimiter)
-        names = next(csv.reader([named], delimiter=delimiter, strict=True), [])
+        text = row.decode(*encoding)
     except UnicodeDecodeError as error:
         raise TaskError(encoding.explain(error, offset + error.start), place=path) from None
-    except csv.Error as error:
-        raise TaskError(f"the header is not valid CSV: {error}", place=place) from None
     if "\0" in text:
         raise TaskError(
             "the header has NUL bytes. If the file is UTF-16, use --encoding utf-16-le", place=place
         )
+    # As in "name, city". The rows are then written that way too.
+    fields = _fields(row, delimiter + " ")
+    if len(fields) > 1 and all(field.startswith(b" ") for field in fields[1:]):
+        delimiter += " "
+    if (quotes := Quotes(row, delimiter)).end_inside or len(quotes.misplaced):
+        raise TaskError(
+            f"the header has a quoted name that does not end at a quote: {keys.show(text)}", place=place
+        )
+    fields = _fields(row, delimiter)
+    layout = Layout(delimiter, len(fields), offset + len(line))
+    while len(fields) > 1 and not fields[-1].strip():
+        fields.pop()
+    names = [_name(field.decode(*encoding)) for field in fields]
     if len(names) > limits.COLUMNS:
         raise TaskError(f"the header has more than the limit of {limits.COLUMNS:,} columns", place=place)
     name, count = Counter(names).most_common(1)[0]
@@ -98,7 +117,7 @@ def _names(row: bytes, offset: int, delimiter: str, encoding: Encoding, path: st
             "column a name of its own",
             place=place,
         )
-    return names, len(names) + len(text) - len(named)
+    return Header(names, layout)
 
 
 def read_header(
@@ -115,8 +134,7 @@ def read_header(
         else:
             delimiter = _delimiter(sample[position:].decode(encoding.name, "replace"), path)
     stream = io.BufferedReader(Concatenation(chain([sample[position:]], iter(stream.read1, b""))))
-    for chunk in cutting.following(stream, position, False, None, 1, Layout(delimiter, 0, position), path):
-        offset, row = int(chunk.offsets[0]), chunk.rows[0].as_py()
-        names, width = _names(row, offset, delimiter, encoding, path)
-        return Header(names, Layout(delimiter, width, offset + len(row)))
+    layout = Layout(delimiter + " ", 0, position)
+    for chunk in cutting.following(stream, position, False, None, 1, layout, path):
+        return _parse(chunk.rows[0].as_py(), int(chunk.offsets[0]), delimiter, encoding, path)
     return None

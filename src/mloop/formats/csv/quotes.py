@@ -13,11 +13,14 @@ _NOWHERE = np.zeros(0, np.int64)
 
 
 class Quotes:
-    """The quotes of some whole lines, which begin `inside` a quoted field or not."""
+    """The quotes of some whole lines, which begin `inside` a quoted field or not.
+
+    A second character of `delimiter` is a space that may follow the first.
+    """
 
     def __init__(self, data: bytes, delimiter: str, inside: bool = False) -> None:
         self._codes = codes = np.frombuffer(data, np.uint8)
-        self._delimiter = ord(delimiter)
+        self._delimiter = ord(delimiter[0])
         self._starts = _NOWHERE
         self._states = np.array([inside])
         self.matter = False
@@ -37,6 +40,9 @@ class Quotes:
         is_break[[self._delimiter, ord("\r"), ord("\n")]] = True
         odd = ((ends - starts) & 1).astype(np.bool_)
         leading = is_break.take(codes.take(starts - 1)) | (starts == 0)
+        if len(delimiter) > 1:
+            spaced = codes.take(starts - 1, mode="clip") == ord(" ")
+            leading |= spaced & (codes.take(starts - 2, mode="clip") == self._delimiter)
         trailing = is_break.take(codes.take(ends, mode="clip")) | (ends == len(data))
         settling = odd & ~leading
         toggles = np.cumsum(odd & leading) + inside
@@ -53,8 +59,16 @@ class Quotes:
         """Return those of some positions that are in no quoted field."""
         return positions[~self._states[self._starts.searchsorted(positions)]]
 
+    def delimiters(self) -> Rows:
+        """Return the positions of the delimiters that part fields."""
+        return self.outside(np.flatnonzero(self._codes == self._delimiter))
+
+    def without_spaces(self) -> memoryview:
+        """Return the lines without the space after each delimiter."""
+        after = np.minimum(self.delimiters() + 1, len(self._codes) - 1)
+        return np.delete(self._codes, after[self._codes[after] == ord(" ")]).data
+
     def widths(self, bounds: Rows) -> Rows:
         """Return the number of fields in each row, given where rows start and where the last ends."""
-        delimiters = self.outside(np.flatnonzero(self._codes == self._delimiter))
-        widths: Rows = np.diff(delimiters.searchsorted(bounds)) + 1
+        widths: Rows = np.diff(self.delimiters().searchsorted(bounds)) + 1
         return widths

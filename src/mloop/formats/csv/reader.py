@@ -21,6 +21,8 @@ from mloop.formats.text_output import content
 
 
 def _parse(data: memoryview, delimiter: str, width: int) -> list[Column]:
+    if len(delimiter) > 1:
+        data = Quotes(bytes(data), delimiter).without_spaces()
     # Arrow's own memory, which its threads can free while Python exits. It would drop a leading U+FEFF.
     copy = pa.BufferOutputStream()
     for piece in (b"\n", data, b"\n"):
@@ -29,7 +31,7 @@ def _parse(data: memoryview, delimiter: str, width: int) -> list[Column]:
     table = pyarrow.csv.read_csv(
         cast(Any, pa.BufferReader(copy.getvalue())),
         pyarrow.csv.ReadOptions(use_threads=False, block_size=len(data) + 3, column_names=names),
-        pyarrow.csv.ParseOptions(delimiter=delimiter, newlines_in_values=True),
+        pyarrow.csv.ParseOptions(delimiter=delimiter[0], newlines_in_values=True),
         pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, columns.BYTES), null_values=[]),
     )
     return [column.chunk(0) for column in table.combine_chunks().columns]

@@ -48,9 +48,11 @@ class CsvWriter(TableWriter):
 
     def _header(self, names: list[str]) -> bytes:
         def quoted(name: str) -> str:
-            # Whatever a reader might take for a delimiter, a byte order mark or no name.
-            special = not name.strip() or set(name) & set(DELIMITERS + self._separator + '"\r\n\ufeff')
-            return '"' + name.replace('"', '""') + '"' if special else name
+            # Whatever a reader might take for a delimiter, a byte order mark, padding or no name.
+            special = set(name) & set(DELIMITERS + self._separator + '"\r\n\ufeff')
+            return (
+                '"' + name.replace('"', '""') + '"' if special or not name or name != name.strip() else name
+            )
 
         return (self._separator.join(map(quoted, names)) + "\n").encode()
 
