@@ -191,10 +191,10 @@ class MRJob:
         kept = {*self._passthru_dests, "step_num", *(f"run_{role}" for role in ROLES)}
         for action in self.arg_parser._actions:
             if action.dest not in kept and action.default is not argparse.SUPPRESS:
-                converts = isinstance(action.default, str) and callable(action.type)
-                setattr(
-                    self.options, action.dest, action.type(action.default) if converts else action.default
-                )  # type: ignore[misc, operator]
+                default = action.default
+                if isinstance(default, str) and callable(action.type):
+                    default = action.type(default)
+                setattr(self.options, action.dest, default)
         self.options.args = []
         for name in self._file_dests:
             given = getattr(self.options, name)

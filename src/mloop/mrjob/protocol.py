@@ -10,7 +10,7 @@ Pair = tuple[Any, Any]
 
 
 class _Encoding:
-    """Turns one object into bytes that hold no tab and no line end. Subclasses of protocols override these."""
+    """Turns one object into bytes that hold no tab and no line end. A subclass may override these."""
 
     def _dumps(self, value: Any) -> bytes:
         raise NotImplementedError

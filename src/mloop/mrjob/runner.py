@@ -23,7 +23,7 @@ _CONFIGURATIONS = ("$MRJOB_CONF", "~/.mrjob.conf", "/etc/mrjob.conf")
 
 
 class Runner:
-    """What `MRJob.make_runner` returns. Leaving its `with` block removes the output, unless `-o` was given."""
+    """What `MRJob.make_runner` returns. Leaving its `with` block removes all output but that of `-o`."""
 
     def __init__(self, job: MRJob, *, is_command: bool = False, keeps_output: bool = True) -> None:
         self._job = job
@@ -97,7 +97,8 @@ class Runner:
 
     def _scratch(self) -> str:
         scratch = Scratch()
-        self._resources.callback(scratch.remove)
+        # Holds the object, whose folder would go with it.
+        self._resources.callback(lambda: scratch.remove())
         return scratch.path
 
     def _inputs(self) -> list[str]:

@@ -84,7 +84,7 @@ def by_json_columns(stream: Iterable[Groups]) -> Iterator[_Piece]:
 
 
 def _apart(pieces: Iterable[_Piece]) -> Iterator[tuple[Any, Calls]]:
-    """Yield each group at a piece's edge under its key, and those between under a mark that equals nothing."""
+    """Yield each group at a piece's edge under its key, and those between under a unique mark."""
     for piece in pieces:
         last = len(piece.keys) - 1
         yield piece.keys[0], piece.calls(0, 1)

@@ -15,7 +15,7 @@ from mloop.languages.streaming.aggregate import Aggregate
 from mloop.languages.streaming.files import TaskFiles
 from mloop.languages.streaming.keyfields import KeyField
 from mloop.languages.streaming.lines import Cut
-from mloop.languages.streaming.partitioners import TextPartitioner
+from mloop.languages.streaming.partitioners import OffsetPartitioner, TextPartitioner
 from mloop.languages.streaming.process import Command
 from mloop.languages.streaming.properties import Properties
 from mloop.languages.streaming.settings import Environment, Settings, hadoop_class
@@ -42,7 +42,7 @@ class CommandLine:
 
 
 class Translation:
-    """The `job` for a command line and the `options` to run it with. Making one refuses what cannot be done."""
+    """The `job` for a command line, and its `options`. Making one refuses what cannot be done."""
 
     def __init__(
         self,
@@ -66,14 +66,10 @@ class Translation:
         self._reduce_output = settings.cut("reduce")
 
         input_format = hadoop_class(given.input_format or _INPUT_FORMATS[0], "-inputformat", _INPUT_FORMATS)
-        order = settings.order if reducers else []
-        mapper = CommandMapper(
-            self._command("mapper", given.mapper, "IdentityMapper"),
-            self._environment,
-            self._input(input_format),
-            settings.map_output,
-            order,
-        )
+        mapping, source = self._command("mapper", given.mapper, "IdentityMapper"), self._input(input_format)
+        by_offset = mapping is None and source.cut is None
+        order = (settings.order or [KeyField(b"\t", flags="n")] * by_offset) if reducers else []
+        mapper = CommandMapper(mapping, self._environment, source, settings.map_output, order)
         reducer = combiner = None
         if reducers:
             reducer, combiner = self._reducer(), self._combiner(order)
@@ -83,7 +79,7 @@ class Translation:
             mapper,
             reducer,
             combiner=combiner,
-            partitioner=settings.partitioner or TextPartitioner(),
+            partitioner=settings.partitioner or (OffsetPartitioner() if by_offset else TextPartitioner()),
             reducers=reducers,
             writer=self._writer(settings.codec),
             name=name,

@@ -76,7 +76,7 @@ def parse(options: str, separator: bytes) -> list[KeyField]:
 
 def _descending(texts: Column) -> Column:
     """Return bytes that sort in the opposite order. The ending puts a text after those that extend it."""
-    escaped = cast(Column, pc.replace_substring(texts, b"\0", b"\0\1"))
+    escaped = pc.replace_substring(texts, b"\0", b"\0\1")
     offsets, data = columns.string_buffers(joined(escaped, b"\0\0"))
     return columns.from_buffers(BYTES, offsets, ~data)
 

@@ -1,7 +1,7 @@
 """Cutting many lines into fields at once, and joining fields into lines."""
 
 import re
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import pyarrow as pa
@@ -15,7 +15,9 @@ Data = bytes | memoryview
 
 def joined(*parts: Column | bytes) -> Column:
     """Concatenate columns of bytes, and constants, row by row."""
-    arguments = [pa.scalar(part, BYTES) if isinstance(part, bytes) else part for part in (*parts, b"")]
+    arguments: list[Any] = [
+        pa.scalar(part, BYTES) if isinstance(part, bytes) else part for part in (*parts, b"")
+    ]
     return cast(Column, pc.binary_join_element_wise(*arguments))
 
 

@@ -1,6 +1,6 @@
 """Hadoop's partitioners, so that each record lands in the part where Hadoop would put it.
 
-All of them use Java's hash, `h = 31 * h + code` in 32 bits, on different codes.
+Those for text use Java's hash, `h = 31 * h + code` in 32 bits, on different codes.
 """
 
 import functools
@@ -62,6 +62,14 @@ class TextPartitioner(Partitioner):
         hashes = np.ones(len(batch), np.uint32)
         _extend(hashes, data.view(np.int8), offsets[:-1], offsets[1:])
         return _partitions(hashes, count)
+
+
+class OffsetPartitioner(Partitioner):
+    """The default for the offsets that IdentityMapper passes on, which Hadoop holds as numbers."""
+
+    def partition(self, batch: Batch, count: int) -> Rows:
+        offsets = plain_keys(batch.keys).view(columns.STR).cast(columns.INT)
+        return _partitions(offsets.to_numpy().astype(np.uint32), count)
 
 
 class KeyFieldPartitioner(Partitioner):

@@ -6,6 +6,7 @@ import os
 import select
 import subprocess
 import sys
+import time
 from collections import deque
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -24,6 +25,8 @@ _PIPE_SIZE = 1 << 20
 _TAIL_LINES = 20
 _LONGEST_MESSAGE = 1 << 16
 _POLL_MILLISECONDS = 200
+_SHORT_READ = 32 << 10
+_PAUSE_SECONDS = 0.001
 
 
 class CommandFailed(TaskError):
@@ -174,7 +177,7 @@ def _exchange(
     while waiting and (stdout in waiting or process.poll() is None):
         for pipe, _ in poller.poll(_POLL_MILLISECONDS):
             if pipe == stdin:
-                data = unsent or next(inputs, None)
+                data: Data | None = unsent if unsent else next(inputs, None)
                 try:
                     if data is not None:
                         unsent = memoryview(data)[os.write(stdin, data) :]
@@ -187,6 +190,9 @@ def _exchange(
                 finish(pipe)
             elif pipe == stdout:
                 yield from output.add(piece)
+                if len(piece) < _SHORT_READ:
+                    # Waking for each small write would take more time than the command's own work.
+                    time.sleep(_PAUSE_SECONDS)
             else:
                 messages.add(piece)
     process.wait()

@@ -33,7 +33,8 @@ _REFUSED = re.compile(
     r"""stream\..* | .*\.class | mapred\.(input|output)\.format.* | mapreduce\.fieldsel\..* | aggregate\..*
     | textinputformat\.record\.delimiter | mapreduce\.input\.linerecordreader\.line\.maxlength
     | mapreduce\.(map|reduce)\.(skip\..*|failures\.maxpercent|env.*) | mapred\.child\.env
-    | mapreduce\.job\.(skiprecords|cache\..*) | mapred\.cache\..* | mapreduce\.output\.(basename|textoutputformat\..*)
+    | mapreduce\.job\.(skiprecords|cache\..*) | mapred\.cache\..*
+    | mapreduce\.output\.(basename|textoutputformat\..*)
     | mapreduce\.input\.fileinputformat\.input\.dir\..* | mapreduce\.fileoutputcommitter\.marksuccessfuljobs
     """,
     re.VERBOSE,
