@@ -6,6 +6,7 @@ import random
 import subprocess
 import zipfile
 from collections import Counter
+from itertools import pairwise
 
 import pytest
 
@@ -105,6 +106,6 @@ def test_hadoops_splits_own_each_line_once(write, seed):
     path = str(write("in", "".join(f"{line}\n" for line in lines).encode()))
     file, reader = InputFile(0, path, path, fs.stat(path).size), TextReader(Encoding())
     cuts = sorted({0, file.size, *(chance.randrange(file.size) for _ in range(chance.randrange(6)))})
-    splits = [FileSplit(path, start, end - start) for start, end in zip(cuts, cuts[1:], strict=False)]
+    splits = [FileSplit(path, start, end - start) for start, end in pairwise(cuts)]
     spans = [span for split in splits for span in ranges_in(split, file, reader, len(splits))]
     assert [line for span in spans for chunk in reader.read(span, 16) for line in chunk.lines()] == lines

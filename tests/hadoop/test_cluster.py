@@ -1,9 +1,12 @@
 """`mloop cluster`, and losing parts of one. These use Hadoop 3.5.0, and the other tests 3.4.2."""
 
+import contextlib
 import json
 import os
+import socket
 import subprocess
 import sys
+import threading
 import time
 from collections import Counter
 from pathlib import Path
@@ -64,6 +67,33 @@ def test_only_the_shuffle_listens_beyond_loopback(three_nodes):
         addresses = listeners(pid)
         assert len(addresses) - addresses.count("0100007F") == daemon.startswith("nodemanager"), daemon
         assert "0100007F" in addresses
+
+
+@pytest.mark.hadoop
+def test_calls_from_any_other_address_are_refused(three_nodes):
+    """The test's own NameNode, through a relay that connects from another loopback address."""
+    namenode = ("127.0.0.1", three_nodes.shape().ports["dfs.namenode.rpc-address"])
+
+    def pump(source, target):
+        with contextlib.suppress(OSError):
+            while data := source.recv(65536):
+                target.sendall(data)
+
+    def relay(server, source):
+        with contextlib.suppress(OSError):
+            while True:
+                near, far = server.accept()[0], socket.create_connection(namenode, source_address=(source, 0))
+                for ends in ((near, far), (far, near)):
+                    threading.Thread(target=pump, args=ends, daemon=True).start()
+
+    def root_from(source):
+        with socket.create_server(("127.0.0.1", 0)) as server:
+            threading.Thread(target=relay, args=(server, source), daemon=True).start()
+            return fs.stat(f"hdfs://127.0.0.1:{server.getsockname()[1]}/")
+
+    assert root_from("127.0.0.1").is_dir
+    with pytest.raises(OSError, match="not authorized"):
+        root_from("127.0.0.2")
 
 
 @pytest.mark.hadoop

@@ -99,13 +99,13 @@ def test_a_quiet_task_that_holds_the_interpreter_outlives_the_timeout(on_hadoop,
         import mloop
 
         def mapper(offset, line):
-            ctypes.PyDLL(None).sleep(9)  # Keeps the interpreter's lock, as compiled kernels do.
+            ctypes.PyDLL(None).sleep(14)  # Keeps the interpreter's lock, as compiled kernels do.
             yield line, "x" * (9 << 20)
 
         job = mloop.Job(mapper, lambda line, values: [(line, len(next(values)))])
         """,
     )
-    timeout = ("-D", "mapreduce.task.timeout=5000", "-D", "mapreduce.task.timeout.check-interval-ms=500")
+    timeout = ("-D", "mapreduce.task.timeout=10000", "-D", "mapreduce.task.timeout.check-interval-ms=500")
     done = on_hadoop("run", job, write("in", "a\n"), *timeout, "--queue", "default")
     assert done.stdout == f"a\t{9 << 20}\n"
     name = re.search(r"application(_\w+)", done.stderr)[1]
