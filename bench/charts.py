@@ -63,7 +63,10 @@ def draw(results: Results, folder: Path) -> None:
     figures: dict[str, Figure] = {}
     cases = [results.finished(runs) for runs in report.cases(results)]
     cases = [{run: row for run, row in rows.items() if row.survived is not False} for rows in cases]
-    titled = [(report.title(next(iter(rows)), results.scale), rows) for rows in cases if len(rows) > 1]
+    contests = sorted(
+        (rows for rows in cases if len(set(map(report.is_mloop, rows))) > 1), key=len, reverse=True
+    )
+    titled = [(report.title(next(iter(rows)), results.scale), rows) for rows in contests]
     if titled:
         times = [(title, {run: row.seconds for run, row in rows.items()}) for title, rows in titled]
         memory = [(title, {run: row.tree_bytes / MB for run, row in rows.items()}) for title, rows in titled]

@@ -7,13 +7,15 @@ from pathlib import Path
 
 from bench import BenchError, charts, report
 from bench.results import Results, Run
-from bench.runner import MOST_RUNS, REPEAT_SECONDS, Runner, remedies
+from bench.runner import REPEAT_SECONDS, Runner, remedies
 from bench.suites import SUITES
 from bench.workloads import WORKLOADS
 from mloop.errors import MLoopError
 from mloop.folders import cache_folder
 
 _SIZES = {"quick": 0.02, "full": 1.0}
+_MOST_RUNS = 5
+_FIXED_COST = ("faults", "thesis-yarn")  # Less data hardly shortens these.
 
 
 def size(text: str) -> float:
@@ -27,19 +29,21 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         "python -m bench",
         description="Runs MLoop and its peers on the same inputs, checks their outputs and compares them.",
-        epilog="suites:\n" + "\n".join(f"  {name:12} {suite.about}" for name, suite in SUITES.items()),
+        epilog="suites:\n"
+        + "\n".join(f"  {name:12} {suite.about}" for name, suite in SUITES.items())
+        + f"\n\nBelow the full size, {' and '.join(_FIXED_COST)} run only when named.",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     add = parser.add_argument
     add(
         "--size", type=size, default="quick", help="quick (the default), full, or a multiple of full up to 10"
     )
-    add("--suite", nargs="+", choices=SUITES, default=list(SUITES), metavar="NAME", help="see below")
+    add("--suite", nargs="+", choices=SUITES, metavar="NAME", help="see below")
     add("--workload", nargs="+", choices=WORKLOADS, metavar="NAME", help=", ".join(WORKLOADS))
     add("--contender", nargs="+", default=["*"], metavar="PATTERN", help="such as java, 'sml*' or '*/mpi'")
     add("--only", choices=["mloop", "peers"], help="measure one side")
     add("--missing", action="store_true", help="measure only what the results lack, or what failed")
-    add("--runs", type=int, default=MOST_RUNS, metavar="N", help="repeat a short run at most N times")
+    add("--runs", type=int, metavar="N", help="most tries of a short run (default: 5, or 1 below full size)")
     add("--list", action="store_true", help="show the chosen runs and their length, and stop")
     add("--merge", nargs="*", type=Path, metavar="JSON", help="measure nothing: add these files, and report")
     add("-o", "--output", type=Path, metavar="DIR", help="where results add up (default: in MLoop's cache)")
@@ -49,7 +53,7 @@ def _parser() -> argparse.ArgumentParser:
 def _choose(options: argparse.Namespace, results: Results) -> dict[Run, str]:
     """Return the runs to measure, each with the first suite that lists it."""
     chosen: dict[Run, str] = {}
-    for name in options.suite:
+    for name in options.suite or [name for name in SUITES if options.size >= 1 or name not in _FIXED_COST]:
         for run in SUITES[name].seconds:
             if (
                 run.workload in (options.workload or WORKLOADS)
@@ -63,18 +67,18 @@ def _choose(options: argparse.Namespace, results: Results) -> dict[Run, str]:
     return {run: suite for run, suite in chosen.items() if run not in done}
 
 
-def _estimate(run: Run, suite: str, scale: float) -> float:
+def _estimate(run: Run, suite: str, scale: float, most_runs: int) -> float:
     """Guess the seconds that a run takes, with its repeats and checks. Starting up does not scale."""
     full = SUITES[suite].seconds[run]
     start = min(full, 40 if run.engine == "hadoop" else 2)
     seconds = full if WORKLOADS[run.workload].loses_node else start + (full - start) * scale
-    return max(seconds, min(REPEAT_SECONDS + seconds / 2, MOST_RUNS * seconds)) + 1
+    return max(seconds, min(REPEAT_SECONDS + seconds / 2, most_runs * seconds)) + 1
 
 
-def _show_plan(chosen: dict[Run, str], scale: float, each_run: bool) -> None:
+def _show_plan(chosen: dict[Run, str], scale: float, most_runs: int, each_run: bool) -> None:
     total = 0.0
     for name in dict.fromkeys(chosen.values()):
-        runs = {run: _estimate(run, name, scale) for run, suite in chosen.items() if suite == name}
+        runs = {run: _estimate(run, name, scale, most_runs) for run, suite in chosen.items() if suite == name}
         total += sum(runs.values())
         _say(f"{name:12} {len(runs):3} runs, about {sum(runs.values()) / 60:4.1f} minutes")
         for run in runs if each_run else ():
@@ -115,11 +119,12 @@ def _run(options: argparse.Namespace) -> int:
         if file.exists():
             results.merge(file)
         chosen = _choose(options, results)
-        _show_plan(chosen, results.scale, options.list)
+        most_runs = options.runs or (_MOST_RUNS if options.size >= 1 else 1)
+        _show_plan(chosen, results.scale, most_runs, options.list)
         if options.list:
             return 0
         folder.mkdir(parents=True, exist_ok=True)
-        _measure(chosen, results, file, options.runs)
+        _measure(chosen, results, file, most_runs)
     results.save(file)
     text = report.markdown(results)
     (folder / "results.md").write_text(text)

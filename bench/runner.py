@@ -19,7 +19,6 @@ from mloop.folders import cache_folder
 
 # A short run is repeated, and the best time kept, until this much time has gone into it.
 REPEAT_SECONDS = 4
-MOST_RUNS = 5
 
 _ENGINE_NEEDS = {"local": (), "hadoop": ("javac", "mvn", "hdfs_native"), "mpi": ("mpiexec", "mpi4py")}
 _SPARK_OPTIONS = "--driver-memory 4g --conf spark.ui.enabled=false"
@@ -60,7 +59,7 @@ def _read_through(source: Path) -> int:
 class Runner(ExitStack):
     """Owns a scratch folder and, while runs need one, a private Hadoop cluster."""
 
-    def __init__(self, scale: float, most_runs: int = MOST_RUNS) -> None:
+    def __init__(self, scale: float, most_runs: int) -> None:
         super().__init__()
         self._scale = scale
         self._most_runs = most_runs

@@ -89,7 +89,7 @@ _SML = Suite(
 
 _WORKFLOWS = Suite(
     "graph search, a join, sessions and PageRank",
-    _runs("graph", 10**8, "python 18  java 25  python/hadoop 65  java/hadoop 80")
+    _runs("graph", 10**8, "python/hadoop 65  java/hadoop 80  python 18  java 25")
     | _runs("join", 15 * 10**5, "python 7  spark 18")
     | _runs("sessions", 15 * 10**5, "python 6  spark 16")
     | _runs("pagerank", 10**6, "python 10  spark 30"),
@@ -247,8 +247,8 @@ SUITES = {
     "scaling": _SCALING,
     "untuned": _UNTUNED,
     "queens": _QUEENS,
-    "workflows": _WORKFLOWS,
     "hadoop": _HADOOP,
+    "workflows": _WORKFLOWS,  # Its first runs find the cluster warm.
     "faults": _FAULTS,
     "thesis": _THESIS,
     "thesis-yarn": _THESIS_ON_YARN,

@@ -14,7 +14,7 @@ from bench.suites import SUITES
 from bench.targets import faster
 from bench.workloads import PLANS, WORKLOADS
 
-TINY = ["--size", "0.0001", "--runs", "1"]
+TINY = ["--size", "0.0001"]
 OURS, JAVA, DASK = (Run("wordcount", 400_000_000, name) for name in ("python", "java", "dask"))
 
 
