@@ -50,7 +50,9 @@ def test_a_correct_job_passes_every_trial(check):
         "12 splits",
         "3 reducers",
     ]
-    assert {"1 split, combined once", "12 splits, combined twice", "5 splits, combined in some"} < set(trials)
+    assert {"1 split, combined once", "12 splits, combined twice", "12 splits, combined in some"} < set(
+        trials
+    )
 
 
 def test_a_combiner_that_averages(check):
@@ -249,3 +251,32 @@ def test_standard_ml(on_local, write):
     )
     assert last_trial(done) == "differs 2 splits, combined once"
     assert "key 'mean'" in done.stdout
+
+
+@pytest.mark.parametrize(("combiner", "status"), [("cat", 0), ("uniq", 1)])
+def test_streaming(on_local, write, combiner, status):
+    write("in.txt", "b\na\nb\nb\n")
+    words = ["-input", "in.txt", "-mapper", "cat", "-combiner", combiner, "-reducer", "uniq -c"]
+    done = on_local("check", "--streaming", *words, status=status)
+    assert ("differs  1 split, combined once" in done.stdout) == bool(status)
+    assert [path.name for path in Path().iterdir()] == ["in.txt"]
+
+
+@pytest.mark.parametrize(("function", "status"), [("max", 0), ("len", 1)])
+def test_mrjob(on_local, write, function, status):
+    write("in.txt", "5\n7\n6\n")
+    code = f"""
+        from mloop.mrjob import MRJob
+        class Most(MRJob):
+            def mapper(self, _, line):
+                yield "most", int(line)
+            def combiner(self, key, values):
+                yield key, {function}(list(values))
+            def reducer(self, key, values):
+                yield key, max(values)
+        if __name__ == "__main__":
+            Most.run()
+        """
+    done = on_local("check", "--mrjob", write("most.py", code), "in.txt", "-r", "inline", status=status)
+    assert ("differs  1 split, combined once" in done.stdout) == bool(status)
+    assert "combined once" in done.stdout

@@ -69,7 +69,8 @@ class Checker:
                 self._note(f"The workflow was stopped after {_MOST_JOBS} jobs.")
                 raise Stop
             inputs = [self._redirected(given) for given in request.inputs]
-            request = replace(request, inputs=inputs, options=replace(request.options, engine="local"))
+            options = replace(request.options, engine="local", workers=self._session.options.workers)
+            request = replace(request, inputs=inputs, options=options)
             if request.output is not None:
                 self._written += 1
                 stand_in = f"{self._scratch.path}/{self._written}"
@@ -92,6 +93,8 @@ class Checker:
         self.checked += 1
         size = plural(check.sample.records, "record")
         sample = f"{size}, the whole input" if check.sample.is_everything else f"a sample of {size}"
+        if request.earlier:
+            sample = size
         self._say(f"{request.name}: {sample}. Each run is compared with {_BASELINE}, not combined.")
         verdicts = []
         for verdict in check.verdicts():
@@ -130,5 +133,7 @@ class Checker:
         statistics = check.baseline.history.statistics
         if not check.baseline.records:
             self._note("The job yields nothing for these records, so this shows little.")
+        elif check.sample.records == 1:
+            self._note("One record cannot be split, so this shows little.")
         elif request.combiner and statistics["groups"] == statistics["reduce_input_records"]:
             self._note("No key has more than one value, so the combiner had little to do.")

@@ -57,7 +57,7 @@ class OneTask(Inputs):
     def __init__(self, whole: Inputs, task: Task, session: Session) -> None:
         super().__init__((), session)
         self._split = tuple(window.span for window in task)
-        self.classes = whole.classes
+        self.definitions = whole.definitions
         self.files = [span.file._replace(size=span.size) for span in self._split]
         self.sources = [replace(s, reader=_WindowReader(s.reader, task)) for s in whole.sources]
 

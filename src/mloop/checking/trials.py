@@ -155,11 +155,15 @@ class JobCheck:
             several = partial(self._reduce, mapped[1], reducers=_REDUCERS)
             yield Trial(plural(_REDUCERS, "reducer"), _REDUCE_STATE, several, ordered=False)
         if self._combiner:
-            for how, times in (("once", (1,)), ("twice", (2,)), ("in some", (0, 1))):
-                for count, maps in mapped.items():
-                    if count >= len(times):
-                        name = f"{plural(count, 'split')}, combined {how}"
-                        yield Trial(name, _COMBINER, partial(self._reduce, maps, times))
+            most = max(mapped)
+            for how, times, counts in (
+                ("once", (1,), set(mapped)),
+                ("twice", (2,), {1, most}),
+                ("in some", (0, 1), {most} - {1}),
+            ):
+                for count in sorted(counts):
+                    name = f"{plural(count, 'split')}, combined {how}"
+                    yield Trial(name, _COMBINER, partial(self._reduce, mapped[count], times))
 
     def verdicts(self) -> Iterator[Verdict]:
         """Yield each trial's verdict, up to the first that does not pass. The sample must not be empty."""

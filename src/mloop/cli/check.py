@@ -7,11 +7,15 @@ Each job of a workflow is checked as it comes, and no output is written.
 examples:
   mloop check wordcount.py books/
   mloop check graph.sml graph.txt --sample 20M
+  mloop check --streaming -input books -mapper map.py -combiner sum.py -reducer sum.py -files map.py,sum.py
+  mloop check --mrjob mr_wordcount.py books/
 """
 
 import argparse
+import os
+import runpy
 import sys
-from contextlib import suppress
+from contextlib import redirect_stdout, suppress
 
 from mloop.api.job import Job
 from mloop.api.loading import call_workflow, load_program
@@ -31,8 +35,11 @@ _OPTIONS = (
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.usage = "mloop check JOB [INPUT ...] [options]"
-    parser.add_argument("job", metavar="JOB")
+    parser.add_argument("job", metavar="JOB", nargs="?")
     parser.add_argument("inputs", metavar="INPUT", nargs="*", default=[])
+    others = parser.add_argument_group("in place of JOB, and last")
+    others.add_argument("--streaming", nargs=argparse.REMAINDER, help="the arguments of mloop streaming")
+    others.add_argument("--mrjob", nargs=argparse.REMAINDER, help="an mrjob script and its arguments")
     groups = arguments.add_options(parser, _OPTIONS)
     groups["input"].add_argument(
         "--sample", default="1M", metavar="SIZE", help="about how much of each input to use (default 1M)"
@@ -47,7 +54,36 @@ def _sample_size(text: str) -> int:
         raise Refused(str(refusal).replace("--split-size", "--sample")) from None
 
 
+def _run_job(args: argparse.Namespace, session: Session) -> None:
+    program = load_program(args.job)
+    if isinstance(program, Job):
+        program.run(args.inputs, reducers=session.options.reducers if program.reducers is None else None)
+    else:
+        call_workflow(program, args.inputs, session.params)
+
+
+def _run_streaming(words: list[str]) -> None:
+    from mloop.cli import streaming
+
+    parser = argparse.ArgumentParser(prog="mloop check --streaming", allow_abbrev=False)
+    streaming.add_arguments(parser)
+    parser.set_defaults(output="never-written")
+    streaming.run(parser.parse_args(words))
+
+
+def _run_mrjob(script: str, *words: str) -> None:
+    if not os.path.isfile(script):
+        raise Refused(f"job {script} does not exist")
+    # Not the inline runner, under which global variables would last from one run to the next.
+    sys.argv[:] = [script, *words, "-r", "local"]
+    sys.path.insert(0, os.path.dirname(os.path.abspath(script)))
+    with open(os.devnull, "w") as nowhere, redirect_stdout(nowhere):
+        runpy.run_path(script, run_name="__main__")
+
+
 def run(args: argparse.Namespace) -> int:
+    if sum(map(bool, (args.job, args.streaming, args.mrjob))) != 1:
+        raise Refused("give one thing to check: a JOB with its inputs, --streaming or --mrjob")
     options, size = arguments.options_from(args), _sample_size(args.sample)
     # First, so that a worker starts while the rest is imported.
     engine_for(options)
@@ -57,14 +93,15 @@ def run(args: argparse.Namespace) -> int:
     checker = Checker(session, size, sys.stdout)
     session.run_instead = checker.run
     with entered(session), suppress(Stop):
-        program = load_program(args.job)
-        if isinstance(program, Job):
-            program.run(args.inputs, reducers=options.reducers if program.reducers is None else None)
+        if args.streaming:
+            _run_streaming(args.streaming)
+        elif args.mrjob:
+            _run_mrjob(*args.mrjob)
         else:
-            call_workflow(program, args.inputs, session.params)
+            _run_job(args, session)
     if not checker.passed:
         return 1
     if not checker.checked:
         raise Refused("nothing was checked, because no job had a record to read")
-    print("No result depends on how the job is run.")
+    print("The check passed.")
     return 0

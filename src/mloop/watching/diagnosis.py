@@ -163,7 +163,7 @@ def _findings(job: JobHistory) -> Iterator[Finding]:
         yield Finding(
             "Waiting for tasks to start",
             f"No task ran for {duration(waiting)} of the job's {duration(job.seconds)}.",
-            "That time goes to listing and copying files, and to starting the job."
+            "That time goes to listing and copying files, queueing and starting processes."
             + (" A job this small ends sooner on the local engine." if job.engine == "hadoop" else ""),
             waiting,
         )
