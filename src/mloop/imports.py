@@ -72,7 +72,7 @@ class Imports:
 
 def package_files(folder: Path, name: str) -> dict[str, Path]:
     """Return the modules and data of the package in `folder`, by their paths under `name`."""
-    files = {}
+    files: dict[str, Path] = {}
     for parent, folders, names in os.walk(folder):
         folders[:] = [sub for sub in folders if sub != "__pycache__" and not sub.startswith(".")]
         paths = (Path(parent, file) for file in names if not file.startswith("."))

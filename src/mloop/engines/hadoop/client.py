@@ -95,7 +95,7 @@ class PipesClient:
         environment = hadoop_site.tools_environment() | {
             "HADOOP_CLIENT_OPTS": f"{options} {os.environ.get('HADOOP_CLIENT_OPTS', '')}",
         }
-        mapred = [hadoop_site.mapred_command(), "pipes", "-conf", folder / "job.xml"]
+        mapred = [str(hadoop_site.mapred_command()), "pipes", "-conf", str(folder / "job.xml")]
         self._guard = subprocess.Popen(
             [sys.executable, "-I", "-S", guard.__file__, *mapred],
             env=environment,

@@ -35,7 +35,7 @@ def on_hdfs(path: str) -> bool:
 
 
 class HadoopEngine(Engine):
-    tasks_per_slot = 2
+    tasks_per_slot = 1
 
     def __init__(self, options: Options) -> None:
         super().__init__(options)

@@ -131,5 +131,5 @@ class JavaWriter(Writer):
 
     def write(self, batches: Iterator[Batch], path: str) -> None:
         for batch in batches:
-            keys, values = to_text(batch.keys).to_pylist(), to_text(batch.values).to_pylist()
+            keys, values = columns.to_python(to_text(batch.keys)), columns.to_python(to_text(batch.values))
             self._connection.send(b"".join(map(protocol.output, keys, values)))

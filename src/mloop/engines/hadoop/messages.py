@@ -47,7 +47,7 @@ class AttemptId(NamedTuple):
 
 class Ended(NamedTuple):
     attempt: AttemptId
-    index: int
+    task: int
     """The task's number in MLoop. Hadoop numbers maps by size."""
     order: bytes
     """Sorts the tasks of a phase into input order."""

@@ -74,7 +74,7 @@ class Monitor:
     def _end(self, ended: Ended) -> None:
         attempt, outcome, history = ended.attempt, ended.outcome, self._history
         phase: Phase = "map" if attempt.is_map else "reduce"
-        record = AttemptRecord(phase, ended.index, attempt.number, ended.host, ended.started, ended.ended)
+        record = AttemptRecord(phase, ended.task, attempt.number, ended.host, ended.started, ended.ended)
         history.attempts.append(record)
         if isinstance(outcome, TaskReport):
             record.outcome = "succeeded"

@@ -10,6 +10,8 @@ from pathlib import Path
 
 from mloop.engines.hadoop.cluster.java import java_home
 
+_JOB_SECONDS = "180"
+
 CONTAINER_OPTIONS = (
     "yarn.app.mapreduce.am.admin-command-opts",
     "mapreduce.admin.map.child.java.opts",
@@ -46,7 +48,7 @@ def write_archive(lib: Path, environment: Mapping[str, str]) -> None:
         }.items():
             options += [flag, f"org.apache.hadoop.mapred.{name}"]
         job = subprocess.run(
-            [Path(environment["HADOOP_HOME"], "bin/mapred"), "pipes", *options],
+            ["timeout", _JOB_SECONDS, Path(environment["HADOOP_HOME"], "bin/mapred"), "pipes", *options],
             env={**os.environ, **environment, "HADOOP_CLIENT_OPTS": listing},
             capture_output=True,
         )

@@ -13,7 +13,7 @@ from mloop.imports import Imports, package_files
 
 
 def _by_base_name(paths: Iterable[str]) -> dict[str, Path]:
-    files = {}
+    files: dict[str, Path] = {}
     for path in map(Path, paths):
         walk = os.walk(path, followlinks=True)
         found = [path, *(Path(folder, name) for folder, _, names in walk for name in names)]

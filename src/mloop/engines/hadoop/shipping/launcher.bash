@@ -22,6 +22,8 @@ exec 3<>"/dev/tcp/127.0.0.1/$port"
 
 unset PYTHONPATH PYTHONHOME
 export PYTHONHASHSEED=0 PYTHONNOUSERSITE=1 PYTHONFAULTHANDLER=1 PYTHONUNBUFFERED=1
+# YARN limits virtual memory too, and Arrow's allocator would reserve a gigabyte at a time.
+export MIMALLOC_ARENA_RESERVE=64MiB
 tried=
 for python in "${pythons[@]}"; do
   found=$("$python" -S -c 'import sys; sys.stdout.write("%d.%d" % sys.version_info[:2])' 2>/dev/null)
