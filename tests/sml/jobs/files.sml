@@ -37,7 +37,8 @@ fun mloop_read () =
       "fixed" => inside andalso (give (start, Reader.read 3); true)
     | "set then test" => (give (start, Reader.readLine ()); inside)
     | "false with last" => inside andalso (give (start, Reader.readLine ()); Reader.getOffsetNow () < stop ())
-    | "sizes" => inside andalso (Reader.readLine (); give (start, Int64.toString (Reader.getBytes_read ())); true)
+    | "sizes" =>
+        inside andalso (Reader.readLine (); give (start, Int64.toString (Reader.getBytes_read ())); true)
     | "fail" => if Reader.readLine () = "bad" then raise Fail "unreadable" else true
     | _ => inside andalso (give (start, Reader.readLine ()); true)
   end
@@ -50,7 +51,10 @@ fun tour folder =
   let
     fun path name = folder ^ "/" ^ name
     fun say name text = MapContext.emit (name, text)
-    fun entry {path, size, isDir, modified = _} = OS.Path.file path ^ (if isDir then "/" else ":" ^ Int64.toString size)
+    fun entry {path, size, isDir, modified = _} =
+      OS.Path.file path ^ (if isDir then "/" else ":" ^ Int64.toString size)
+    val modified = Time.toReal o #modified o Fs.stat
+    fun isAbsent errno = Bool.toString (errno = SOME Posix.Error.noent)
     val bytes = CharVector.tabulate (200000, fn i => chr (i mod 256))
   in
     Fs.mkdir (path "a b/inner");
@@ -61,12 +65,12 @@ fun tour folder =
     writeTo (Fs.openAppend (path "lines"), "two\n");
     say "first" (String.toString (valOf (TextIO.inputLine (Fs.openIn (path "lines")))));
     say "ls" (String.concatWith "," (map entry (Fs.ls folder)));
-    say "recent" (Bool.toString (Time.< (Time.now (), Time.+ (#modified (Fs.stat (path "lines")), Time.fromSeconds 600))));
+    say "recent" (Bool.toString (abs (Time.toReal (Time.now ()) - modified (path "lines")) < 600.0));
     say "full" ((Fs.remove (path "a b"); "removed") handle OS.SysErr _ => "kept");
     Fs.removeTree (path "a b");
     Fs.remove (path "bytes");
     say "exists" (String.concatWith "," (map (Bool.toString o Fs.exists o path) ["a b", "bytes", "lines"]));
-    say "absent" (contents (path "absent") handle OS.SysErr (_, errno) => Bool.toString (errno = SOME Posix.Error.noent));
+    say "absent" (contents (path "absent") handle OS.SysErr (_, errno) => isAbsent errno);
     TextIO.output (Fs.openOut (path "unclosed"), "kept")
   end
 

@@ -63,7 +63,9 @@ fun mloop_reduce key =
       "sum" => emitSum key
     | "first" => (ReduceContext.nextValue (); ReduceContext.emit (key, ReduceContext.getInputValue ()))
     | "rest" =>
-        (ReduceContext.nextValue (); ReduceContext.emit (key, String.concatWith "," (ReduceContext.getValueSet ())))
+        ( ReduceContext.nextValue ()
+        ; ReduceContext.emit (key, String.concatWith "," (ReduceContext.getValueSet ()))
+        )
     | "early" => ReduceContext.emit (key, ReduceContext.getInputValue ())
     | "rekey" => fold (fn (value, ()) => ReduceContext.emit (value, key)) ()
     | _ => fold (fn (value, ()) => ReduceContext.emit (key, value)) ()
@@ -72,9 +74,12 @@ fun mloop_reduce key =
   )
 
 fun mloop_partition (key, reducers) =
-  (trouble ("partition", key); if isSet "partition" then number (param "partition") else size key mod reducers)
+  ( trouble ("partition", key)
+  ; if isSet "partition" then number (param "partition") else size key mod reducers
+  )
 
-fun mloop_write (key, value) = (trouble ("write", key); Writer.emit (key, value ^ "|"); Writer.emit ("-", key))
+fun mloop_write (key, value) =
+  (trouble ("write", key); Writer.emit (key, value ^ "|"); Writer.emit ("-", key))
 
 val useCombiner = isSet "combine"
 val useWriter = isSet "write"

@@ -101,6 +101,12 @@ class Process:
                 if frame.verb == "done":
                     return
 
+    def finish(self) -> None:
+        """Wait for the program to exit, as it does after the request `close`, flushing its own files."""
+        # MLton closes open streams as it exits, and for those of Fs that is a call to answer.
+        with contextlib.suppress(Failure):
+            list(self.replies())
+
     def close(self) -> None:
         """End the process, whatever it is doing."""
         self._process.kill()

@@ -71,13 +71,13 @@ class Executable(NamedTuple):
         """
         task = rehearsal or context.task()
         folder = rehearsal.scratch if rehearsal else None
+        process = Process(self._runnable(task), self.source, Services(task, folder), folder)
         try:
-            with closing(
-                Process(self._runnable(task), self.source, Services(task, folder), folder)
-            ) as process:
+            with closing(process):
                 session = Session(process, counting=not rehearsal)
                 yield session
                 session.ask("close")
+                process.finish()
         except Failure as failure:
             raise TaskError(str(failure), crashed=failure.crashed) from None
 
@@ -86,10 +86,9 @@ class Executable(NamedTuple):
         with tempfile.TemporaryDirectory(prefix="mloop-sml-") as folder:
             for file in files:
                 os.symlink(os.path.abspath(file), os.path.join(folder, os.path.basename(file)))
+            rehearsal = Task(Attempt(0, 0, folder, folder, lambda done, status: None), params)
             try:
-                with self.start(
-                    Task(Attempt(0, 0, folder, folder, lambda done, status: None), params)
-                ) as session:
+                with self.start(rehearsal) as session:
                     return session.flags
             except TaskError as error:
                 raise Refused(str(error)) from None

@@ -29,15 +29,15 @@ struct
 
   fun sub (Constant text, _) = text
     | sub (Varied (offsets, bytes), row) =
-        let val start = Frame.word (offsets, row)
-        in Frame.toString (Word8ArraySlice.subslice (bytes, start, SOME (Frame.word (offsets, row + 1) - start)))
+        let val (start, stop) = (Frame.word (offsets, row), Frame.word (offsets, row + 1))
+        in Frame.toString (Word8ArraySlice.subslice (bytes, start, SOME (stop - start)))
         end
 
   (* Until a string differs from the first, the buffers stay empty and only repeats is counted up. *)
   type builder = {offsets : Buffer.buffer, bytes : Buffer.buffer, first : string ref, repeats : int ref}
 
   fun builder () = {offsets = Buffer.new (), bytes = Buffer.new (), first = ref "", repeats = ref 0}
-  fun clear ({offsets, bytes, repeats, ...} : builder) = (Buffer.clear offsets; Buffer.clear bytes; repeats := 0)
+  fun clear ({offsets, bytes, repeats, ...} : builder) = (app Buffer.clear [offsets, bytes]; repeats := 0)
   fun isConstant ({offsets, ...} : builder) = Buffer.size offsets = 0
 
   fun append ({offsets, bytes, ...} : builder, text) =

@@ -45,7 +45,8 @@ struct
 
   fun current () = !group
 
-  fun continue () = (Output.flush (); Frame.send ("done", []); load (#2 (Frame.receive continuation)); enter ())
+  fun continue () =
+    (Output.flush (); Frame.send ("done", []); load (#2 (Frame.receive continuation)); enter ())
 
   fun nextValue () =
     if !next < !stop then (next := !next + 1; hasValue := true; true)

@@ -60,9 +60,10 @@ struct
       val numbers = Buffer.new ()
       fun check number =
         if 0 <= number andalso number < reducers then number
-        else raise Fail (concat ["it returned ", Int.toString number, ", not 0 to ", Int.toString (reducers - 1)])
+        else raise Fail ("it returned " ^ Int.toString number ^ ", not 0 to " ^ Int.toString (reducers - 1))
+      fun choose row = Buffer.addWord (numbers, check (!partitioner (Column.sub (keys, row), reducers)))
     in
-      eachRow count (fn row => Buffer.addWord (numbers, check (!partitioner (Column.sub (keys, row), reducers))));
+      eachRow count choose;
       [Buffer.contents numbers]
     end
 
@@ -70,6 +71,7 @@ struct
 
   fun write pair = !writer pair handle error => raise InWriter error
 
+  (* A request has the name of the function that it runs. "mloop_write" turns the writer on. *)
   fun perform ("mloop_map", fields) = eachPair (!mapper) fields
     | perform ("mloop_reduce", fields) =
         Groups.app (fn key => (Output.allow (Output.FromGroup (Groups.current ())); !reducer key)) fields
@@ -97,13 +99,16 @@ struct
 
   fun fail _ (InWriter error) = fail "mloop_write" error
     | fail culprit error =
-        ( Frame.send ("raised", map Frame.fromString [culprit, describe error, getOpt (Platform.raisedAt error, "")])
-        ; Platform.exit OS.Process.failure
-        )
+        let val line = getOpt (Platform.raisedAt error, "")
+        in
+          Frame.send ("raised", map Frame.fromString [culprit, describe error, line]);
+          Platform.exit OS.Process.failure
+        end
 
   val () = Platform.onUncaught (fail "a top-level declaration")
 
-  fun finish results = (TextIO.flushOut TextIO.stdOut; Output.flush (); Frame.mark ~1; Frame.send ("done", results))
+  fun finish results =
+    (TextIO.flushOut TextIO.stdOut; Output.flush (); Frame.mark ~1; Frame.send ("done", results))
 
   fun serve () =
     let

@@ -67,7 +67,8 @@ struct
       | FromGroup group => Buffer.addWord (origins, group)
       | OnlyKey own =>
           if key = own then ()
-          else raise Fail ("a combiner must keep its key, but this one emitted \"" ^ String.toString key ^ "\"")
+          else
+            raise Fail ("a combiner must keep its key, but this one emitted \"" ^ String.toString key ^ "\"")
       | Closed => raise Fail "only mloop_map, mloop_combine, mloop_reduce and mloop_write may emit"
     ; add (key, value)
     )

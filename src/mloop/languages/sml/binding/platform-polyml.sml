@@ -15,7 +15,8 @@ struct
     let
       val file = Posix.FileSys.wordToFD (SysWord.fromInt descriptor)
       val BinPrimIO.WR {setPos, ...} =
-        Posix.IO.mkBinWriter {fd = file, name = "marks", appendMode = false, initBlkMode = true, chunkSize = 1}
+        Posix.IO.mkBinWriter
+          {fd = file, name = "marks", appendMode = false, initBlkMode = true, chunkSize = 1}
     in
       valOf setPos o Position.fromInt
     end

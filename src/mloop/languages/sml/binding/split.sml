@@ -89,13 +89,15 @@ struct
   fun read count =
     let
       val stop = getOffsetNow () + count
-      val bytes = gather (fn some => Substring.slice (some, 0, SOME (Int.min (stop - !position, Substring.size some))))
+      fun wanted some = Substring.slice (some, 0, SOME (Int.min (stop - !position, Substring.size some)))
+      val bytes = gather wanted
     in
       consumed := size bytes;
       bytes
     end
 
-  fun skipPartialLine () = if getOffset () = 0 then () else (seekHdfs (getOffset () - 1); ignore (readLine ()))
+  fun skipPartialLine () =
+    if getOffset () = 0 then () else (seekHdfs (getOffset () - 1); ignore (readLine ()))
 
   fun enter (current as {start, ...}) =
     (bounds := SOME current; block := ""; updateOffset_bytesConsumed (start, 0); Frame.mark start)
