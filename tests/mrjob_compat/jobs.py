@@ -271,7 +271,7 @@ class Context(MRJob):
         import helper_of_context
 
         options = self.options
-        yield "file", [jobconf_from_env("map.input.file").split("/")[-1], os.environ["map_input_file"][:7]]
+        yield "file", [jobconf_from_env("map.input.file").split("/")[-1], os.environ["map_input_file"][:7]]  # noqa: SIM112
         yield "options", [self.doubled, options.mark, options.encoding, options.private, options.runner]
         yield (
             "properties",

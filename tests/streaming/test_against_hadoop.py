@@ -15,6 +15,7 @@ import pytest
 
 from mloop.cli import main
 from mloop.engines.hadoop.cluster.jars import lib_folder
+from mloop.fs.copying import copy
 from tests.support import parts
 
 pytestmark = pytest.mark.hadoop
@@ -118,7 +119,7 @@ def keys_and_records(found):
     return {name: ([line.split(b"\t")[0] for line in lines], sorted(lines)) for name, lines in found.items()}
 
 
-FOUR_FIELDS = (
+THREE_FIELDS = (
     "-D stream.map.output.field.separator=: -D stream.num.map.output.key.fields=3 "
     "-D mapreduce.map.output.key.field.separator=:"
 )
@@ -128,15 +129,17 @@ CASES = {
     "string hash": f"{COMPRESS} {CODEC}.GzipCodec -input awkward -mapper cat {BY_FIELDS} -numReduceTasks 3",
     "combiner": f"{COMPRESS} {CODEC}.BZip2Codec -files bin/words.sh,bin/tally.sh -input books "
     "-mapper words.sh -combiner tally.sh -reducer cat -numReduceTasks 20 -lazyOutput",
-    "numeric order": f"{FOUR_FIELDS} {COMPARE} -D 'mapreduce.partition.keycomparator.options=-k2,2n -k1,1r -k3' "
-    f"-D mapreduce.partition.keypartitioner.options=-k1,1 -input fields -mapper cat {BY_FIELDS} -numReduceTasks 3",
-    "old names and characters": "-D stream.map.output.field.separator=: -D stream.num.map.output.key.fields=3 "
-    f"-D map.output.key.field.separator=: -D mapred.output.key.comparator.class={LIB}.KeyFieldBasedComparator "
+    "numeric order": f"{THREE_FIELDS} {COMPARE} -D mapreduce.partition.keypartitioner.options=-k1,1 "
+    "-D 'mapreduce.partition.keycomparator.options=-k2,2n -k1,1r -k3' "
+    f"-input fields -mapper cat {BY_FIELDS} -numReduceTasks 3",
+    "old names and characters": "-D stream.map.output.field.separator=: "
+    "-D stream.num.map.output.key.fields=3 -D map.output.key.field.separator=: "
+    f"-D mapred.output.key.comparator.class={LIB}.KeyFieldBasedComparator "
     "-D 'mapred.text.key.comparator.options=-r -k1.1,1.1 -k2,2nr -k3.2,3.3 -k3,3n' "
-    f"-D 'mapred.text.key.partitioner.options=-k3.3 -k1.2,2.1 -k9' -input fields -mapper cat {BY_FIELDS} "
-    "-numReduceTasks 4",
+    "-D 'mapred.text.key.partitioner.options=-k3.3 -k1.2,2.1 -k9' "
+    f"-input fields -mapper cat {BY_FIELDS} -numReduceTasks 4",
     "reverse": f"{COMPARE} -D mapreduce.partition.keycomparator.options=-r -input awkward -mapper cat",
-    "partition by count": f"{FOUR_FIELDS} -D num.key.fields.for.partition=2 -input fields -mapper cat "
+    "partition by count": f"{THREE_FIELDS} -D num.key.fields.for.partition=2 -input fields -mapper cat "
     f"{BY_FIELDS} -reducer {LIB}.IdentityReducer -numReduceTasks 3",
     "separators": "-D stream.map.output.field.separator=:v -D stream.reduce.input.field.separator=, "
     "-D stream.reduce.output.field.separator=: -D stream.num.reduce.output.key.fields=2 "
@@ -144,11 +147,11 @@ CASES = {
     "aggregate": "-input totals -mapper cat -reducer aggregate -numReduceTasks 2",
     "key and value input": "-D stream.map.input.field.separator=| -files bin/show.sh -input awkward "
     "-inputformat org.apache.hadoop.mapred.KeyValueTextInputFormat -mapper show.sh",
-    "identity mapper": f"-input fields -mapper {LIB}.IdentityMapper -reducer cat -numReduceTasks 3",
+    "identity mapper": f"-input fields -mapper {LIB}.IdentityMapper -numReduceTasks 3",
     "lines for each map": "-D mapreduce.input.lineinputformat.linespermap=200 -input fields "
     f"-inputformat {LIB}.NLineInputFormat -mapper 'sed -n 1p'",
-    "context": "-D my.own-setting=1 -D 'derived=${my.own-setting}${env.UNSET:-x}' -D mapreduce.job.name=named "
-    "-files bin/context.sh,data/side.txt,data/renamed.txt#other "
+    "context": "-D my.own-setting=1 -D 'derived=${my.own-setting}${env.UNSET:-x}' "
+    "-D mapreduce.job.name=named -files bin/context.sh,data/side.txt,data/renamed.txt#other "
     "-archives data/packed.tar.gz#packed,data/z.zip#zipped -cmdenv GREETING=hello -input books "
     """-mapper "context.sh -F',' 'a  b' \\"it's\\" '' \\$HOME * a\\\\ b|c" """,
 }
@@ -162,7 +165,8 @@ def test_same_records_in_the_same_parts_and_key_order(command):
 
 def test_map_only_job_writes_a_part_for_each_file():
     ours, theirs = both(
-        "-D mapred.map.tasks=1 -D stream.non.zero.exit.is.failure=false -D 'mapred.textoutputformat.separator=${env.UNSET:-}' "
+        "-D mapred.map.tasks=1 -D stream.non.zero.exit.is.failure=false "
+        "-D 'mapred.textoutputformat.separator=${env.UNSET:-}' "
         "-input books -input awkward -mapper 'grep -a a' -reducer NONE"
     )
     # Hadoop numbers its maps by size.
@@ -171,14 +175,14 @@ def test_map_only_job_writes_a_part_for_each_file():
 
 
 def test_on_the_daemons(on_hadoop, hdfs):
-    subprocess.run(["hdfs", "dfs", "-put", "fields", hdfs], check=True)
+    copy("fields", f"{hdfs}/fields")
     arguments = shlex.split(
-        f"{FOUR_FIELDS} {COMPARE} -D 'mapreduce.partition.keycomparator.options=-k2,2nr -k3' "
+        f"{THREE_FIELDS} {COMPARE} -D 'mapreduce.partition.keycomparator.options=-k2,2nr -k3' "
         "-D mapreduce.job.maps=1 -files bin/show.sh#shown.sh -archives data/packed.tar.gz#packed "
         f"-input {hdfs}/fields -mapper 'cat - packed/a/b.txt' -reducer shown.sh -numReduceTasks 2"
     )
     subprocess.run(["mapred", "streaming", *arguments, "-output", f"{hdfs}/theirs"], check=True)
     on_hadoop("streaming", *arguments, "-output", f"{hdfs}/ours")
-    subprocess.run(["hdfs", "dfs", "-get", f"{hdfs}/theirs", f"{hdfs}/ours", "."], check=True)
-    assert parts("ours") == parts("theirs")
-    assert b"".join(parts("ours").values()).count(b"<TAB>") == 501
+    copy(hdfs, "all")
+    assert parts("all/ours") == parts("all/theirs")
+    assert b"".join(parts("all/ours").values()).count(b"<TAB>") == 501

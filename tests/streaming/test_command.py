@@ -32,7 +32,7 @@ def script(write):
 
 @pytest.fixture
 def streaming(write, capfd):
-    """Run a job from `in` to `out` in this process, and return its stderr. A failed job must leave nothing."""
+    """Run a job from `in` to `out` in this process, and return its stderr. A failure leaves nothing."""
     write("in", TEXT)
 
     def streaming(line, *more, status=0):
@@ -104,7 +104,7 @@ def test_each_file_has_its_own_task(streaming, write):
     assert output_lines("out") == ["a0 1 2\t", "b1\t", "c2 3\t"]
 
 
-def test_tied_keys_keep_their_own_text_and_stay_together(streaming, write):
+def test_tied_keys_sort_by_their_whole_text(streaming, write):
     write("in", "b 1\na 01\nb 1\nc 0\n")
     streaming(
         "-input in -mapper cat -D mapreduce.job.output.key.comparator.class=KeyFieldBasedComparator "
@@ -124,7 +124,8 @@ def test_reports_and_other_messages(streaming, script):
     script(
         "report.sh",
         "#!/bin/sh\nexec >&2\nprintf 'reporter:cou'; sleep 0.05; printf 'nter:g,a b,2\\r\\n'\n"
-        "echo reporter:status:busy; echo reporter:counter:g,bad,x; echo reporter:counter:two,1; echo hello\n"
+        "echo reporter:status:busy; echo reporter:counter:g,bad,x\n"
+        "echo reporter:counter:two,1; echo hello\n"
         "printf 'reporter:counter:g,a b,-5'\n",
     )
     errors = streaming("-input in -mapper report.sh -q --summary summary.json")
@@ -159,7 +160,8 @@ def test_exit_status_can_be_ignored_but_a_kill_cannot(streaming):
 def test_only_the_successful_attempt_counts(streaming, script, ending, option):
     script(
         "flaky.sh",
-        f"#!/bin/sh\necho reporter:counter:a,b,1 >&2; {WORDS}\ncase $mapred_task_id in *_0) {ending};; esac\n",
+        f"#!/bin/sh\necho reporter:counter:a,b,1 >&2; {WORDS}\n"
+        f"case $mapred_task_id in *_0) {ending};; esac\n",
     )
     streaming(f"-input in -mapper flaky.sh --summary summary.json {option}", "-reducer", SUMS)
     assert (output_lines("out"), counters()) == (COUNTS, {"a,b": 1})
