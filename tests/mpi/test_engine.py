@@ -51,6 +51,7 @@ def test_a_large_shuffle_between_private_scratch_folders(isolated, on_local, wri
 
 
 @pytest.mark.unshare
+@pytest.mark.parametrize("on_mpi", ["mpich"], indirect=True)
 def test_a_workflow_on_ranks_that_share_only_the_working_directory(isolated, write, tmp_path):
     write(
         "flow.py",
@@ -103,6 +104,7 @@ def test_folders_that_a_rank_cannot_see_are_refused(isolated, write):
     assert "Set MLOOP_SHARED" in unshared("run", job, "in.txt", status=2).stderr
 
 
+@pytest.mark.parametrize("on_mpi", ["openmpi"], indirect=True)
 def test_tasks_go_to_whichever_rank_is_free(on_mpi, write):
     write(
         "flow.py",
@@ -194,3 +196,25 @@ def test_tasks_have_their_ranks_environment_without_its_identity(on_mpi, write):
     own = ("sh", "-c", 'OWN=$PMI_RANK$OMPI_COMM_WORLD_RANK UNSET=1 exec "$@"', "sh")
     lines = replace(on_mpi, launcher=(*on_mpi.launcher, *own))("run", "flow.py").stdout.splitlines()
     assert sorted(map(json.loads, lines)) == [[rank, "by main", None, []] for rank in "012"]
+
+
+def test_a_segment_above_2_gib_crosses_in_bounded_memory(on_mpich, write):
+    write(
+        "script.py",
+        """
+        import os, threading
+        from mloop.engines.mpi.rank import join
+        from mloop.engines.slots import Segment
+
+        files = join().files
+        with open("sparse", "wb") as file:
+            file.seek(2 << 30)
+            file.write(b"the end")
+        size = 0
+        for piece in files.read([Segment(1, "sparse", 0, os.path.getsize("sparse"))], threading.Event()):
+            size += len(piece)
+        megabytes = int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) >> 10
+        print(size - (2 << 30), bytes(piece).decode(), megabytes < 300)
+        """,
+    )
+    assert run_script(on_mpich, "script.py") == "7 the end True\n"

@@ -74,6 +74,7 @@ def test_an_exception_ends_every_rank(command, write):
     assert not litter()
 
 
+@pytest.mark.parametrize("on_mpi", ["mpich"], indirect=True)
 def test_tasks_that_crash_are_retried_on_every_rank(command, write):
     write(
         "flow.py",

@@ -30,9 +30,9 @@ class Rank:
         self.link = Link(library.start(launch))
         launcher.drop_identity()
         self.started_with = dict(os.environ)
-        self._files = Files(self.link)
-        self.sharing = Sharing(self._files)
-        self._runner = Runner(self.link, self._files, worker, self.started_with)
+        self.files = Files(self.link)
+        self.sharing = Sharing(self.files)
+        self._runner = Runner(self.link, self.files, worker, self.started_with)
         self._slots = [RankSlot(self.link, rank) for rank in range(self.link.size)]
         self.pool = Pool(self._slots.__getitem__)
         self._stopped = threading.Event()
@@ -43,7 +43,7 @@ class Rank:
             case Start() | Cancel() | Forget():
                 self._runner.deliver(message)
             case Question() | Answer():
-                self._files.deliver(source, message)
+                self.files.deliver(source, message)
             case Report(news):
                 self._slots[source].notify(news)
             case Stop():
