@@ -101,7 +101,8 @@ class JsonRecords(RowRecords):
 class JsonlReader(TextReader):
     def read(self, span: Range, chunk_size: int) -> Iterator[Records]:
         head = cache(partial(self._head, span.file))
-        for text in super().read(span, chunk_size):
+        # Names make up much of each line, so it takes more bytes to fill a batch with records.
+        for text in super().read(span, 2 * chunk_size):
             if records := JsonRecords(cast(TextRecords, text), head):
                 yield records
 

@@ -1,7 +1,7 @@
 """What the formats whose records are rows share: CSV, JSONL and Parquet."""
 
 import copy
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import Any, Self, cast
 
@@ -28,9 +28,25 @@ def _dict_maker(names: tuple[str, ...]) -> Callable[..., dict[str, Any]]:
     return cast(Callable[..., dict[str, Any]], eval(f"lambda {', '.join(fields)}: {{{items}}}", scope))
 
 
-def as_dicts(names: Sequence[str], values: Iterable[Sequence[Any]]) -> list[dict[str, Any]]:
-    """Turn columns of Python values into a dict for each row."""
-    return list(map(_dict_maker(tuple(names)), *values))
+class Dicts(Sequence[dict[str, Any]]):
+    """Columns of Python values as a dict for each row.
+
+    Each is made when its turn comes, in the memory that the last one freed, which is still in the cache.
+    """
+
+    def __init__(self, names: Sequence[str], values: Iterable[Sequence[Any]]) -> None:
+        self._make = _dict_maker(tuple(names))
+        self._values = list(values)
+
+    def __len__(self) -> int:
+        return len(self._values[0])
+
+    def __iter__(self) -> Iterator[dict[str, Any]]:
+        return map(self._make, *self._values)
+
+    def __getitem__(self, index: Any) -> Any:
+        found = [column[index] for column in self._values]
+        return list(map(self._make, *found)) if isinstance(index, slice) else self._make(*found)
 
 
 def replace(column: Column, old: bytes, new: bytes) -> Column:

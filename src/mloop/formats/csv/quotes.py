@@ -66,7 +66,7 @@ class Quotes:
     def without_spaces(self) -> memoryview:
         """Return the lines without the space after each delimiter."""
         after = np.minimum(self.delimiters() + 1, len(self._codes) - 1)
-        return np.delete(self._codes, after[self._codes[after] == ord(" ")]).data
+        return memoryview(np.delete(self._codes, after[self._codes[after] == ord(" ")]).tobytes())
 
     def widths(self, bounds: Rows) -> Rows:
         """Return the number of fields in each row, given where rows start and where the last ends."""

@@ -15,7 +15,7 @@ from mloop.formats.csv import cutting
 from mloop.formats.csv.header import Header, check_delimiter, read_header
 from mloop.formats.csv.quotes import Quotes
 from mloop.formats.encodings import Encoding
-from mloop.formats.rows import RowRecords, as_dicts, tab_joined
+from mloop.formats.rows import Dicts, RowRecords, tab_joined
 from mloop.formats.text import TextReader, decimal, progress, text_table
 from mloop.formats.text_output import content
 
@@ -34,7 +34,7 @@ def _parse(data: memoryview, delimiter: str, width: int) -> list[Column]:
         pyarrow.csv.ParseOptions(delimiter=delimiter[0], newlines_in_values=True),
         pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, columns.BYTES), null_values=[]),
     )
-    return [column.chunk(0) for column in table.combine_chunks().columns]
+    return [cast(Column, column.chunk(0)) for column in table.combine_chunks().columns]
 
 
 class CsvRecords(RowRecords):
@@ -79,7 +79,7 @@ class CsvRecords(RowRecords):
         ]
 
     def pairs(self) -> tuple[Sequence[Any], Sequence[Any]]:
-        return self.offsets.tolist(), as_dicts(self.header.names, map(columns.to_python, self._texts()))
+        return self.offsets.tolist(), Dicts(self.header.names, map(columns.to_python, self._texts()))
 
     def table(self) -> pa.RecordBatch:
         return text_table(self, dict(zip(self.header.names, self._texts(), strict=True)))
@@ -101,7 +101,8 @@ class CsvReader(TextReader):
         if (header := self.header(span.file)) is None:
             return
         with self.open(span.file) as (stream, stored):
-            for chunk in cutting.in_range(stream, span, chunk_size, header.layout):
+            # A call of Arrow's parser costs as much as a few hundred rows, so chunks are larger than asked.
+            for chunk in cutting.in_range(stream, span, 3 * chunk_size, header.layout):
                 records = CsvRecords(span.file.path, chunk, header, self.stream_encoding)
                 records.progress = progress(span, int(chunk.offsets[-1]), stored)
                 yield records

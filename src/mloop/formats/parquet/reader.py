@@ -21,7 +21,7 @@ from mloop.core.columns import Column
 from mloop.core.records import BadRecord, InputFile, Range, Records
 from mloop.core.stages import Reader
 from mloop.errors import TaskError
-from mloop.formats.rows import as_dicts, tab_joined
+from mloop.formats.rows import Dicts, tab_joined
 from mloop.formats.text import decimal
 from mloop.formats.text_output import objects_to_text, to_text
 
@@ -55,7 +55,7 @@ class ParquetRecords(Records):
 
     def pairs(self) -> tuple[Sequence[Any], Sequence[Any]]:
         names = self._table.schema.names
-        rows = as_dicts(names, map(self._values, self._table.columns, names))
+        rows = Dicts(names, map(self._values, self._table.columns, names))
         return range(self._first, self._first + len(self)), rows
 
     def batch(self) -> Batch:
