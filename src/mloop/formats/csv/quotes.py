@@ -57,7 +57,7 @@ class Quotes:
 
     def outside(self, positions: Rows) -> Rows:
         """Return those of some positions that are in no quoted field."""
-        return positions[~self._states[self._starts.searchsorted(positions)]]
+        return positions.compress(~self._states[self._starts.searchsorted(positions)])
 
     def delimiters(self) -> Rows:
         """Return the positions of the delimiters that part fields."""
