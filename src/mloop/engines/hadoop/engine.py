@@ -21,7 +21,6 @@ from mloop.scratch import Scratch
 
 # A task costs seconds to start, so splits are large.
 _LEAST_SPLIT = 8 << 20
-_MOST_SPLIT = 256 << 20
 _LIGHT_WORK = 256 << 20
 
 
@@ -55,8 +54,10 @@ class HadoopEngine(Engine):
         self.home = fs.qualify(options.properties.get("mloop.home") or self.site.get("mloop.home") or home)
         if not on_hdfs(self.home):
             raise Refused(f"mloop.home must be an hdfs:// URL, not {self.home}")
-        # Compression pays only if blocks cross a network.
-        self.compress_blocks = not re.match(r"hdfs://(localhost|127\.0\.0\.1)\b", root)
+        has_network = not re.match(r"hdfs://(localhost|127\.0\.0\.1)\b", root)
+        self.compress_blocks = has_network
+        # The more HDFS blocks a split spans, the more of it may be on another machine.
+        self._most_split = (256 if has_network else 512) << 20
 
     @cached_property
     def slots(self) -> int:
@@ -66,7 +67,7 @@ class HadoopEngine(Engine):
 
     def split_size(self, total: int) -> int:
         share = max(1, -(-total // self.slots))
-        waves = -(-share // _MOST_SPLIT)
+        waves = -(-share // self._most_split)
         # Like Hadoop, give even a small input two maps: it may be much work.
         return max(-(-share // waves), min(_LEAST_SPLIT, max(64 << 10, -(-total // 2))))
 

@@ -7,9 +7,9 @@ for this job alone, which mounts the index and the inputs' file systems. No data
 """
 
 from collections.abc import Sequence
+from pathlib import Path
 from urllib.parse import quote
 
-from mloop import fs
 from mloop.core.records import Split
 from mloop.engines.hadoop.protocol import FileSplit
 from mloop.fs.hdfs import locate
@@ -18,8 +18,8 @@ _HAR_VERSION = 3
 _PROPERTIES = quote("0 448 mloop mloop")  # Time, mode, owner and group.
 
 
-def describe(splits: Sequence[Split], folder: str) -> dict[str, str]:
-    """Write the archive's index into `folder`, and return the job's input properties."""
+def describe(splits: Sequence[Split], local: Path, folder: str) -> dict[str, str]:
+    """Write the index into `local`, whose files go to `folder` on HDFS, and return the input's properties."""
     roots: dict[str, str] = {}
     names = [f"{number:07}" for number in range(len(splits))]
     lines = [f"%2F dir {_PROPERTIES} 0 0 {' '.join(names)} \n"]
@@ -33,8 +33,7 @@ def describe(splits: Sequence[Split], folder: str) -> dict[str, str]:
     index = "".join(lines).encode()
     indexes = {"_index": index, "_masterindex": f"{_HAR_VERSION} \n0 {2**31 - 1} 0 {len(index)} \n".encode()}
     for name, content in indexes.items():
-        with fs.open(f"{folder}/{name}", "wb") as file:
-            file.write(content)
+        (local / name).write_bytes(content)
     links = {name: f"{folder}/{name}" for name in indexes} | {
         name: f"{root}/" for root, name in roots.items()
     }

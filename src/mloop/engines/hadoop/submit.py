@@ -18,7 +18,7 @@ from mloop.engines.hadoop.shipping.packages import Platform
 from mloop.engines.hadoop.shipping.program import write_program
 from mloop.errors import JobFailed, Refused
 from mloop.formats.encodings import Encoding
-from mloop.fs.copying import copy_file, copy_files
+from mloop.fs.copying import copy_files
 from mloop.fs.hdfs import locate
 
 
@@ -54,6 +54,8 @@ class PipesJob:
         largest = max(history.split_sizes)
         settings = properties.for_job(history.name, self._options, self._engine.site, largest)
         settings |= self._program() | self._input() | self._output_settings()
+        # Together, since closing a file on HDFS can take half a second.
+        copy_files({str(path): f"{self._folder}/{path.name}" for path in self._local.iterdir()})
         monitor = Monitor(history, self._options, self._notices)
         with PipesClient(settings, self._local) as client:
             for event in client.events():
@@ -87,7 +89,6 @@ class PipesJob:
         )
         with open(self._local / "program", "wb") as file:
             write_program(file, pickle.dumps(work), layers, nodes.machine, options.node_python, whole=False)
-        copy_file(file.name, f"{self._folder}/program")
         return {
             "mapreduce.pipes.executable": f"{self._folder}/program",
             "mapreduce.job.cache.archives": ",".join(f"{url}#mloop-{role}" for role, url in urls.items()),
@@ -118,7 +119,7 @@ class PipesJob:
                 settings["mapreduce.job.maps"] = str(max(1, -(-total // self._options.split_size)))
                 settings["mapreduce.input.fileinputformat.split.minsize"] = str(self._options.split_size)
             return settings
-        return splits.describe(self._submission.splits, self._folder)
+        return splits.describe(self._submission.splits, self._local, self._folder)
 
     def _output_settings(self) -> dict[str, str]:
         settings = {

@@ -81,6 +81,8 @@ def _hdfs(nodes: int) -> Settings:
         "dfs.datanode.http.address": f"{HOST}:0",
         "dfs.datanode.ipc.address": f"{HOST}:0",
         "dfs.namenode.safemode.extension": 0,
+        # Otherwise closing a file races the DataNode's report, and the loser sleeps for half a second.
+        "dfs.namenode.file.close.num-committed-allowed": 1,
         "dfs.namenode.fs-limits.min-block-size": 0,
         # Otherwise any web page that the user visits could write files through the browser.
         "dfs.webhdfs.rest-csrf.enabled": True,
@@ -92,8 +94,6 @@ def _hdfs(nodes: int) -> Settings:
         "dfs.namenode.avoid.write.stale.datanode": True,
         "dfs.namenode.redundancy.considerLoad": False,
         "dfs.client.block.write.replace-datanode-on-failure.policy": "NEVER",
-        "dfs.client.block.write.locateFollowingBlock.initial.delay.ms": 50,
-        "dfs.client.block.write.locateFollowingBlock.retries": 10,
     }
 
 
