@@ -41,7 +41,7 @@ STRINGS = [
 
 
 def word(rng):
-    return "".join(rng.choices("ab\0é", k=rng.choice([0, 1, 2, 3, 6, 7, 8, 9, 17])))
+    return "".join(rng.choices("ab\0é", k=rng.choice([0, 1, 2, 3, 6, 7, 8, 9, 17, 25])))
 
 
 def mixed(rng, depth=0):
@@ -64,6 +64,8 @@ KEYS = {
     "tuples": lambda rng: (rng.randrange(9), word(rng), (rng.choice([0.0, -0.0, 1.5]), None)),
     "ragged tuples": lambda rng: tuple(rng.choices([1, 1.0, "a"], k=rng.randrange(1, 4))),
     "numbers": lambda rng: rng.choice(NUMBERS),
+    "one type of each class": lambda rng: rng.choice([None, rng.randrange(9), word(rng), b"a", (1, "a")]),
+    "words and ints": lambda rng: rng.choice([rng.randrange(9), word(rng), b"a"]),
     "mixed": mixed,
 }
 

@@ -36,7 +36,7 @@ def _size(least: int) -> Callable[[Any], int]:
             raise ValueError("it must be a size such as 65536, 64K, 256M or 2G")
         size = int(float(match[1]) * 1024 ** " KMGT".index(match[2] or " "))
         if size < least:
-            raise ValueError(f"it must be at least {least:,} bytes; write megabytes as in 256M")
+            raise ValueError(f"the least is {least:,}, in bytes; write megabytes as in 256M")
         return size
 
     return parse

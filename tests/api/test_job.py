@@ -110,7 +110,7 @@ def test_params_files_counters_and_the_task(write, workers):
         task = mloop.task()
         task.set_status("busy")
         mloop.increment("lines")
-        mloop.increment("none", 0)
+        mloop.increment("none", np.False_)
         mloop.increment("down", -2)
         with open("side.txt") as side:
             yield task.input_path, (line, side.read(), task.params["x"], task.attempt)
@@ -243,6 +243,7 @@ def test_a_submitted_job_raises_when_used():
         (lambda b: (b["line"].dictionary_encode(), pa.array([1, None])), [("b", 1), ("a", None)]),
         (lambda b: ((b["line"], np.arange(2)), pa.array([[1], []])), [(("b", 0), [1]), (("a", 1), [])]),
         (lambda b: (np.array(["x", "y"]), np.array([2**63, 1], np.uint64)), [("x", 2**63), ("y", 1)]),
+        (lambda b: (b["line"], np.ma.array([1, -9999], mask=[0, 1])), [("b", 1), ("a", None)]),
         (lambda b: None, []),
     ],
 )
@@ -303,3 +304,21 @@ open("helper.py", "w").write("def value(): return 22")
 print(list(job.run(mloop.items([0]))))
 """
     assert run_python(source) == "[(1, None)]\n[(22, None)]\n"
+
+
+def test_tasks_see_what_the_driver_set_in_a_module(write):
+    write("config.py", "import os\nFACTOR = 1\nNAMES: dict = {}\nLOCK = None\nPID = os.getpid()")
+    write("helper.py", "import config\ndef scaled(n): return n * config.FACTOR, config.NAMES, config.LOCK")
+    source = """
+import os, threading, mloop, config, helper
+config.FACTOR, config.NAMES["a"], config.LOCK = 100, 1, threading.Lock()
+job = mloop.Job(lambda _, n: [(config.PID == os.getpid(), helper.scaled(n))])
+print(list(job.run(mloop.items([2]))))
+"""
+    assert run_python(source) == "[(True, (200, {'a': 1}, None))]\n"
+
+
+def test_numpy_integers_do_not_wrap_around():
+    pixels = mloop.items([np.uint8(200)] * 3)
+    assert list(mloop.Job(lambda _, n: [(0, n)], mloop.Sum).run(pixels)) == [(0, 600)]
+    assert list(mloop.Job(lambda _, n: [(0, n)], mloop.Mean).run(pixels)) == [(0, 200.0)]

@@ -68,6 +68,8 @@ def test_head_ends_quietly(on_local, write):
         ("import mloop; job = mloop.Job()", ["--param", "x"], "must be NAME=VALUE"),
         ("import mloop; job = mloop.Job()", ["--workers", "many"], "--workers cannot be 'many'"),
         ("import mloop; job = mloop.Job()", ["--summary", "no/such.json"], "cannot write --summary"),
+        ("import mloop; job = mloop.Job()", ["--summary", "job.py"], "would replace a file that no run"),
+        ("import mloop; job = mloop.Job()", ["--report", "job.py"], "would replace a file that no run"),
         ("import mloop; job = mloop.Job()", ["--then", "absent.py"], "job absent.py does not exist"),
         ("import mloop; job = mloop.Job()", ["--compress", "rar"], "no codec 'rar'"),
     ],
@@ -133,3 +135,10 @@ def test_progress_is_a_bar_on_a_terminal(on_local, write):
             screen += os.read(ours, 4096)
     os.close(ours)
     assert re.search(r"job map .*━.*\d+%.* of 24 B .*B/s  0:00:0\d left  \[red\]at \\x1b", screen.decode())
+
+
+def test_a_summary_and_a_report_replace_earlier_ones(on_local):
+    for line in ("first", "second run"):
+        on_local("run", WORDCOUNT, "-", "--summary", "run.json", "--report", "run.html", input=line)
+    with open("run.json") as file:
+        assert json.load(file)["statistics"]["output_records"] == 2

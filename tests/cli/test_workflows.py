@@ -99,6 +99,11 @@ def test_a_workflow_is_refused_before_it_starts_and_fails_if_any_job_does(run, w
     assert Path("out/part-00000").read_text() == "old"
 
 
+HELPER = """
+F = int(open("factor").read())
+def double(n): return F * n
+"""
+
 LOOP = """
 import os, signal, mloop, helper
 from dataclasses import dataclass
@@ -115,7 +120,7 @@ def start(_, line):
 def grow(_, number):
     import lazy
     mloop.increment("rounds")
-    yield None, Number(helper.double(number.n) + lazy.ZERO + len(STEP) - 3)
+    yield None, Number(helper.double(number.n) + lazy.ZERO + int(os.environ["EXTRA"]) + len(STEP) - 3)
 
 def finish(_, number):
     yield None, number.n
@@ -139,7 +144,9 @@ def main(inputs, params):
         ("flow.py", "None, number.n", "None, -number.n", -64, 7),
         ("flow.py", "range(6)", "range(2)", 4, 3),
         ("flow.py", '"c"}', '"c", "d"}', 127, 1),
-        ("helper.py", "2 * n", "3 * n + 0", 729, 1),
+        ("helper.py", "F * n", "(F + 1) * n", 729, 1),
+        ("factor", "2", "3", 729, 1),
+        ("extra", "0", "1", 127, 1),
         ("lazy.py", "0", "1 + 0", 127, 1),
         ("in.txt", "1", "2", 128, 0),
         ("side", "", "x", 128, 0),
@@ -147,7 +154,7 @@ def main(inputs, params):
     ],
 )
 def test_resume_reuses_only_unchanged_steps(run, write, name, old, new, printed, reused):
-    files = {"flow.py": LOOP, "helper.py": "def double(n): return 2 * n", "lazy.py": "ZERO = 0"}
+    files = {"flow.py": LOOP, "helper.py": HELPER, "lazy.py": "ZERO = 0", "factor": "2", "extra": "0"}
     for path, content in {
         **files,
         "in.txt": "1",
@@ -158,6 +165,7 @@ def test_resume_reuses_only_unchanged_steps(run, write, name, old, new, printed,
         write(path, content)
 
     def command():
+        run.env["EXTRA"] = Path("extra").read_text()
         return ["run", "flow.py", "in.txt", "--file", "side", "--param", "shift=" + Path("shift").read_text()]
 
     run(*command(), status=-signal.SIGKILL)

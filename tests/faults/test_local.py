@@ -57,14 +57,24 @@ def test_an_exception_is_retried_only_on_request():
     assert list(job.run(mloop.items([0]), attempts=2)) == [(1.0, None)]
 
 
-def test_a_straggler_is_backed_up_and_the_first_to_finish_wins():
-    def mapper(index, item):
-        mloop.increment("items")
-        yield item, mloop.task().attempt
-        if item == 1 and not mloop.task().attempt:
-            time.sleep(3600)
+@pytest.mark.parametrize("stalls_in", ["call", "close"])
+def test_a_straggler_is_backed_up_and_the_first_to_finish_wins(stalls_in):
+    class Mapper:
+        def __call__(self, index, item):
+            mloop.increment("items")
+            yield item, mloop.task().attempt
+            # Long enough for the task to report that it has read all its input.
+            time.sleep(0.15)
+            self.stall("call")
 
-    result = mloop.Job(mapper).run(mloop.items(range(4)), "out", workers=2)
+        def close(self):
+            self.stall("close")
+
+        def stall(self, where):
+            if (where, mloop.task().partition, mloop.task().attempt) == (stalls_in, 1, 0):
+                time.sleep(3600)
+
+    result = mloop.Job(Mapper).run(mloop.items(range(4)), "out", workers=2)
     assert output_lines("out") == ["0\t0", "1\t1", "2\t0", "3\t0"]
     assert (result.counters, outcomes(result)) == ({"items": 4}, {"succeeded": 4, "stopped": 1})
 

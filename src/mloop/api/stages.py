@@ -41,6 +41,11 @@ def _reducer_stage(given: Any, adapter: type[RecordReducer]) -> Reducer | None:
         given = given()
     if given is None or isinstance(given, Reducer):
         return given
+    for builtin, name in ((sum, "Sum"), (len, "Count"), (min, "Min"), (max, "Max")):
+        if given is builtin:
+            raise Refused(
+                f"a reducer takes (key, values) and yields pairs; use mloop.{name} for {given.__name__}"
+            )
     if _is_batch(given):
         raise Refused(
             "@mloop.batch is for mappers; mloop.Sum and the other built-in reducers work on columns"

@@ -64,7 +64,7 @@ class OneTask(Inputs):
     def place(self, engine: Engine, scratch: Scratch) -> None:
         pass
 
-    def splits(self, engine: Engine) -> list[Split]:
+    def splits(self, engine: Engine, combining: bool = False) -> list[Split]:
         return [self._split]
 
 

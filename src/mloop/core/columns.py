@@ -185,6 +185,25 @@ def variants(column: Column) -> list[tuple[Rows, Column]]:
     return [(rows, child.take(rows)) for rows, child in chosen if len(rows)]
 
 
+def _spread(column: Column, rows: Rows, length: int) -> Column:
+    """Return a longer column with this one at `rows`, which ascend, and zeros or empty strings between."""
+    kind = column.type
+    if kind == NONE:
+        return pa.nulls(length)
+    if isinstance(kind, pa.StructType):
+        spread = [_spread(field, rows, length) for field in fields(column)]
+        return pa.StructArray.from_arrays(spread, [field.name for field in kind])
+    if kind in (STR, BYTES):
+        offsets, data = string_buffers(column)
+        ends = np.zeros(length + 1, np.int64)
+        ends[1:][rows] = offsets[1:]
+        return from_buffers(kind, np.maximum.accumulate(ends), data)
+    numbers = column.to_numpy(zero_copy_only=False)
+    spread_numbers = np.zeros(length, numbers.dtype)
+    spread_numbers[rows] = numbers
+    return pa.array(spread_numbers, kind)
+
+
 def _assemble(pieces: Iterable[tuple[Rows, Column]], length: int) -> Column:
     """Build the column that has each piece at its rows."""
     shapes: defaultdict[object, list[tuple[Rows, Column]]] = defaultdict(list)
@@ -194,15 +213,14 @@ def _assemble(pieces: Iterable[tuple[Rows, Column]], length: int) -> Column:
     labels = np.empty(length, np.int8)
     children = []
     for code, parts in enumerate(shapes.values()):
-        positions = np.zeros(length, np.int64)
-        rows = np.concatenate([rows for rows, _ in parts])
-        positions[rows] = np.arange(len(rows))
+        rows, child = np.concatenate([rows for rows, _ in parts]), concat([part for _, part in parts])
+        if len(parts) > 1 and (rows[1:] < rows[:-1]).any():
+            order = np.argsort(rows)
+            rows, child = rows[order], child.take(order)
+        if len(shapes) == 1:
+            return child
         labels[rows] = code
-        absent = np.ones(length, np.bool_)
-        absent[rows] = False
-        children.append(concat([part for _, part in parts]).take(pa.array(positions, INT, mask=absent)))
-    if len(children) == 1:
-        return children[0]
+        children.append(_spread(child, rows, length))
     names = ["variant", *(f"v{code}" for code in range(len(children)))]
     return pa.StructArray.from_arrays([pa.array(labels), *children], names)
 

@@ -31,10 +31,10 @@ class _Combining:
         self.pays = True
 
     def add(self, batch: Batch) -> Iterator[Batch]:
-        if self._tally and not self._tally.takes(batch.keys, batch.values):
+        if self._tally and not self._tally.takes(batch.values):
             yield from self._keeping(self.drain())
         elif not self._tally and not self._buffer.rows and columns.is_constant(batch.values):
-            self._tally = Tally(batch.keys.type, batch.values.take([0]), self._memory)
+            self._tally = Tally(batch.values.take([0]), self._memory)
         if self._tally:
             rows, has_room = self._tally.rows + len(batch), self._tally.add(batch.keys)
         else:

@@ -125,4 +125,5 @@ def increment(name: str, n: int = 1) -> None:
         if len(counters) >= limits.COUNTERS:
             raise TaskError(f"counter {name!r} is one more than the limit of {limits.COUNTERS:,} counters")
         counters[name] = 0
-    counters[name] += operator.index(n)
+    # Adding 0 makes an integer of NumPy's bool.
+    counters[name] += operator.index(n + 0)

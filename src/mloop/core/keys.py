@@ -103,6 +103,11 @@ def comparable(key: Any) -> tuple[int, Any]:
     return _CLASSES[kind], tuple(map(comparable, key)) if kind is tuple else key
 
 
+def class_of(column: Column) -> int | None:
+    """Return the place of a typed column's keys among unlike types; None for pickled ones, which vary."""
+    return None if column.type == columns.PICKLED else _CLASSES[type(columns.item(column, 0))]
+
+
 def ranks(column: Column) -> Rows:
     """Number the distinct keys in order, in Python. For the columns that have no quicker way."""
     keys = columns.to_python(column)

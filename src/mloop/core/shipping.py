@@ -9,11 +9,13 @@ import linecache
 import marshal
 import pickle
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
 import cloudpickle
+
+from mloop import modules
 
 _CACHED_FUNCTION = type(functools.cache(len))
 
@@ -96,12 +98,26 @@ def definitions_in(values: object) -> set[Definition]:
     return pickler.classes | pickler.functions
 
 
+def _settings(names: Iterable[str]) -> Iterator[tuple[ModuleType, str, object]]:
+    """Yield what the driver has set in the user's modules, which a task's own import would not have."""
+    for module in modules.reachable(names):
+        for name, value in modules.settings(module).items():
+            try:
+                definitions_in(value)
+            except Exception:
+                continue  # Such as a connection made on first use, which the task will make too.
+            yield module, name, value
+
+
 def dumps(plan: object, definitions: Iterable[Definition] = ()) -> Payload:
     """Pickle a plan, and any `definitions` that the values which its tasks read refer to."""
     file = io.BytesIO()
     pickler = _Pickler(file)
     given = list(definitions)
     pickler.dump((plan, given))
+    # A function that imports a module itself has its name among its own.
+    mentioned = pickler.modules.union(*(function.__code__.co_names for function in pickler.functions))
+    pickler.dump(list(_settings(mentioned)))
     named = frozenset(pickler.classes.union(given))
     pickler.dump((list(named), pickler.sources))
     codes = tuple(function.__code__ for function in pickler.functions)
@@ -112,6 +128,8 @@ def loads(data: bytes) -> Any:
     """Unpickle a plan in a worker."""
     unpickler = pickle.Unpickler(io.BytesIO(data))
     plan, _ = unpickler.load()
+    for module, name, value in unpickler.load():
+        setattr(module, name, value)
     definitions, sources = unpickler.load()
     for filename, lines in sources.items():
         linecache.cache[filename] = (sum(map(len, lines)), None, lines, filename)

@@ -93,7 +93,7 @@ class _Sorting:
             for field in columns.fields(column):
                 self.by(field)
         elif isinstance(column.type, pa.StructType):
-            self._by_numbers(tied, keys.ranks(column).view(np.uint64))
+            self._by_numbers(tied, self._ranks(column).view(np.uint64))
         elif column.type not in (columns.STR, columns.BYTES):
             self._by_numbers(tied, _unsigned(column))
         elif not self.by_key:
@@ -108,6 +108,19 @@ class _Sorting:
         else:
             self._by_bytes(tied, column)
         return self
+
+    def _ranks(self, column: Column) -> Rows:
+        """Number the keys of a mixed or pickled column."""
+        by_class = {keys.class_of(part): (rows, part) for rows, part in columns.variants(column)}
+        # Only Python compares an int with a float exactly, or tuples of different lengths.
+        if None in by_class or sum(len(rows) for rows, _ in by_class.values()) < len(column):
+            return keys.ranks(column)
+        ranks, taken = np.empty(len(column), np.int64), 0
+        for _, (rows, part) in sorted(by_class.items()):
+            sorting = _Sorting(len(part), self.by_key).by(part)
+            ranks[rows[sorting.rows]] = np.cumsum(sorting.is_start[:-1]) + taken
+            taken += len(part)
+        return ranks
 
     def _free_bits(self, tied: Rows) -> int:
         groups = int(np.count_nonzero(self.is_start[tied]))

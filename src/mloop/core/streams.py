@@ -7,6 +7,9 @@ from typing import TypeVar
 
 from mloop.core.batch import Batch
 
+_SMALL_BYTES = 192 << 10
+_MOST_JOINED = 256
+
 T = TypeVar("T")
 S = TypeVar("S", bound=Sized)
 
@@ -21,10 +24,26 @@ def counted(items: Iterable[S], statistics: Counter[str], name: str) -> Iterator
 
 
 def measured(batches: Iterable[Batch], statistics: Counter[str], name: str) -> Iterator[Batch]:
-    """Like `counted`, adding up both `name`_records and `name`_bytes, the size in memory."""
+    """Add up `name`_records and `name`_bytes, the size in memory, and join small batches.
+
+    Every later step has a cost for each batch, which many small files would otherwise multiply.
+    """
+    small: list[Batch] = []
+    size = 0
     for batch in counted(batches, statistics, f"{name}_records"):
-        statistics[f"{name}_bytes"] += batch.nbytes
-        yield batch
+        nbytes = batch.nbytes
+        statistics[f"{name}_bytes"] += nbytes
+        joins = batch.origins is None and nbytes < _SMALL_BYTES
+        if small and (not joins or size >= _SMALL_BYTES or len(small) == _MOST_JOINED):
+            yield Batch.concat(small)
+            small, size = [], 0
+        if joins:
+            small.append(batch)
+            size += nbytes
+        else:
+            yield batch
+    if small:
+        yield Batch.concat(small)
 
 
 @contextmanager

@@ -1,7 +1,7 @@
 """Counting keys, for the many jobs whose records all carry the same value.
 
 Hash tables miss the cache on every key, while sorting numbers streams through memory. So short strings are
-packed into one or two 64-bit words, with their length in the last byte, and are counted by sorting those.
+packed into a few 64-bit words, with their length in the last byte, and are counted by sorting those.
 """
 
 from abc import ABC, abstractmethod
@@ -18,6 +18,7 @@ from mloop.core.strings import Strings, Words
 
 K = TypeVar("K", Column, Words)
 
+_MOST_WORDS = 4
 _LENGTH_SHIFT = np.uint64(56)
 
 
@@ -86,9 +87,10 @@ class _PackedCounts(_Counts[Words]):
             keys.reshape(-1).sort()
         else:
             hashes = keys[:, 0] * ODD
-            hashes ^= hashes >> np.uint64(32)
-            hashes += keys[:, -1]
-            hashes *= ODD
+            for words in keys.T[1:]:
+                hashes ^= hashes >> np.uint64(32)
+                hashes += words
+                hashes *= ODD
             positions = np.uint64((1 << len(keys).bit_length()) - 1)
             hashes &= ~positions
             hashes |= np.arange(len(keys), dtype=np.uint64)
@@ -107,8 +109,7 @@ class _PackedCounts(_Counts[Words]):
 def _pack(strings: Strings, rows: Rows, width: int) -> Words:
     starts, lengths = strings.starts.take(rows), strings.lengths.take(rows)
     words = [strings.words(starts, lengths)]
-    if width == 2:
-        words.append(strings.words(starts + 8, lengths - 8))
+    words += [strings.words(starts + depth, lengths - depth) for depth in range(8, 8 * width, 8)]
     words[-1] |= lengths.view(np.uint64) << _LENGTH_SHIFT
     return np.stack(words, axis=1)
 
@@ -120,50 +121,71 @@ def _unpack(packed: Words, kind: pa.DataType) -> Column:
     return columns.from_buffers(kind, offsets, data[np.arange(data.shape[1]) < lengths[:, None]])
 
 
-class Tally:
-    """How often each key has come with `value`. Its memory grows with the distinct keys alone."""
+class _TypeTally:
+    """The keys of one type."""
 
-    def __init__(self, key_type: pa.DataType, value: Column, memory: int) -> None:
-        self.value = value
-        self.rows = 0
+    def __init__(self, key_type: pa.DataType) -> None:
         self._key_type = key_type
-        self._memory = memory
-        self._cost = 0
-        self._packed = [_PackedCounts(), _PackedCounts()] if key_type in (columns.STR, columns.BYTES) else []
+        is_string = key_type in (columns.STR, columns.BYTES)
+        self._packed = [_PackedCounts() for _ in range(_MOST_WORDS if is_string else 0)]
         self._others = _ColumnCounts()
 
-    def takes(self, keys: Column, values: Column) -> bool:
-        return (
-            (keys.type == self._key_type or not self._packed)
-            and columns.is_constant(values)
-            and columns.is_constant(columns.concat([self.value, values[:1]]))
-        )
+    def add(self, keys: Column) -> int:
+        """Take the keys, and return the memory that they need until they are counted."""
+        if not self._packed:
+            return self._others.add(keys)
+        strings, cost, left = Strings(keys), 0, len(keys)
+        widths = strings.lengths >> 3
+        for width, counts in enumerate(self._packed):
+            rows = np.flatnonzero(widths == width)
+            cost += counts.add(_pack(strings, rows, width + 1)) if len(rows) else 0
+            if not (left := left - len(rows)):
+                return cost
+        return cost + self._others.add(keys.take(np.flatnonzero(widths >= _MOST_WORDS)))
 
-    def add(self, keys: Column) -> bool:
-        """Count the keys, and say whether there is room for more."""
-        self.rows += len(keys)
-        if self._packed:
-            strings = Strings(keys)
-            widths = strings.lengths >> 3
-            for width, counts in enumerate(self._packed):
-                self._cost += counts.add(_pack(strings, np.flatnonzero(widths == width), width + 1))
-            keys = keys.take(np.flatnonzero(widths >= len(self._packed)))
-        self._cost += self._others.add(keys)
-        if self._cost < self._memory:
-            return True
-        # In the end each key will be a string with a count, and then a group.
+    def count(self) -> int:
+        """Count what has been taken, and return the memory that the keys will need as groups."""
         counted = [found[0] for counts in (*self._packed, self._others) if (found := counts.count())]
-        self._cost = sum(2 * int(some.nbytes) + 64 * len(some) for some in counted)
-        return self._cost < self._memory // 2
+        return sum(2 * int(keys.nbytes) + 64 * len(keys) for keys in counted)
 
-    def _parts(self) -> Iterator[tuple[Column, Rows]]:
+    def parts(self) -> Iterator[tuple[Column, Rows]]:
         for packed in self._packed:
             if found := packed.count():
                 yield _unpack(found[0], self._key_type), found[1]
         if others := self._others.count():
             yield others
 
+
+class Tally:
+    """How often each key has come with `value`. Its memory grows with the distinct keys alone."""
+
+    def __init__(self, value: Column, memory: int) -> None:
+        self.value = value
+        self.rows = 0
+        self._memory = memory
+        self._cost = 0
+        self._strings = {kind: _TypeTally(kind) for kind in (columns.STR, columns.BYTES)}
+        # All other keys stay together and in order, since 1 and 1.0 are one key, under the first.
+        self._others = _TypeTally(columns.NONE)
+
+    def takes(self, values: Column) -> bool:
+        return columns.is_constant(values) and columns.is_constant(columns.concat([self.value, values[:1]]))
+
+    def add(self, keys: Column) -> bool:
+        """Count the keys, and say whether there is room for more."""
+        self.rows += len(keys)
+        parts = [part for _, part in columns.variants(keys)] if columns.is_mixed(keys) else [keys]
+        if sum(part.type not in self._strings for part in parts) > 1:
+            parts = [keys]
+        for part in parts:
+            self._cost += self._strings.get(part.type, self._others).add(part)
+        if self._cost < self._memory:
+            return True
+        self._cost = sum(tally.count() for tally in (*self._strings.values(), self._others))
+        return self._cost < self._memory // 2
+
     def counts(self) -> tuple[Column, Rows]:
-        """Return the keys and their counts. Very rarely, a key is listed more than once."""
-        keys, counts = zip(*self._parts(), strict=True)
+        """Return the keys and their counts. A string may be listed more than once, though seldom."""
+        tallies = (*self._strings.values(), self._others)
+        keys, counts = zip(*(part for tally in tallies for part in tally.parts()), strict=True)
         return columns.concat(keys), np.concatenate(counts)

@@ -18,6 +18,7 @@ from typing import Any
 
 import cloudpickle
 
+from mloop import modules
 from mloop.core.columns import ATOMS
 from mloop.core.shipping import travels_by_value
 from mloop.imports import Imports
@@ -52,6 +53,13 @@ def _global_names(code: CodeType) -> set[str]:
     return set(code.co_names).union(*inner)
 
 
+def _state(module: ModuleType) -> dict[str, Any]:
+    """Return a module's plain globals, which may come from a file, the environment or the program."""
+    plain = (*ATOMS, tuple, list, dict, set, frozenset)
+    found = {name: value for name, value in vars(module).items() if type(value) in plain and name[:2] != "__"}
+    return found | modules.settings(module)
+
+
 class Fingerprinter:
     """Lasts for a run, so that each module's imports are traced once."""
 
@@ -62,10 +70,12 @@ class Fingerprinter:
     def of(self, value: object) -> str:
         self._seen: dict[int, tuple[int, object]] = {}
         self._sources: set[Path] = set()
+        self._modules: set[str] = set()
         try:
             digest = self._digest(value)
+            states = self._digest([_state(module) for module in modules.reachable(self._modules)])
             sources = sorted(of_file(str(path)) for path in self._sources)
-            return self._digest((digest, sources, _installed())).hex()
+            return self._digest((digest, states, sources, _installed())).hex()
         except Exception:
             return secrets.token_hex(32)
 
@@ -84,6 +94,7 @@ class Fingerprinter:
 
     def _trace(self, start: str | CodeType) -> None:
         """Note the user's source files that a module or some code imports."""
+        self._modules.update([start] if isinstance(start, str) else start.co_names)
         if start not in self._imported:
             imports = Imports()
             imports.add_module(start) if isinstance(start, str) else imports.add_code(start)
@@ -97,7 +108,12 @@ class Fingerprinter:
         if kind in (dict, MappingProxyType):
             return list(value), list(value.values())
         if kind is CodeType:
-            return value.co_code, value.co_consts, value.co_names, value.co_varnames, value.co_exceptiontable
+            # Any string in it may name an environment variable that it reads.
+            variables = [
+                os.environ.get(c) for c in value.co_consts if isinstance(c, str) and c.isidentifier()
+            ]
+            names = value.co_names, value.co_varnames
+            return value.co_code, value.co_consts, names, value.co_exceptiontable, variables
         if isinstance(value, ModuleType):
             if self._by_value(value.__name__):
                 return [of_file(value.__file__ or "")]

@@ -18,7 +18,7 @@ from mloop.core.stages import Mapper, Reader
 from mloop.driver import listing, splits
 from mloop.driver.outcome import Outcome
 from mloop.driver.session import Session
-from mloop.engines.base import Engine
+from mloop.engines.base import LARGE_SPLIT, Engine
 from mloop.errors import Refused, TaskError
 from mloop.formats.encodings import Encoding
 from mloop.formats.pairs import PairsReader
@@ -108,9 +108,13 @@ class Inputs:
     def size(self) -> int:
         return sum(file.size for file in self.files)
 
-    def splits(self, engine: Engine) -> list[Split]:
+    def splits(self, engine: Engine, combining: bool = False) -> list[Split]:
         """Return the map tasks' inputs, in input order. There is always one at least."""
-        default = engine.split_size(splits.weight(self.files))
+        total = splits.weight(self.files)
+        default = engine.split_size(total)
+        if combining:
+            # Each task combines and ships its own copy of a key, so fewer tasks do less work.
+            default = max(default, min(LARGE_SPLIT, -(-total // (2 * engine.slots))))
         found: list[Split] = []
         packable: list[Split] = []
         files: list[list[InputFile]] = [[] for _ in self._inputs]

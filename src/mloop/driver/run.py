@@ -129,7 +129,8 @@ class JobRun:
                 cleanup.callback(output.discard)
                 directory = output.stage()
             plan = replace(plan, writer=self._writer if directory else None)
-            definitions = self._submit(engine, plan, self.inputs.splits(engine), directory, history)
+            tasks = self.inputs.splits(engine, combining=bool(plan.combiner))
+            definitions = self._submit(engine, plan, tasks, directory, history)
             listing.check_unchanged(self.inputs.listed)
             skipped = self._skipped(history)
             if output and directory:
@@ -172,7 +173,7 @@ class JobRun:
             except OSError as error:
                 raise JobFailed(full_disk(error, "the scratch or output folder") or str(error)) from error
         except BaseException as error:
-            history.failure = str(error) or "interrupted"
+            history.failure = "interrupted" if isinstance(error, KeyboardInterrupt) else str(error)
             raise
         finally:
             history.ended = time.time()

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from mloop.core.shipping import Payload
     from mloop.history import JobHistory
 
+LARGE_SPLIT = 128 << 20
+
 
 @dataclass(frozen=True)
 class Submission:
@@ -58,8 +60,7 @@ class Engine(ABC):
     def split_size(self, total: int) -> int:
         """Return the default size of a split, for `total` bytes of input."""
         share = -(-total // self.slots)
-        # Fewer for a large job, since each task ships its own copy of a combined key.
-        tasks = self.tasks_per_slot if share < 64 << 20 else max(2, -(-share // (256 << 20)))
+        tasks = max(self.tasks_per_slot, -(-share // LARGE_SPLIT))
         return max(64 << 10, -(-share // tasks))
 
     def scratch(self) -> Scratch:

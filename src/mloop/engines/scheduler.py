@@ -12,7 +12,7 @@ import sys
 import time
 from collections import Counter, deque
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from mloop import fs
 from mloop.core.report import Failure
@@ -37,6 +37,8 @@ class _Running:
     assignment: Assignment
     slot: int
     done: float = 0.0
+    advanced: float = field(default_factory=time.time)
+    """When `done` last grew."""
 
 
 class Scheduler:
@@ -117,6 +119,7 @@ class Scheduler:
                 other for other in self._running if other is not running and other.record.index == index
             ]
             if isinstance(message, Progress):
+                running.advanced = time.time() if message.done > running.done else running.advanced
                 running.done, history.status = message.done, message.status or history.status
             elif isinstance(message, Success):
                 record.outcome = "succeeded"
@@ -183,19 +186,15 @@ class Scheduler:
 
     def _straggler(self, durations: list[float], started: Counter[int]) -> int | None:
         """Return a task that deserves a backup."""
-        first_tries = [
-            r for r in self._running if r.record.outcome == "running" and started[r.record.index] == 1
-        ]
-        if (
-            durations
-            and first_tries
-            and (age := time.time() - first_tries[0].record.started) > _STRAGGLER_SECONDS
-        ):
-            # A backup cannot win against an attempt that is nearly done.
-            left = age * (1 - first_tries[0].done) / max(first_tries[0].done, 0.01)
-            typical = statistics.median(durations)
-            if age > _STRAGGLER_RATIO * typical and left > typical:
-                return first_tries[0].record.index
+        now, typical = time.time(), None
+        for running in self._running:
+            record, age = running.record, now - running.record.started
+            if durations and age > _STRAGGLER_SECONDS and started[record.index] == 1:
+                typical = typical or statistics.median(durations)
+                # A backup cannot win against an attempt that is nearly done, unless that has stalled.
+                left = max(age * (1 - running.done) / max(running.done, 0.01), now - running.advanced)
+                if age > _STRAGGLER_RATIO * typical and left > typical:
+                    return record.index
         return None
 
     def _fail(self, record: AttemptRecord, failure: Failure, failures: int, has_rival: bool) -> None:

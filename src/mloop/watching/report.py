@@ -18,6 +18,7 @@ from mloop.watching.units import duration, plural, size
 
 _HEAD = Markup(
     '<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">'
+    '<meta name="generator" content="MLoop">'
     """<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">"""
 )
 _MOST_STEPS = 120

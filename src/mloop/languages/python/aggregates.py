@@ -40,6 +40,9 @@ def _sum(values: Iterable[Any]) -> Any:
         for value in values:
             if type(value) is int or type(value) is bool:
                 integers += value
+            elif isinstance(value, np.integer | np.bool_):
+                # These would wrap around.
+                integers += int(value)
             else:
                 yield value
 

@@ -29,6 +29,8 @@ def _column(array: Any) -> Column:
         return columns.from_arrow(array)
     if isinstance(array, list):
         return columns.from_python(array)
+    if hasattr(array, "mask") and np.ma.isMaskedArray(array):
+        return columns.from_python(array.tolist())
     array = np.asarray(array)
     if array.ndim == 1 and array.dtype.kind in "biuf":
         return columns.from_arrow(pa.array(array))

@@ -114,6 +114,8 @@ class Collector:
         return self._failed(f"{self._name} yielded {keys.show(pair)}, which is not a (key, value) pair")
 
     def _freeze(self, value: object) -> object:
+        if hasattr(value, "__next__"):
+            raise self._failed(f"{self._name} yielded an iterator as a value; yield list(...) of it")
         try:
             return freeze(value)
         except Exception as error:

@@ -1,6 +1,7 @@
 """Checking, starting and blaming a user's function or class."""
 
 import inspect
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -13,6 +14,8 @@ Function = Callable[..., Any]
 # `sys.exit` in a mapper is a failure like any other.
 USER_ERRORS = (Exception, SystemExit)
 
+_VALUES = re.compile(r"'(itertools\.repeat|itertools\.chain|list_iterator)'")
+
 
 def explain(error: BaseException) -> str:
     """Describe what came out of user code."""
@@ -21,6 +24,8 @@ def explain(error: BaseException) -> str:
     hint = ""
     if isinstance(error, FileNotFoundError):
         hint = "\nTasks find a file by its base name if it is given with --file or files=."
+    if isinstance(error, TypeError) and _VALUES.search(str(error)):
+        hint = "\nA reducer's values are an iterator that can be read once; list(values) gives a list."
     return user_traceback(error) + hint
 
 
