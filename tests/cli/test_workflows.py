@@ -100,7 +100,7 @@ def test_a_workflow_is_refused_before_it_starts_and_fails_if_any_job_does(run, w
 
 
 HELPER = """
-F = int(open("factor").read())
+F = int(open(__file__.replace("helper.py", "factor")).read())
 def double(n): return F * n
 """
 
