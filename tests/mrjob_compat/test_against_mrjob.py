@@ -14,6 +14,10 @@ import pytest
 
 from tests.support import output_lines
 
+if sys.version_info >= (3, 12):
+    # It needs distutils, which only setuptools still has, and pipes, which Python 3.13 dropped.
+    pytest.importorskip("mrjob.sim", reason="mrjob cannot be imported on this Python", exc_type=ImportError)
+
 SOURCE = Path(__file__).with_name("jobs.py").read_text()
 CONTEXT = (
     "--scale 3 --mark a --mark=-b --private 9 --table data/inner.txt --list side.txt --list other/side.txt"
@@ -154,7 +158,7 @@ def test_options_files_and_properties(jobs):
     found = []
     for module in jobs:
         found.append(outcome(module.Context, ["more", "-r", "inline", *CONTEXT.split()]))
-        del sys.modules["helper_of_context"]
+        sys.modules.pop("helper_of_context", None)
     assert found[1] == found[0]
     assert (dict(os.environ), sys.path, os.getcwd()) == before
 

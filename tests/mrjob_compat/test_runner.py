@@ -9,6 +9,7 @@ import subprocess
 import sys
 import threading
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -79,6 +80,14 @@ def test_json_columns_have_the_bytes_of_json_dumps():
         assert repr(json_columns.decode(column)) == repr(json.loads(json.dumps(values)))
 
 
+@pytest.mark.parametrize("private", [None, lambda: None, lambda *_: lambda value, _: [repr(value)]])
+def test_json_does_not_depend_on_the_private_encoder(monkeypatch, private):
+    with monkeypatch.context() as patch:
+        patch.setattr(json, "encoder", SimpleNamespace(c_make_encoder=private))
+        encode = json_columns._encoder()
+    assert "".join(encode((1, {"é": None}), 0)) == '[1, {"\\u00e9": null}]'
+
+
 def fails_on_c(self, _, line):
     self.increment_counter("lines", "seen")
     yield line, 1
@@ -93,8 +102,10 @@ def fails_on_c(self, _, line):
         ({"reducer": lambda self, key, _: [(key, 1 / (key != "c"))]}, ["key 'c'", "ZeroDivisionError"]),
         (
             {"combiner": lambda self, key, _: [(key, {1} if key == "b" else 1)]},
-            ["key 'b'", "not JSON serial"],
+            ["key 'b'", "not JSON serial", "yielded ('b', {1}), which JSONProtocol"],
         ),
+        ({"mapper_final": lambda self: [(1, {2})]}, ["mapper_final()", "(1, {2})", "JSONProtocol"]),
+        ({"OUTPUT_PROTOCOL": RawProtocol}, ["total() (", "yielded ('a', 2), which TextProtocol"]),
         ({"mapper": lambda self, _, line: [(1, 2, 3)]}, ["in, byte 0", "too many values"]),
         ({"mapper_init": lambda self: sys.exit(0)}, ["mapper_init()", "SystemExit"]),
         ({"reducer_final": lambda self: self.missing}, ["reducer_final()", "AttributeError"]),
@@ -110,6 +121,7 @@ def fails_on_c(self, _, line):
 def test_failure_names_its_cause_and_place(parts, expected):
     message = failure(**parts)
     assert all(text in message for text in expected), message
+    assert "encoder.py" not in message
 
 
 def test_inline_runner_raises_the_jobs_own_exception_and_others_a_failed_step():

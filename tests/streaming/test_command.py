@@ -4,6 +4,7 @@ import gzip
 import json
 import os
 import shlex
+import shutil
 import signal
 import sys
 import tarfile
@@ -52,7 +53,8 @@ def counters():
 def test_on_every_engine(on_engine, write, script):
     write("my #1, é.txt", TEXT)
     report = 'echo "reporter:counter:files,${mapreduce_map_input_file##*.},1" >&2'
-    script("bin/words.sh", f"#!/bin/sh\n{report}\ncat - extra/more | {WORDS}\n")
+    script("bin/words.sh", f"#!/bin/sh\n{report}\ncat - extra/more >tmp.txt; <tmp.txt {WORDS}\n")
+    write("tmp.txt", "mine")
     with tarfile.open("extra.tgz", "w:gz") as archive:
         archive.add(write("more", "the\n"), "more")
     on_engine(
@@ -62,6 +64,85 @@ def test_on_every_engine(on_engine, write, script):
     )
     assert parts("out") == {"part-00000": b"and\t1\nend\t1\nthe\t4\n", "part-00001": b"cat\t1\ndog\t1\n"}
     assert counters() == {"files,txt": 1}
+    assert Path("tmp.txt").read_text() == "mine"
+
+
+def test_concurrent_commands_have_directories_of_their_own(on_local, write):
+    for name in "ab":
+        write(f"files/{name}", f"{name}\n")
+    write("buf", "mine")
+    command = "sh -c 'cat >>buf; sleep 0.2; cat buf'"
+    roles = ("-mapper", command, "-combiner", command, "-reducer", command)
+    on_local("streaming", "-input", "files", "-output", "out", *roles, "-numReduceTasks", 2, "--workers", 2)
+    assert sorted(output_lines("out")) == ["a\t", "b\t"]
+    assert Path("buf").read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "echo X >side; echo Y >d/inner; echo Z >d/outer; echo W >a/side",
+        "rm -r side d/inner a",
+        "mv side d/inner; touch d/new",
+        "chmod 0 side d/inner",
+    ],
+)
+def test_no_task_sees_or_makes_changes_to_sent_files(streaming, write, change):
+    originals = {"side": "s\n", "d/inner": "i\n", "outer": "o\n"}
+    for name, text in originals.items():
+        write(name, text).chmod(0o644)
+    os.symlink(os.path.abspath("outer"), "d/outer")
+    os.symlink(".", "d/loop")
+    with tarfile.open("a.tar", "w") as archive:
+        archive.add("side")
+    mapper = f"sh -c 'echo $(cat side d/loop/inner d/outer a/side; ls d; stat -c %a side); {change}'"
+    streaming("-input in --split-records 1 -reducer NONE -files side,d -archives a.tar#a", "-mapper", mapper)
+    assert output_lines("out") == ["s i o s inner loop outer 644\t"] * 3
+    assert {name: Path(name).read_text() for name in originals} == originals
+    assert os.stat("side").st_mode & 0o777 == 0o644
+
+
+def test_unchanged_file_is_copied_once_for_a_worker(streaming, write, monkeypatch):
+    write("side", "s\n")
+    copies, copy = [], shutil.copy2
+    monkeypatch.setattr(shutil, "copy2", lambda *paths: copies.append(copy(*paths)))
+    streaming("-input in --split-records 1 -files side -mapper 'cat side' -reducer 'cat side -'")
+    assert (len(output_lines("out")), len(copies)) == (4, 1)
+
+
+@pytest.mark.parametrize(
+    "mapper",
+    [
+        "bin/m.py",
+        f"{sys.executable} -u bin/m.py",
+        f"env A=1 {sys.executable} ./bin/m.py",
+        "awk -f m.awk",
+        "sh -c 'cat | bin/m.py 2>&1 | tee m.awk'",
+        f"bash -c 'cat >m.awk; {sys.executable} bin/m.py <m.awk'",
+    ],
+)
+def test_scripts_that_are_not_sent_run_from_the_users_directory(streaming, script, mapper):
+    script("bin/m.py", f"#!{sys.executable}\nimport beside\n")
+    script("bin/beside.py", "print(input())")
+    script("m.awk", "NR == 1")
+    streaming("-input in", "-mapper", mapper)
+    assert (output_lines("out"), Path("m.awk").read_text()) == (["the cat\t"], "NR == 1")
+
+
+def test_hints_about_commands(streaming, monkeypatch):
+    assert "without a shell" in streaming("-input in -mapper 'cat | sort'", status=1)
+    assert "only the files that are sent" in streaming("-input in -mapper 'cat in'", status=1)
+    assert "without a shell" not in streaming("-input in", "-mapper", "tr '|' ' '")
+    monkeypatch.setattr("mloop.languages.streaming.process._PATIENCE_SECONDS", 0)
+    assert ">/dev/null" in streaming("-input in --overwrite", "-mapper", "sh -c 'sleep 1 & cat'")
+
+
+def test_misspelt_properties_are_pointed_out(streaming):
+    errors = streaming("-input in -D mapreduce.job.reducs=2 -D mapreduc.job.maps=2 -D my.job.name=x")
+    assert "mapreduce.job.reducs is unknown (the nearest is mapreduce.job.reduces)" in errors
+    assert "the nearest is mapreduce.job.maps" in errors
+    assert "tunes" not in errors
+    assert "my.job.name" not in errors
 
 
 def test_same_output_at_any_split_size_and_memory(streaming, write):
@@ -186,6 +267,7 @@ def test_skipping_finds_the_bad_record(streaming):
         ("mapper", "sh -c 'exec 3<&0; sleep 3 <&3 >/dev/null & echo gone'", 1),
         ("mapper", "tr '\\n' '\\r'", 30_000),
         ("mapper", "sed 's/$/\\r/'", 30_000),
+        ("mapper", "sh -c '(sleep 0.3; echo late) & cat'", 30_001),
         ("mapper", "tr -d '\\n'", 1),
     ],
 )
@@ -209,7 +291,7 @@ def test_endless_line_is_refused(streaming, monkeypatch):
         (b"#!/usr/bin/python0\n", 0o755, "-mapper m", "the interpreter '/usr/bin/python0', which is not"),
         (b"#!/usr/bin/env python0\n", 0o755, "-reducer m", "the interpreter 'python0', which is not"),
         (b"\xef\xbb\xbf#!/bin/sh\n", 0o755, "-mapper m", "byte order mark"),
-        (b"#!/bin/sh\n", 0o755, "-mapper m -file in", "there is no program m in the task's directory"),
+        (b"#!/bin/sh\n", 0o755, "-mapper n -file m", "there is no program n in the task's directory"),
     ],
 )
 def test_scripts_that_cannot_run_are_diagnosed(streaming, script, text, mode, mapper, diagnosis):
@@ -245,7 +327,7 @@ def test_script_without_interpreter_line_goes_to_the_shell(streaming, script):
         ("-numReduceTasks two", "mapreduce.job.reduces cannot be 'two'"),
         ("-numReduceTasks 9999999", "limit"),
         ("-D textinputformat.record.delimiter=x", "textinputformat.record.delimiter"),
-        ("-D stream.num.map.output.key.field=2", "stream.num.map.output.key.field"),
+        ("-D stream.num.map.output.key.field=2", "nearest is stream.num.map.output.key.fields"),
         ("-D mapred.output.value.groupfn.class=A", "mapreduce.job.output.group.comparator.class"),
         ("-D mapred.output.compress=true -D mapred.output.compression.codec=SnappyCodec", "SnappyCodec"),
         ("-D mapred.output.compress=yes", "true or false"),

@@ -63,7 +63,7 @@ class Runner:
         with closing(TaskFiles()) as files, entered(session), watched(session):
             session.params = {FILE_NAMES: self._gather(files)}
             imports = [files.add(path) for path in job.options.py_files]
-            steps = translate(job, inputs, imports, session, self._keeps_output)
+            steps = translate(job, inputs, files.paths, imports, session, self._keeps_output)
             if self._output and len(steps) > 1:
                 # Or the output would be refused only after the earlier steps have run.
                 paths = [path for path in inputs if not listing.is_stream(path)]

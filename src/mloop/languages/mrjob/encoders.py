@@ -3,6 +3,7 @@
 Each pair is encoded, or frozen, before the job goes on, since the job may then change it.
 """
 
+import reprlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -77,11 +78,11 @@ class Encoder:
         self.taken: list[Any] = []
         """One entry for each pair of the batch being filled."""
 
-    def batches(self, pairs: Iterator[Pair]) -> Iterator[Batch]:
-        """Yield all of `pairs`. Whatever the job or its protocol raises comes through."""
+    def batches(self, pairs: Iterator[Pair], method: object) -> Iterator[Batch]:
+        """Yield all of a method's `pairs`. Whatever the job or its protocol raises comes through."""
         while True:
             self.taken.clear()
-            if (batch := self._take(islice(pairs, self._limit))) is None:
+            if (batch := self._take(islice(pairs, self._limit), method)) is None:
                 return
             fitting = 2 * BATCH_BYTES * len(self.taken) // batch.nbytes
             is_last = len(self.taken) < self._limit
@@ -90,23 +91,48 @@ class Encoder:
             if is_last:
                 return
 
-    def _take_json(self, pairs: Iterator[Pair]) -> Batch | None:
+    def _take_json(self, pairs: Iterator[Pair], method: object) -> Batch | None:
         keys, values, freeze = self.taken, [], json_columns.freeze
-        for key, value in pairs:
-            keys.append(key if type(key) is str else freeze(key))
-            values.append(value if type(value) is int else freeze(value))
+        for pair in pairs:
+            try:
+                key, value = pair
+                keys.append(key if type(key) is str else freeze(key))
+                values.append(value if type(value) is int else freeze(value))
+            except Exception as error:
+                self._blame(error, method, pair)
+                raise
         if not keys:
             return None
         return self._destination.of_halves(json_columns.encode(keys), json_columns.encode(values, b"\t"))
 
-    def _take_lines(self, pairs: Iterator[Pair]) -> Batch | None:
+    def _take_lines(self, pairs: Iterator[Pair], method: object) -> Batch | None:
         lines, write = self.taken, self._write
-        for key, value in pairs:
-            line = write(key, value)
-            if type(line) is not bytes:
-                line = _as_bytes(line, write)
-            lines.append(line)
+        for pair in pairs:
+            try:
+                key, value = pair
+                line = write(key, value)
+                lines.append(line if type(line) is bytes else _as_bytes(line, write))
+            except Exception as error:
+                self._blame(error, method, pair)
+                raise
         return self._destination.of_lines(b"\n".join([*lines, b""])) if lines else None
+
+    def _blame(self, error: Exception, method: object, pair: object) -> None:
+        """Add to an error what its traceback cannot show, since the method had already yielded."""
+        owner = getattr(self._write, "__self__", None)
+        protocol = _name(self._write if owner is None else type(owner))
+        code = getattr(method, "__code__", None)
+        where = f" ({code.co_filename}, line {code.co_firstlineno})" if code else ""
+        error.add_note(
+            f"{_name(method)}(){where} yielded {reprlib.repr(pair)}, "
+            f"which {protocol} cannot write as a key and a value"
+        )
+        if type(owner).__module__ == JSONProtocol.__module__:
+            error.__traceback__ = None  # Only a protocol of the user's own has frames worth showing.
+
+
+def _name(thing: object) -> str:
+    return str(getattr(thing, "__name__", thing))
 
 
 def _as_bytes(line: Any, write: Write) -> bytes:

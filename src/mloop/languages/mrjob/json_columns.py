@@ -1,6 +1,8 @@
 """JSONProtocol for a whole column at a time, with the bytes of `json.dumps`."""
 
 import json
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import Any, cast
 
 import numpy as np
@@ -15,10 +17,25 @@ Frozen = str | int | bytes
 """A str or an int that is still to be encoded, or the JSON of anything else."""
 
 _encode_text = json.encoder.encode_basestring_ascii
-# `json.dumps` makes one of these for each call, which takes longer than encoding a small tuple.
-_encode = json.encoder.c_make_encoder(  # type: ignore[attr-defined]
-    None, json.JSONEncoder().default, _encode_text, None, ": ", ", ", False, False, True
-)
+
+
+def _encoder() -> Callable[[Any, int], Iterable[str]]:
+    """Return a function from a value and an indentation to pieces of JSON.
+
+    `json.dumps` makes a C encoder for each call, which takes longer than encoding a small tuple. That class
+    is private, so it is used only if it behaves as expected.
+    """
+    sample = [{"é": (1, -0.5), 2: None}, True, float("inf"), "\n"]
+    with suppress(Exception):
+        encode = json.encoder.c_make_encoder(  # type: ignore[attr-defined]
+            None, json.JSONEncoder().default, _encode_text, None, ": ", ", ", False, False, True
+        )
+        if all("".join(encode(value, 0)) == json.dumps(value) for value in (sample, *sample)):
+            return cast(Callable[[Any, int], Iterable[str]], encode)
+    return lambda value, _: [json.dumps(value)]
+
+
+_encode = _encoder()
 
 
 def freeze(value: Any) -> Frozen:

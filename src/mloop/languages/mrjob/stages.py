@@ -22,7 +22,7 @@ from mloop.formats.encodings import Encoding
 from mloop.formats.text import TextRecords
 from mloop.languages.mrjob import decoders, json_columns
 from mloop.languages.mrjob.encoders import Destination, Encoder, Output, Shuffle, belongs_to, shuffled_lines
-from mloop.languages.mrjob.program import Program
+from mloop.languages.mrjob.program import Program, Visit
 from mloop.languages.python.functions import USER_ERRORS, blaming, explain
 from mloop.languages.streaming.keyfields import plain_keys
 from mloop.languages.streaming.lines import Cut
@@ -66,7 +66,7 @@ class _Arguments:
 def _hook(step: MRStep, name: str, encoder: Encoder) -> Iterator[Batch]:
     if method := step[name]:
         with blaming(f"{name}()"):
-            yield from encoder.batches(_pairs([method()]))
+            yield from encoder.batches(_pairs([method()]), method)
 
 
 def _content(records: Records) -> bytes:
@@ -111,11 +111,16 @@ class StepMapper(_Part, Mapper):
     packs = False
 
     def map(self, chunks: Iterator[Records]) -> Iterator[Batch]:
+        return self.program.run(self.role, lambda visit: self._map(visit, chunks))
+
+    def _map(self, visit: Visit, chunks: Iterator[Records]) -> Iterator[Batch]:
         environment = self.program.environment
-        output = map_through(self.command, environment, chunks, _content) if self.command else None
+        output = (
+            map_through(self.command, environment, visit.folder, chunks, _content) if self.command else None
+        )
         if not self.has_methods:
             return map(self.destination.of_lines, output or map(_content, chunks))
-        return self._call(self._filtered(output) if output else chunks)
+        return self._call(visit, self._filtered(output) if output else chunks)
 
     def _filtered(self, output: Iterator[bytes]) -> Iterator[Records]:
         offset = 0
@@ -123,17 +128,17 @@ class StepMapper(_Part, Mapper):
             yield TextRecords(f"{context.task().input_path} as filtered", offset, data, Encoding())
             offset += len(data)
 
-    def _call(self, chunks: Iterator[Records]) -> Iterator[Batch]:
+    def _call(self, visit: Visit, chunks: Iterator[Records]) -> Iterator[Batch]:
         # The task knows its file only once it has begun to read.
         first = next(chunks, None)
-        step, read, write = self.program.start("mapper")
+        step, read, write = visit.start()
         encoder = Encoder(write, self.destination)
         yield from _hook(step, "mapper_init", encoder)
         for records in chain([first] if first else [], chunks):
             assert isinstance(records, TextRecords)
             given, outputs = self._outputs(step, read, records)
             try:
-                yield from encoder.batches(_pairs(outputs))
+                yield from encoder.batches(_pairs(outputs), step["mapper_raw"] or step["mapper"])
                 given.check_ended()
             except USER_ERRORS as error:
                 raise BadRecord(explain(error), records, given.latest) from error
@@ -185,21 +190,24 @@ class StepReducer(_Part, Reducer):
     exhaustive = True
 
     def reduce(self, groups: Iterator[Groups]) -> Iterator[Batch]:
+        return self.program.run(self.role, lambda visit: self._reduce(visit, groups))
+
+    def _reduce(self, visit: Visit, groups: Iterator[Groups]) -> Iterator[Batch]:
         if self.command is None:
-            return self._call(groups) if self.has_methods else self._pass(groups)
+            return self._call(visit, groups) if self.has_methods else self._pass(groups)
         lines = (shuffled_lines(some.records()) for some in groups)
-        output = self.command.run(lines, self.program.environment.of(context.task()))
+        output = self.command.run(lines, self.program.environment.of(context.task()), visit.folder)
         if not self.has_methods:
             return map(self.destination.of_lines, output)
-        return self._call(grouping.from_sorted(map(self.shuffle.of_lines, output)))
+        return self._call(visit, grouping.from_sorted(map(self.shuffle.of_lines, output)))
 
     def _pass(self, groups: Iterator[Groups]) -> Iterator[Batch]:
         for some in groups:
             records = some.records()
             yield replace(Output().of_halves(plain_keys(records.keys), records.values), origins=records.keys)
 
-    def _call(self, groups: Iterator[Groups]) -> Iterator[Batch]:
-        step, read, write = self.program.start(self.role)
+    def _call(self, visit: Visit, groups: Iterator[Groups]) -> Iterator[Batch]:
+        step, read, write = visit.start()
         encoder = Encoder(write, self.destination)
         for batch in _hook(step, f"{self.role}_init", encoder):
             # The least of keys, so that headings stay on top.
@@ -211,9 +219,9 @@ class StepReducer(_Part, Reducer):
                 outputs = map(step[self.role], given, calls.values)
                 try:
                     if self.tracks_origins:
-                        yield from _with_origins(encoder, outputs, calls.origins)
+                        yield from _with_origins(encoder, outputs, step[self.role], calls.origins)
                     else:
-                        yield from encoder.batches(_pairs(outputs))
+                        yield from encoder.batches(_pairs(outputs), step[self.role])
                     given.check_ended()
                 except USER_ERRORS as error:
                     key = calls.keys[given.latest]
@@ -221,7 +229,9 @@ class StepReducer(_Part, Reducer):
         yield from _hook(step, f"{self.role}_final", encoder)
 
 
-def _with_origins(encoder: Encoder, outputs: Iterator[Any], origins: columns.Column) -> Iterator[Batch]:
+def _with_origins(
+    encoder: Encoder, outputs: Iterator[Any], method: object, origins: columns.Column
+) -> Iterator[Batch]:
     """Yield the output of some calls, each line with the origin of the call that made it."""
     starts: list[int] = []
     earlier_calls = 0
@@ -231,7 +241,7 @@ def _with_origins(encoder: Encoder, outputs: Iterator[Any], origins: columns.Col
             starts.append(len(encoder.taken))
             yield output
 
-    for batch in encoder.batches(_pairs(noted())):
+    for batch in encoder.batches(_pairs(noted()), method):
         calls = earlier_calls - 1 + np.searchsorted(starts, np.arange(len(encoder.taken)), "right")
         if len(batch) > len(calls):
             calls = np.repeat(calls, [1 + line.count(b"\n") for line in encoder.taken])

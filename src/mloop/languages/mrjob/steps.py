@@ -11,7 +11,10 @@ from mloop.errors import Refused
 from mloop.formats.text_output import TextWriter
 from mloop.languages.mrjob.encoders import Destination, Output, Shuffle
 from mloop.languages.mrjob.program import Program
+from mloop.languages.mrjob.script import Script
 from mloop.languages.mrjob.stages import FileNames, StepMapper, StepReducer
+from mloop.languages.streaming.command import shell_advice
+from mloop.languages.streaming.directory import Directories
 from mloop.languages.streaming.process import Command
 from mloop.languages.streaming.properties import Properties
 from mloop.languages.streaming.settings import Environment, Settings, hadoop_class
@@ -97,7 +100,12 @@ def _jobconf(job: MRJob, step: MRStep) -> dict[str, str]:
 
 
 def translate(
-    job: MRJob, inputs: Sequence[str], imports: Sequence[str], session: Session, keeps_output: bool
+    job: MRJob,
+    inputs: Sequence[str],
+    files: Sequence[str],
+    imports: Sequence[str],
+    session: Session,
+    keeps_output: bool,
 ) -> list[tuple[Job, dict[str, Any]]]:
     """Return each step's job with the options to run it with, or refuse.
 
@@ -107,6 +115,13 @@ def translate(
     _check(job, steps)
     has_commands = any(_command(step, role) for step in steps for role in ROLES)
     own_lines = not has_commands and not _overrides(job, "pick_protocols")
+    for given in (step[f"{role}_cmd"] for step in steps for role in ROLES):
+        if isinstance(given, str) and (advice := shell_advice(given)):
+            session.warn(advice)
+    # As in mrjob, inline tasks use the class that is already loaded.
+    stays = session.options.workers == 0
+    source = type(job) if stays else Script.of(type(job)) or type(job)
+    directories = Directories(files, cached=session.options.engine == "hadoop")
 
     def one(number: int, step: MRStep) -> tuple[Job, dict[str, Any]]:
         jobconf = _jobconf(job, step)
@@ -116,9 +131,7 @@ def translate(
             properties = Properties([*_VALUE_IN_KEY.items(), *jobconf.items()])
         settings = Settings(properties, session.warn)
         environment = Environment(jobconf, job.options.cmdenv or {}, local="file://")
-        program = Program(
-            type(job), job._cl_args, number, environment, [".", *imports], session.options.workers == 0
-        )
+        program = Program(source, job._cl_args, number, environment, directories, [".", *imports], stays)
         roles, is_last = step.roles(number), number == len(steps) - 1
         shuffles = "reducer" in roles or "combiner" in roles
         if shuffles and 0 in (settings.reducers, session.options.reducers):

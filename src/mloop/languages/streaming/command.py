@@ -2,10 +2,11 @@
 
 import os
 import re
+import shlex
 import shutil
 from collections.abc import Mapping, Sequence
 
-_SHELLS = ("sh", "bash", "dash", "ksh", "zsh")
+SHELLS = ("sh", "bash", "dash", "ksh", "zsh")
 
 
 class CannotRun(Exception):
@@ -16,6 +17,17 @@ def split(command: str) -> list[str]:
     """Split at spaces and quotes as Hadoop does, which is not as a shell does: a quote also ends a word."""
     matches = re.findall(r"""'([^']*)'?|"([^"]*)"?|([^ '"]+)""", command)
     return [word for word in map("".join, matches) if word]
+
+
+def shell_advice(command: str) -> str | None:
+    """Return a warning if a command has an unquoted word that only a shell would understand."""
+    unquoted = re.sub(r"""("[^"]*"|'[^']*')""", "x", command)
+    if found := re.search(r"(?<= )(\|\|?|&&|;|<|\d?>>?(&\d)?)(?= |$)", unquoted):
+        return (
+            f"`{command}` runs without a shell, as on Hadoop, so {found[0]} is an ordinary argument. "
+            f"For a shell, write: bash -c {shlex.quote(command)}"
+        )
+    return None
 
 
 def _first_line(path: str) -> bytes:
@@ -61,6 +73,6 @@ def resolve(words: Sequence[str], folder: str, variables: Mapping[str, str]) -> 
     if first_line.startswith(b"#!"):
         _check_line_ends(name, first_line)
         _check_interpreter(name, first_line, path)
-    if os.path.basename(name) in _SHELLS and arguments:
+    if os.path.basename(name) in SHELLS and arguments:
         _check_line_ends(arguments[0], _first_line(os.path.join(folder, arguments[0])))
     return [program, *arguments]

@@ -36,7 +36,7 @@ def _unpack(archive: str, name: str, folder: str) -> None:
 
 
 class TaskFiles:
-    """A private folder with all that the tasks' directory must hold. It lasts as long as this object."""
+    """A private folder with all that tasks get copies of. It lasts as long as this object."""
 
     def __init__(self) -> None:
         self._scratch = Scratch()

@@ -10,8 +10,9 @@ from mloop.api.job import Job
 from mloop.core.stages import Reducer
 from mloop.errors import Refused
 from mloop.formats.text_output import TextWriter
-from mloop.languages.streaming import command
+from mloop.languages.streaming import command, scripts
 from mloop.languages.streaming.aggregate import Aggregate
+from mloop.languages.streaming.directory import Directories
 from mloop.languages.streaming.files import TaskFiles
 from mloop.languages.streaming.keyfields import KeyField
 from mloop.languages.streaming.lines import Cut
@@ -53,7 +54,8 @@ class Translation:
         warn: Callable[[str], None],
     ) -> None:
         self._given, self._properties, self._files, self._warn = given, properties, files, warn
-        self._is_local = options.engine == "local"
+        self._engine = options.engine
+        self._directories = Directories(files.paths, cached=options.engine == "hadoop")
         settings = Settings(properties, warn)
         reducers = 0 if given.reducer == "NONE" else 1 if settings.reducers is None else settings.reducers
         name = settings.name or "streaming"
@@ -69,7 +71,9 @@ class Translation:
         mapping, source = self._command("mapper", given.mapper, "IdentityMapper"), self._input(input_format)
         by_offset = mapping is None and source.cut is None
         order = (settings.order or [KeyField(b"\t", flags="n")] * by_offset) if reducers else []
-        mapper = CommandMapper(mapping, self._environment, source, settings.map_output, order)
+        mapper = CommandMapper(
+            mapping, self._environment, self._directories, source, settings.map_output, order
+        )
         reducer = combiner = None
         if reducers:
             reducer, combiner = self._reducer(), self._combiner(order)
@@ -127,19 +131,24 @@ class Translation:
         program = os.path.normpath(words[0])
         if program in self._files and self._files.make_runnable(program):
             self._warn(f"{program} is not executable, so the tasks get a copy with the run bit (chmod +x)")
+        if advice := command.shell_advice(text):
+            self._warn(advice)
+        if self._engine != "hadoop":
+            words = scripts.anchored(words, self._files)
         found = Command(role, text, words, self._harmless, self._report_prefix)
         # Other machines have other programs, so there each task checks for itself.
-        if self._is_local:
-            folder = self._files.folder if self._files.paths else "."
+        if self._engine == "local":
             try:
-                command.resolve(words, folder, {**os.environ, **self._given.variables})
+                command.resolve(words, self._files.folder, {**os.environ, **self._given.variables})
             except command.CannotRun as error:
                 raise Refused(f"{found.name} cannot run: {error}") from None
         return found
 
     def _reducing(self, role: str, text: str | None, order: Sequence[KeyField]) -> Reducer | None:
         if found := self._command(role, text, "IdentityReducer"):
-            return CommandReducer(found, self._environment, self._reduce_input, self._reduce_output, order)
+            return CommandReducer(
+                found, self._environment, self._directories, self._reduce_input, self._reduce_output, order
+            )
         return None
 
     def _reducer(self) -> Reducer:

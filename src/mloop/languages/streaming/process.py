@@ -27,6 +27,7 @@ _LONGEST_MESSAGE = 1 << 16
 _POLL_MILLISECONDS = 200
 _SHORT_READ = 32 << 10
 _PAUSE_SECONDS = 0.001
+_PATIENCE_SECONDS = 2.0
 
 
 class CommandFailed(TaskError):
@@ -37,7 +38,7 @@ class _Output:
     """Gathers a command's stdout into runs of whole lines."""
 
     def __init__(self, name: str) -> None:
-        self._name = name
+        self.name = name
         self._pieces: list[bytes] = []
         self._size = 0
 
@@ -51,7 +52,7 @@ class _Output:
         self._pieces.append(piece)
         if self._size > limits.RECORD_BYTES:
             limit = limits.RECORD_BYTES >> 20
-            raise TaskError(f"{self._name} wrote a line that is longer than the limit of {limit:,} MiB")
+            raise TaskError(f"{self.name} wrote a line that is longer than the limit of {limit:,} MiB")
 
     def flush(self) -> Iterator[bytes]:
         data = b"".join(self._pieces)
@@ -110,17 +111,17 @@ class Command:
     def name(self) -> str:
         return f"the {self.role} `{self.text}`"
 
-    def _start(self, variables: Mapping[str, str]) -> "subprocess.Popen[bytes]":
-        environment = {**os.environ, **variables}
+    def _start(self, variables: Mapping[str, str], folder: str) -> "subprocess.Popen[bytes]":
+        environment = {**os.environ, "PWD": folder, **variables}
 
         def start(arguments: list[str]) -> "subprocess.Popen[bytes]":
             pipe = subprocess.PIPE
             return subprocess.Popen(
-                arguments, bufsize=0, stdin=pipe, stdout=pipe, stderr=pipe, env=environment
+                arguments, bufsize=0, stdin=pipe, stdout=pipe, stderr=pipe, env=environment, cwd=folder
             )
 
         try:
-            arguments = command.resolve(self.words, ".", environment)
+            arguments = command.resolve(self.words, folder, environment)
             try:
                 return start(arguments)
             except OSError as error:
@@ -128,17 +129,17 @@ class Command:
                     raise
                 # Java, like a shell, takes a file without a #! line for a shell script.
                 print(f"mloop: {self.words[0]} has no #! line, so /bin/sh runs it", file=sys.stderr)
-                return start(command.resolve(["/bin/sh", *arguments], ".", environment))
+                return start(command.resolve(["/bin/sh", *arguments], folder, environment))
         except (command.CannotRun, OSError) as error:
             raise TaskError(f"{self.name} cannot run: {error}") from None
 
-    def run(self, inputs: Iterable[Data], variables: Mapping[str, str]) -> Iterator[bytes]:
+    def run(self, inputs: Iterable[Data], variables: Mapping[str, str], folder: str) -> Iterator[bytes]:
         """Yield the output in runs of whole lines, each ended by LF. Raises `CommandFailed` after the last.
 
         Input that the command does not stay to read is dropped.
         """
         messages = _Messages(self.report_prefix)
-        with self._start(variables) as process:
+        with self._start(variables, folder) as process:
             try:
                 yield from _exchange(process, iter(inputs), _Output(self.name), messages)
             finally:
@@ -148,6 +149,8 @@ class Command:
             said = f". Its stderr ends with:{tail}" if tail else ", and wrote nothing to stderr"
             if status == 1 and os.path.basename(self.words[0]).endswith("grep"):
                 said += "\ngrep does so if no line matches; see stream.non.zero.exit.is.failure"
+            if "No such file" in tail:
+                said += "\nA task runs in a directory of its own, which holds only the files that are sent"
             raise CommandFailed(f"{self.name} {describe_exit(status)}{said}", crashed=status < 0)
 
 
@@ -173,9 +176,20 @@ def _exchange(
         del waiting[pipe]
 
     unsent = memoryview(b"")
+    last_heard, has_told = time.monotonic(), False
     # A process that the command left in the background may hold the other two pipes for ever.
     while waiting and (stdout in waiting or process.poll() is None):
-        for pipe, _ in poller.poll(_POLL_MILLISECONDS):
+        if (events := poller.poll(_POLL_MILLISECONDS)) or process.poll() is None:
+            last_heard = time.monotonic()
+        elif not has_told and stdout in waiting and time.monotonic() - last_heard > _PATIENCE_SECONDS:
+            # Nothing tells whether it will write, as the `sort` of `tee >(sort)` does, so the wait goes on.
+            has_told = True
+            print(
+                f"mloop: {output.name} has ended, and the task waits for a background process that could "
+                "still write to its stdout. If that has no output, start it with >/dev/null",
+                file=sys.stderr,
+            )
+        for pipe, _ in events:
             if pipe == stdin:
                 data: Data | None = unsent if unsent else next(inputs, None)
                 try:

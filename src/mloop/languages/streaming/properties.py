@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 
 from mloop.errors import Refused
 
@@ -60,6 +61,22 @@ _MOST_EXPANSIONS = 20
 def variable_names(name: str) -> list[str]:
     """Return the environment variables that hold a property, the one for its own name first."""
     return [re.sub(r"[^A-Za-z0-9]", "_", known) for known in (name, _OTHER_NAME.get(name)) if known]
+
+
+def unknown(name: str) -> str | None:
+    """Say that a name is none of Hadoop's, and which is nearest, if it looks like a misspelling of one."""
+    import difflib
+
+    listed = Path(__file__).with_name("property_names.txt").read_text().splitlines()
+    known = {line for line in listed if not line.startswith("#")}.union(_OTHER_NAME)
+    if name in known:
+        return None
+    # The list is full only for these families. A name outside them may well be the job's own.
+    is_listed_family = name.startswith(("mapreduce.", "mapred.", "stream."))
+    nearest = difflib.get_close_matches(name, sorted(known), 1, 0.6 if is_listed_family else 0.92)
+    if nearest:
+        return f"the property {name} is unknown (the nearest is {nearest[0]})"
+    return f"the property {name} is unknown" if is_listed_family else None
 
 
 def variables(properties: Mapping[str, object]) -> dict[str, str]:

@@ -17,7 +17,7 @@ from mloop.errors import Refused
 from mloop.languages.streaming import keyfields
 from mloop.languages.streaming.lines import Cut
 from mloop.languages.streaming.partitioners import KeyFieldPartitioner, StringPartitioner, TextPartitioner
-from mloop.languages.streaming.properties import Properties, variables
+from mloop.languages.streaming.properties import Properties, unknown, variables
 from mloop.options import Options
 
 _CODECS = {
@@ -127,12 +127,14 @@ class Settings:
         """Return what the properties add to a run's options. Call it last: it deals with all unread ones."""
         for_hadoop = {}
         for name, value in self.properties.unread().items():
-            if not name.startswith((*_HADOOPS_OWN, "aggregate.max.")):
-                continue
-            if _REFUSED.fullmatch(name):
-                raise Refused(f"the property {name} is not supported")
-            for_hadoop[name] = value
-            if options.engine != "hadoop":
+            is_hadoops, misspelt = name.startswith((*_HADOOPS_OWN, "aggregate.max.")), unknown(name)
+            if is_hadoops and _REFUSED.fullmatch(name):
+                raise Refused(misspelt or f"the property {name} is not supported")
+            if is_hadoops:
+                for_hadoop[name] = value
+            if misspelt:
+                self._warn(f"{misspelt}, so it only sets a variable")
+            elif is_hadoops and options.engine != "hadoop":
                 self._warn(f"{name} tunes Hadoop, so on the {options.engine} engine it only sets a variable")
         return {
             "properties": for_hadoop if options.engine == "hadoop" else None,

@@ -11,6 +11,7 @@ from mloop.core.records import BadRecord, Records
 from mloop.core.stages import Mapper, Reducer
 from mloop.formats.text import TextRecords
 from mloop.formats.text_output import TextWriter
+from mloop.languages.streaming.directory import Directories
 from mloop.languages.streaming.keyfields import KeyField, plain_keys, sort_keys
 from mloop.languages.streaming.lines import Cut, Data, as_lines
 from mloop.languages.streaming.process import Command, CommandFailed
@@ -29,14 +30,18 @@ def ordered(keys: Column, values: Column, order: Sequence[KeyField]) -> Batch:
 
 
 def map_through(
-    command: Command, environment: Environment, chunks: Iterator[Records], as_input: Callable[[Records], Data]
+    command: Command,
+    environment: Environment,
+    folder: str,
+    chunks: Iterator[Records],
+    as_input: Callable[[Records], Data],
 ) -> Iterator[bytes]:
     """Yield a command's output for a map's input. Nothing tells which record made a command fail."""
     # The task knows its file only once it has begun to read.
     first = next(chunks, None)
     inputs = map(as_input, chain([first] if first else [], chunks))
     try:
-        yield from command.run(inputs, environment.of(context.task()))
+        yield from command.run(inputs, environment.of(context.task()), folder)
     except CommandFailed as failure:
         if first is None:
             failure.place = context.task().input_path
@@ -71,6 +76,7 @@ class CommandMapper(Mapper):
     command: Command | None
     """None is Hadoop's IdentityMapper."""
     environment: Environment
+    directories: Directories
     input: Input
     cut: Cut
     order: Sequence[KeyField]
@@ -82,9 +88,13 @@ class CommandMapper(Mapper):
         if self.command is None:
             pairs = map(self.input.pairs, chunks)
         else:
-            pairs = map(self.cut.apply, map_through(self.command, self.environment, chunks, self.input.lines))
+            pairs = map(self.cut.apply, self._through(self.command, chunks))
         for keys, values in pairs:
             yield ordered(keys, values, self.order)
+
+    def _through(self, command: Command, chunks: Iterator[Records]) -> Iterator[bytes]:
+        with self.directories.private() as folder:
+            yield from map_through(command, self.environment, folder, chunks, self.input.lines)
 
 
 class PassingReducer(Reducer):
@@ -102,6 +112,7 @@ class PassingReducer(Reducer):
 class CommandReducer(Reducer):
     command: Command
     environment: Environment
+    directories: Directories
     separator: bytes
     cut: Cut
     order: Sequence[KeyField] = ()
@@ -116,8 +127,9 @@ class CommandReducer(Reducer):
             return
         records = PassingReducer().reduce(chain([first], groups))
         inputs = (as_lines(batch.keys, self.separator, batch.values) for batch in records)
-        for data in self.command.run(inputs, self.environment.of(context.task())):
-            yield ordered(*self.cut.apply(data), self.order)
+        with self.directories.private() as folder:
+            for data in self.command.run(inputs, self.environment.of(context.task()), folder):
+                yield ordered(*self.cut.apply(data), self.order)
 
 
 class LazyWriter(TextWriter):
