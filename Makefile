@@ -10,10 +10,10 @@ demo: .venv/.base
 	@echo; echo 'The commonest words:'; sort -k2,2nr .venv/demo/part-* | sed -n 1,15p
 
 test: .venv/.test
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest -n 2 --dist loadgroup
 
 quick: .venv/.test
-	$(BIN)/python -m pytest -m 'not (slow or hadoop or sml or mpi or browser)'
+	$(BIN)/python -m pytest -n 2 --dist loadgroup -m 'not (slow or hadoop or sml or mpi or browser)'
 
 lint: .venv/.test .venv/.lint
 	$(BIN)/ruff check

@@ -23,6 +23,7 @@ REPEAT_SECONDS = 4
 _ENGINE_NEEDS = {"local": (), "hadoop": ("javac", "mvn", "hdfs_native"), "mpi": ("mpiexec", "mpi4py")}
 _SPARK_OPTIONS = "--driver-memory 4g --conf spark.ui.enabled=false"
 _ENVIRONMENT = {
+    "PYTHONUNBUFFERED": "",
     "PYTHONPATH": str(ROOT / "bench/jobs"),
     "LC_ALL": "C.UTF-8",
     "PYSPARK_SUBMIT_ARGS": f"--master local[{CORES}] {_SPARK_OPTIONS} pyspark-shell",

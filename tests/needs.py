@@ -24,8 +24,12 @@ def missing(marker):
     return absent
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
+        # One process runs all the tests that share the cluster, while another runs the rest.
+        group = "hadoop" if item.get_closest_marker("hadoop") else item.nodeid.partition("::")[0]
+        item.add_marker(pytest.mark.xdist_group(group))
         for marker in PROGRAMS:
             if item.get_closest_marker(marker) and missing(marker):
                 item.add_marker(pytest.mark.skip(reason=f"needs {' and '.join(missing(marker))}"))

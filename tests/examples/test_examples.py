@@ -80,13 +80,11 @@ def hadoop_runs(on_hadoop, tmp_path_factory):
 
 
 @pytest.mark.hadoop
-@pytest.mark.xdist_group("examples")
 @each_case
 def test_hadoop(case, hadoop_runs):
     hadoop_runs[case].result()
 
 
 @pytest.mark.hadoop
-@pytest.mark.xdist_group("examples")
 def test_hadoop_tasks_do_not_compile_the_kernel(hadoop_runs):
     assert hadoop_runs["kernel"].result() == {"compiled": 0}

@@ -13,6 +13,8 @@ from mloop.core.tally import Tally
 
 # Beyond this, a bigger buffer loses more to cache misses than it gains in repeats.
 _MOST_MEMORY = 256 << 20
+_LEAST_MEMORY = 16 << 20
+_GROWTH = 16
 # A combiner that keeps more than this share of a full buffer costs more than it saves.
 _WORTHWHILE = 0.8
 
@@ -28,6 +30,7 @@ class _Combining:
         self._few = 0 if reducer.exhaustive else 1
         self._tally: Tally | None = None
         self._buffer = Buffer()
+        self._first_try = _LEAST_MEMORY
         self.pays = True
 
     def add(self, batch: Batch) -> Iterator[Batch]:
@@ -36,16 +39,27 @@ class _Combining:
         elif not self._tally and not self._buffer.rows and columns.is_constant(batch.values):
             self._tally = Tally(batch.values.take([0]), self._memory)
         if self._tally:
-            rows, has_room = self._tally.rows + len(batch), self._tally.add(batch.keys)
-        else:
-            self._buffer.add(batch)
-            rows, has_room = self._buffer.rows, self._buffer.cost < self._memory
-        if not has_room:
-            kept = 0
-            for piece in self.drain() if self._tally else self._keeping(self.drain()):
-                kept += len(piece)
-                yield piece
-            self.pays = self._reducer.exhaustive or kept + self._buffer.rows <= _WORTHWHILE * rows
+            rows = self._tally.rows + len(batch)
+            if not self._tally.add(batch.keys):
+                yield from self._judging(self.drain(), rows)
+            return
+        self._buffer.add(batch)
+        if self._buffer.cost >= self._memory:
+            rows = self._buffer.rows
+            yield from self._judging(self._keeping(self.drain()), rows)
+        elif self._buffer.cost >= self._first_try and not self._reducer.exhaustive:
+            # Few keys need no large buffer, whose fresh memory is slow to get. Many keys make it grow.
+            for piece in self.drain():
+                self._buffer.add(piece)
+            self._first_try = max(self._first_try, _GROWTH * self._buffer.cost)
+
+    def _judging(self, combined: Iterator[Batch], rows: int) -> Iterator[Batch]:
+        """Yield what is left of `rows` records, and decide whether to go on combining."""
+        kept = 0
+        for piece in combined:
+            kept += len(piece)
+            yield piece
+        self.pays = self._reducer.exhaustive or kept + self._buffer.rows <= _WORTHWHILE * rows
 
     def _keeping(self, combined: Iterator[Batch]) -> Iterator[Batch]:
         """Put a small remainder back, to be combined with what follows, and yield a large one."""

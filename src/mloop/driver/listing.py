@@ -1,27 +1,17 @@
 """Finding the files that an input names."""
 
 import os
-import re
 import shutil
 import stat
 import sys
 from collections.abc import Iterator
-from fnmatch import fnmatchcase
 
 from mloop import fs
 from mloop.core.records import InputFile
 from mloop.errors import JobFailed, Refused
 from mloop.fs import FileInfo
+from mloop.fs.globbing import matches, visible
 from mloop.scratch import Scratch
-
-_WILDCARD = re.compile(r"[*?\[]")
-_BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
-
-
-def _visible(directory: str) -> list[FileInfo]:
-    entries = fs.ls(directory or ".")
-    named = ((os.path.basename(entry.path), entry) for entry in entries)
-    return [e._replace(path=os.path.join(directory, name)) for name, e in named if name[0] not in "_."]
 
 
 def _walk(info: FileInfo, above: tuple[str, ...] = ()) -> Iterator[FileInfo]:
@@ -31,50 +21,8 @@ def _walk(info: FileInfo, above: tuple[str, ...] = ()) -> Iterator[FileInfo]:
     real = os.path.realpath(info.path) if fs.scheme(info.path) == "file" else info.path
     if real in above:
         raise Refused(f"input {info.path} is a link to a directory that contains it")
-    for entry in _visible(info.path):
+    for entry in visible(info.path):
         yield from _walk(entry, (*above, real))
-
-
-def _alternatives(pattern: str) -> list[str]:
-    if not (braces := _BRACES.search(pattern)):
-        return [pattern]
-    head, tail = pattern[: braces.start()], pattern[braces.end() :]
-    return [found for choice in braces[1].split(",") for found in _alternatives(head + choice + tail)]
-
-
-def _glob(directory: str, pattern: str) -> Iterator[FileInfo]:
-    """Yield what matches a pattern below a directory."""
-    name, slash, rest = pattern.partition("/")
-    literal = os.path.join(directory, name)
-    if not _WILDCARD.search(name) or fs.exists(literal):
-        matches = [fs.stat(literal)._replace(path=literal)] if fs.exists(literal) else []
-    elif name == "**" and rest:
-        yield from _glob(directory, rest)
-        matches, rest = _visible(directory), pattern
-    else:
-        name = name.replace("[^", "[!")
-        matches = [entry for entry in _visible(directory) if fnmatchcase(os.path.basename(entry.path), name)]
-    for match in matches:
-        if match.is_dir and rest:
-            yield from _glob(match.path, rest)
-        elif match.is_dir or not slash:
-            yield match
-
-
-def _matches(path: str) -> list[FileInfo]:
-    # A name that exists is never a pattern, whatever characters it has.
-    if fs.exists(path):
-        return [fs.stat(path)._replace(path=path)]
-    found = set()
-    for pattern in _alternatives(path):
-        start = re.match(r"[a-z][a-z0-9+]+://[^/]*/|/?", pattern)
-        assert start
-        found |= set(_glob(start[0], pattern[start.end() :].lstrip("/")) if pattern else ())
-    if not found:
-        raise Refused(
-            f"input {path} " + ("matches no file" if re.search(r"[*?\[{]", path) else "does not exist")
-        )
-    return sorted(found, key=lambda info: info.path.split("/"))
 
 
 def is_stream(path: str) -> bool:
@@ -99,7 +47,7 @@ def spool(path: str) -> Scratch:
 def list_files(path: str, source: int) -> list[InputFile]:
     """Return the files of a file, a directory or a glob, in name order. Hidden names are skipped."""
     try:
-        found = [info for match in _matches(os.path.expanduser(path)) for info in _walk(match)]
+        found = [info for match in matches(os.path.expanduser(path), "input ") for info in _walk(match)]
     except OSError as error:
         raise Refused(f"cannot read input {path}: {error}") from None
     return [InputFile(source, info.path, fs.qualify(info.path), info.size, info.modified) for info in found]
