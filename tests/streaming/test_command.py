@@ -130,7 +130,7 @@ def test_scripts_that_are_not_sent_run_from_the_users_directory(streaming, scrip
 
 
 def test_hints_about_commands(streaming, monkeypatch):
-    assert "without a shell" in streaming("-input in -mapper 'cat | sort'", status=1)
+    assert "without a shell" in streaming("-input in -mapper 'cat | sort'", status=1).splitlines()[-1]
     assert "only the files that are sent" in streaming("-input in -mapper 'cat in'", status=1)
     assert "without a shell" not in streaming("-input in", "-mapper", "tr '|' ' '")
     monkeypatch.setattr("mloop.languages.streaming.process._PATIENCE_SECONDS", 0)

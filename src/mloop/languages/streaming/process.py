@@ -149,7 +149,10 @@ class Command:
             said = f". Its stderr ends with:{tail}" if tail else ", and wrote nothing to stderr"
             if status == 1 and os.path.basename(self.words[0]).endswith("grep"):
                 said += "\ngrep does so if no line matches; see stream.non.zero.exit.is.failure"
-            if "No such file" in tail:
+            # A pre-filter's text does go to a shell.
+            if self.text not in self.words and (advice := command.shell_advice(self.text)):
+                said += f"\n{advice}"
+            elif "No such file" in tail:
                 said += "\nA task runs in a directory of its own, which holds only the files that are sent"
             raise CommandFailed(f"{self.name} {describe_exit(status)}{said}", crashed=status < 0)
 
