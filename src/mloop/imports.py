@@ -50,6 +50,8 @@ class Imports:
             self.files |= package_files(origin.parent, relative)
         else:
             self.files[str(Path(relative).with_name(origin.name))] = origin
+            if parent and f"{parent.replace('.', '/')}/__init__.py" not in self.files:
+                self.files |= _data_beside(origin, parent.replace(".", "/"))
         if origin.suffix == ".py":
             # If a task does import a broken module, the error there names the line.
             with contextlib.suppress(SyntaxError):
@@ -78,6 +80,17 @@ def package_files(folder: Path, name: str) -> dict[str, Path]:
         paths = (Path(parent, file) for file in names if not file.startswith("."))
         files |= {f"{name}/{path.relative_to(folder)}": path for path in paths if path.is_file()}
     return files
+
+
+def _data_beside(module: Path, name: str) -> dict[str, Path]:
+    """Return the data in the folder of a package without `__init__.py`, and in its subfolders of data alone."""
+    files = package_files(module.parent, name)
+    of_code = {path.parent for path in files.values() if path.suffix == ".py"} - {module.parent}
+    return {
+        name: path
+        for name, path in files.items()
+        if path.suffix != ".py" and of_code.isdisjoint(path.parents)
+    }
 
 
 def _is_installed(path: Path) -> bool:

@@ -70,30 +70,29 @@ def test_only_the_shuffle_listens_beyond_loopback(three_nodes):
 
 
 @pytest.mark.hadoop
-def test_calls_from_any_other_address_are_refused(three_nodes):
+def test_calls_from_any_other_address_are_refused(cluster):
     """The test's own NameNode, through a relay that connects from another loopback address."""
-    namenode = ("127.0.0.1", three_nodes.shape().ports["dfs.namenode.rpc-address"])
+    namenode = ("127.0.0.1", cluster.shape().ports["dfs.namenode.rpc-address"])
 
     def pump(source, target):
         with contextlib.suppress(OSError):
             while data := source.recv(65536):
                 target.sendall(data)
+            target.shutdown(socket.SHUT_WR)
 
     def relay(server, source):
-        with contextlib.suppress(OSError):
-            while True:
-                near, far = server.accept()[0], socket.create_connection(namenode, source_address=(source, 0))
-                for ends in ((near, far), (far, near)):
-                    threading.Thread(target=pump, args=ends, daemon=True).start()
+        with server.accept()[0] as near, socket.create_connection(namenode, None, (source, 0)) as far:
+            threading.Thread(target=pump, args=(near, far), daemon=True).start()
+            pump(far, near)
 
-    def root_from(source):
+    def list_from(source):
         with socket.create_server(("127.0.0.1", 0)) as server:
             threading.Thread(target=relay, args=(server, source), daemon=True).start()
-            return fs.stat(f"hdfs://127.0.0.1:{server.getsockname()[1]}/")
+            command = ["hdfs", "dfs", "-ls", f"hdfs://127.0.0.1:{server.getsockname()[1]}/"]
+            return subprocess.run(command, capture_output=True, text=True, timeout=60)
 
-    assert root_from("127.0.0.1").is_dir
-    with pytest.raises(OSError, match="not authorized"):
-        root_from("127.0.0.2")
+    assert list_from("127.0.0.1").returncode == 0
+    assert "not authorized" in list_from("127.0.0.2").stderr
 
 
 @pytest.mark.hadoop

@@ -114,9 +114,24 @@ def test_the_command(folder, tmp_path_factory, capfd):
     ]
     assert run("get", f"{folder}/shelf", here / "back")[0] == 0
     assert (here / "back/old/b").read_text() == "two\n"
+    assert run("cat", f"{folder}/sh*/{{a*,old/?}}")[:2] == (0, "one\ntwo\n")
+    assert "matches no file" in run("rm", f"{folder}/shelf/z*")[2]
+    assert "no directory" in run("put", here / "books/old/b", f"{folder}/new/")[2]
     assert run("rm", f"{folder}/shelf")[0] == 1
     assert run("rm", "-r", f"{folder}/shelf", f"{folder}/x")[0] == 0
     assert fs.ls(folder) == []
+
+
+@pytest.mark.hadoop
+def test_a_name_that_hdfs_cannot_hold_is_explained(hdfs, tmp_path, capfd):
+    (tmp_path / "logs").mkdir()
+    (tmp_path / "logs/12:00").touch()
+    assert main(["fs", "put", str(tmp_path / "logs"), hdfs]) == 1
+    assert (
+        capfd.readouterr().err
+        == f"mloop: {fs.qualify(hdfs)}/logs/12:00: HDFS does not allow a colon in a name\n"
+    )
+    assert fs.ls(hdfs) == []
 
 
 @pytest.mark.hadoop

@@ -27,13 +27,21 @@ def test_imports_are_followed_into_functions_and_packages(write, tmp_path, monke
     )
     write("pack/sibling.py", "import rich.cells, loose.deep.leaf")
     write("loose/deep/leaf.py", "def broken(:")
-    write("loose/data.bin", "")
+    for name in (
+        "data.bin",
+        "deep/data.json",
+        "deep/tables/a.csv",
+        "deep/other.py",
+        "deep/app/b.py",
+        "deep/app/c",
+    ):
+        write(f"loose/{name}", "")
     write("named.py", "import first")
     write("unrelated.py", "")
     monkeypatch.syspath_prepend(tmp_path)
     imports = Imports(codes=[compile("lambda: __import__('first')", "job", "eval")])
     assert sorted(imports.files) == [
-        *("first.py", "loose/deep/leaf.py", "named.py"),
+        *("first.py", "loose/deep/data.json", "loose/deep/leaf.py", "loose/deep/tables/a.csv", "named.py"),
         *("pack/__init__.py", "pack/sibling.py", "pack/sub/inner.py", "pack/table.csv", "pack/unreached.py"),
     ]
     assert imports.installed == {"rich"}

@@ -1,7 +1,7 @@
 """List, copy and remove files, locally or on HDFS.
 
 A path is local unless it is a URL: hdfs:///path is on the configured cluster.
-Nothing is ever overwritten.
+Quote a pattern like 'hdfs:///counts/part-*'. Nothing is ever overwritten.
 
 examples:
   mloop fs put books hdfs:///
@@ -11,6 +11,7 @@ examples:
 """
 
 import argparse
+import os
 import posixpath
 import shutil
 import sys
@@ -20,6 +21,7 @@ from collections.abc import Callable
 from mloop import fs
 from mloop.errors import MLoopError, Refused
 from mloop.fs.copying import copy
+from mloop.fs.globbing import matches, visible
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -44,12 +46,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     try:
+        if args.act is not _mkdir:
+            args.paths = [path for given in args.paths for path in _expanded(given)]
         args.act(args)
     except BrokenPipeError:
         raise
     except OSError as error:
         raise MLoopError(f"{error.filename}: {error.strerror}" if error.filename else str(error)) from None
     return 0
+
+
+def _expanded(path: str) -> list[str]:
+    return [path] if os.path.islink(path) else [found.path for found in matches(path)]
 
 
 def _ls(args: argparse.Namespace) -> None:
@@ -66,9 +74,8 @@ def _cat(args: argparse.Namespace) -> None:
 
 def _print(source: fs.FileInfo) -> None:
     if source.is_dir:
-        for entry in fs.ls(source.path):
-            if not posixpath.basename(entry.path).startswith(("_", ".")):
-                _print(entry)
+        for entry in visible(source.path):
+            _print(entry)
     else:
         with fs.open(source.path, "rb") as file:
             shutil.copyfileobj(file, sys.stdout.buffer)
@@ -81,8 +88,8 @@ def _destinations(args: argparse.Namespace) -> list[tuple[str, str]]:
         return [
             (path, posixpath.join(args.target, name)) for path, name in zip(args.paths, names, strict=True)
         ]
-    if len(args.paths) > 1:
-        raise Refused(f"{args.target} is not a directory, so it cannot take {len(args.paths)} paths")
+    if len(args.paths) > 1 or (args.target.endswith("/") and not fs.stat(args.paths[0]).is_dir):
+        raise Refused(f"there is no directory {args.target}; make it with `mloop fs mkdir`")
     return [(args.paths[0], args.target)]
 
 

@@ -28,7 +28,9 @@ def copy(source: str, target: str) -> None:
     try:
         _copy_tree(info, partial)
         fs.rename(partial, target)
-    except BaseException:
+    except BaseException as error:
+        if isinstance(error, OSError) and isinstance(error.filename, str):
+            error.filename = error.filename.replace(partial, target)
         with contextlib.suppress(OSError):
             fs.remove(partial, recursive=True)
         raise

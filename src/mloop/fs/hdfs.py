@@ -205,8 +205,10 @@ def _info(url: str, status: "FileStatus") -> FileInfo:
 
 class HadoopFileSystem:
     @contextlib.contextmanager
-    def _at(self, url: str) -> Iterator[tuple["Client", str]]:
+    def _at(self, url: str, creating: bool = False) -> Iterator[tuple["Client", str]]:
         root, path = locate(url)
+        if creating and ":" in path:
+            raise OSError(errno.EINVAL, "HDFS does not allow a colon in a name", url)
         with _errors(url):
             yield _client(root), path
 
@@ -214,7 +216,7 @@ class HadoopFileSystem:
         return "".join(locate(path))
 
     def open(self, path: str, mode: str) -> BinaryIO:
-        with self._at(path) as (client, name):
+        with self._at(path, creating=mode != "rb") as (client, name):
             if mode == "rb":
                 if client.get_file_info(name).isdir:
                     raise IsADirectoryError
@@ -243,7 +245,7 @@ class HadoopFileSystem:
             return [_info(folder + posixpath.basename(s.path), s) for s in client.list_status(name)]
 
     def mkdir(self, path: str, private: bool) -> None:
-        with self._at(path) as (client, name):
+        with self._at(path, creating=True) as (client, name):
             if private:  # HDFS would give the mode to the missing parents too.
                 client.mkdirs(posixpath.dirname(name), 0o755, create_parent=True)
             client.mkdirs(name, 0o700 if private else 0o755, create_parent=True)
@@ -253,7 +255,7 @@ class HadoopFileSystem:
         if root != locate(target)[0]:
             raise OSError(errno.EXDEV, os.strerror(errno.EXDEV), source, None, target)
         self.stat(source)
-        with self._at(target) as (client, new):
+        with self._at(target, creating=True) as (client, new):
             client.rename(old, new, overwrite=False)
 
     def remove(self, path: str, recursive: bool) -> None:
