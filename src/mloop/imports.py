@@ -83,7 +83,7 @@ def package_files(folder: Path, name: str) -> dict[str, Path]:
 
 
 def _data_beside(module: Path, name: str) -> dict[str, Path]:
-    """Return the data in the folder of a package without `__init__.py`, and in its subfolders of data alone."""
+    """Return the data in the folder of a package without `__init__.py`, but not other code's subfolders."""
     files = package_files(module.parent, name)
     of_code = {path.parent for path in files.values() if path.suffix == ".py"} - {module.parent}
     return {

@@ -1,6 +1,7 @@
 """Running the core's map or reduce for the task that Hadoop describes."""
 
 import errno
+import math
 import pickle
 import posixpath
 import re
@@ -207,7 +208,8 @@ class _Stock(_Task):
         # A restarted job finds its own parts there.
         if self.conf.get("mapreduce.job.application.attempt.id", "1") == "1":
             times = {posixpath.basename(entry.path): entry.modified for entry in fs.ls(output)}
-            if min(times.values()) < times["_temporary"]:
+            started = times.pop("_temporary", math.inf)
+            if any(modified < started for modified in times.values()):
                 raise TaskError(f"output {output} already holds files; choose another")
 
     def _split(self, reader: Reader) -> Split:

@@ -117,9 +117,6 @@ def _yarn(folder: Path, lib: Path, nodes: int) -> Settings:
         "disk-health-checker.max-disk-utilization-per-disk-percentage": 100,
         "log-container-debug-info.enabled": False,
         "resource-monitor.interval-ms": 0,
-        "container-monitor.interval-ms": 3000,
-        # True leaves containers' memory to control groups, which this cluster does not have.
-        "resource.memory.enforced": False,
         "sleep-delay-before-sigkill.ms": 50,
     }
     return {f"yarn.nodemanager.{name}": value for name, value in node.items()} | {
