@@ -18,7 +18,8 @@ def user_modules() -> list[str]:
     """Return the imported modules of the packages that are pure Python and are not installed or MLoop's."""
     standard = sysconfig.get_path("stdlib") + os.sep
     packages: defaultdict[str, list[str]] = defaultdict(list)
-    own, libraries = set(), {"mloop", "__main__", "numpy", "pyarrow", *sys.stdlib_module_names}
+    own: set[str] = set()
+    libraries = {"mloop", "__main__", "numpy", "pyarrow", *sys.stdlib_module_names}
     for name, module in list(sys.modules.items()):
         if (top := name.partition(".")[0]) in libraries:
             continue

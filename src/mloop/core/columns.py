@@ -201,7 +201,7 @@ def _spread(column: Column, rows: Rows, length: int) -> Column:
     numbers = column.to_numpy(zero_copy_only=False)
     spread_numbers = np.zeros(length, numbers.dtype)
     spread_numbers[rows] = numbers
-    return pa.array(spread_numbers, kind)
+    return cast(Column, pa.array(spread_numbers, kind))
 
 
 def _assemble(pieces: Iterable[tuple[Rows, Column]], length: int) -> Column:

@@ -145,8 +145,8 @@ class _TypeTally:
 
     def count(self) -> int:
         """Count what has been taken, and return the memory that the keys will need as groups."""
-        counted = [found[0] for counts in (*self._packed, self._others) if (found := counts.count())]
-        return sum(2 * int(keys.nbytes) + 64 * len(keys) for keys in counted)
+        counted = [*(packed.count() for packed in self._packed), self._others.count()]
+        return sum(2 * int(found[0].nbytes) + 64 * len(found[0]) for found in counted if found)
 
     def parts(self) -> Iterator[tuple[Column, Rows]]:
         for packed in self._packed:

@@ -35,7 +35,7 @@ class Session:
         self.read: set[str] = set()
         """Every file that its jobs read, which no output may overwrite."""
         self.checkpoints: Checkpoints | None = None
-        self.run_instead: Callable[[Request], Outcome] | None = _current and _current.run_instead
+        self.run_instead: Callable[[Request], Outcome] | None = _current.run_instead if _current else None
         """Runs the session's jobs in its own way, as `mloop check` does. Inner sessions inherit it."""
         self._warnings: set[str] = set()
         self._streams: dict[str, Scratch] = {}

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator
 from itertools import chain
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pyarrow as pa
@@ -184,7 +184,7 @@ class Min(_Aggregate):
             results = self._ufunc.reduceat(groups.values.to_numpy(), groups.offsets[:-1])
             # NumPy may pick either of 0.0 and -0.0.
             if groups.values.type == columns.INT or results.all():
-                return pa.array(results, groups.values.type)
+                return cast(Column, pa.array(results, groups.values.type))
         return columns.from_frozen(list(map(self._builtin, value_iterators(groups))))
 
     def of_values(self, values: Iterator[Any]) -> Any:

@@ -47,7 +47,7 @@ class TaskFiles:
     def paths(self) -> list[str]:
         return [os.path.join(self.folder, name) for name in self._sources]
 
-    def __contains__(self, name: str) -> bool:
+    def __contains__(self, name: object) -> bool:
         return name in self._sources
 
     def add(self, given: str, *, archive: bool = False) -> str:
