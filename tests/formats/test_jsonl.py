@@ -89,3 +89,12 @@ def test_output_of_what_json_lacks():
     )
     with pytest.raises(JobFailed, match=r"b'\\xff' cannot be written as JSON"):
         mloop.Job(writer="jsonl").run(mloop.items([b"\xff"]), "out", workers=0)
+
+
+@pytest.mark.parametrize(
+    ("text", "columns"),
+    [('{"a": 1}\nnull', {"a": [1, None]}), ("null\n1", {"value": [None, 1]}), ("null", {"value": [None]})],
+)
+def test_a_null_line_is_a_row_of_nulls(write, text, columns):
+    [records] = chunks(write("in", text + "\n"), "jsonl")
+    assert records.table().to_pydict() == columns

@@ -91,6 +91,8 @@ NOON = datetime.datetime(2020, 1, 2, 12)
             pa.timestamp("us", "UTC"),
             None,
         ),
+        ([{}, ()], pa.null(), [None, None]),
+        ([{"x": {}}], pa.struct({"x": pa.null()}), [{"x": None}]),
         ([NOON.date(), None], pa.date32(), None),
         ([NOON.time(), None], pa.time64("us"), None),
         ([datetime.timedelta(1), None], pa.duration("us"), None),
@@ -100,7 +102,7 @@ NOON = datetime.datetime(2020, 1, 2, 12)
         (
             [{}, None, {"b": 1}, {"a": b"x", "b": 0.5}],
             pa.struct({"b": pa.float64(), "a": pa.large_binary()}),
-            [{"a": None, "b": None}, None, {"a": None, "b": 1}, {"a": b"x", "b": 0.5}],
+            [None, None, {"a": None, "b": 1}, {"a": b"x", "b": 0.5}],
         ),
     ],
 )

@@ -165,3 +165,10 @@ def test_whole_files(write):
     sizes = mloop.batch(lambda batch: (batch["path"], batch["content"]))
     assert list(mloop.Job(sizes, reader="whole").run("in", workers=0)) == expected
     assert raw("in/a.gz", "whole") == [(b"in/a.gz", b"\xff\r\n")]
+
+
+@pytest.mark.parametrize("format", ["text", "jsonl", "csv"])
+@pytest.mark.parametrize("name", ["utf-16-le", "utf-16-be", "utf-32-le"])
+def test_a_byte_order_mark_names_the_encoding_to_use(write, format, name):
+    with pytest.raises(JobFailed, match=f"Use --encoding {name[:6]}(?!-)"):
+        mloop.Job(reader=format).run(write("in", "\ufeff1\n".encode(name)), workers=0)

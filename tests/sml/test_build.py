@@ -106,6 +106,16 @@ def test_a_reader_needs_its_flag_and_a_flag_its_function(write):
         mloop.load(write("b.sml", MAPPER + "val useWriter = true"), sml_compiler="polyml").run("in.txt")
 
 
+def test_returning_pairs_draws_a_warning(write):
+    mapper, reducer = 'fun mloop_map (k, v) = [(v, "1")] (* MapContext.emit *)', "fun mloop_reduce k = [k]"
+    [warning] = build(str(write("a.sml", mapper)), "polyml").warnings
+    assert warning.endswith(
+        "a.sml:1: the result of mloop_map is ignored, and the job never uses MapContext.emit"
+    )
+    [warning] = build(str(write("b.sml", MAPPER + reducer)), "polyml").warnings
+    assert warning.endswith("never uses ReduceContext.emit")
+
+
 def test_without_set_up_a_reader_starts_at_a_line(write):
     reader = """
         fun mloop_read () =

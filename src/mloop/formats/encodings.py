@@ -11,6 +11,17 @@ from mloop.core import columns
 from mloop.errors import Refused, TaskError
 
 
+def misread(start: bytes) -> str | None:
+    """Say what a file is instead, if its first bytes show that it is not text with ASCII's line ends."""
+    if start.startswith(b"PK\3\4"):
+        return "the file is a zip archive, such as an .xlsx workbook. Unpack it, or save the sheet as CSV"
+    # UTF-32's mark begins with UTF-16's.
+    for name in ("utf-32", "utf-16"):
+        if start.startswith(("\ufeff".encode(f"{name}-le"), "\ufeff".encode(f"{name}-be"))):
+            return f"the file starts with the byte order mark of {name.upper()}. Use --encoding {name}"
+    return None
+
+
 class Encoding(NamedTuple):
     name: str = "utf-8"
     errors: str = "strict"
@@ -44,6 +55,9 @@ class Encoding(NamedTuple):
         return True
 
     def explain(self, error: UnicodeError, offset: int) -> str:
+        start = error.object if isinstance(error, UnicodeDecodeError) and error.start == offset else b""
+        if not self.is_wide and (cause := misread(start)):
+            return cause
         reason = getattr(error, "reason", error)
         return (
             f"the text at byte {offset} is not valid {self.name} ({reason}). Name the file's encoding with "

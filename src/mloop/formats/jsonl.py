@@ -41,7 +41,7 @@ def _explain(error: Exception, line: str) -> str:
 
 
 def _as_rows(values: Sequence[Any]) -> list[dict[str, Any]]:
-    return [value if type(value) is dict else {"value": value} for value in values]
+    return [value if type(value) is dict else {} if value is None else {"value": value} for value in values]
 
 
 class JsonRecords(RowRecords):

@@ -16,7 +16,7 @@ from mloop.formats.codecs import Concatenation
 from mloop.formats.csv import cutting
 from mloop.formats.csv.cutting import Layout
 from mloop.formats.csv.quotes import Quotes
-from mloop.formats.encodings import Encoding
+from mloop.formats.encodings import Encoding, misread
 
 DELIMITERS = ",;\t|"
 
@@ -29,7 +29,8 @@ _QUOTED = re.compile(r'(?<![^,;\t| ])"(?:[^"]|"")*+"')
 
 class Header(NamedTuple):
     names: list[str]
-    """Without the unnamed columns that spreadsheets leave at the right."""
+    kept: list[int]
+    """The position of each name. The other columns are the blank ones that spreadsheets leave."""
     layout: Layout
 
 
@@ -105,9 +106,11 @@ def _parse(line: bytes, offset: int, delimiter: str, encoding: Encoding, path: s
         )
     fields = _fields(row, delimiter)
     layout = Layout(delimiter, len(fields), offset + len(line))
-    while len(fields) > 1 and not fields[-1].strip():
-        fields.pop()
-    names = [_name(field.decode(*encoding)) for field in fields]
+    kept = [number for number, field in enumerate(fields) if field.strip()] or [0]
+    # As pandas writes its index.
+    if kept[0] == 1:
+        kept.insert(0, 0)
+    names = [_name(fields[number].decode(*encoding)) for number in kept]
     if len(names) > limits.COLUMNS:
         raise TaskError(f"the header has more than the limit of {limits.COLUMNS:,} columns", place=place)
     name, count = Counter(names).most_common(1)[0]
@@ -117,7 +120,7 @@ def _parse(line: bytes, offset: int, delimiter: str, encoding: Encoding, path: s
             "column a name of its own",
             place=place,
         )
-    return Header(names, layout)
+    return Header(names, kept, layout)
 
 
 def read_header(
@@ -125,11 +128,13 @@ def read_header(
 ) -> Header | None:
     """Read the first row that is not blank, if there is one."""
     sample = stream.read(_SAMPLE_BYTES)
+    if cause := misread(sample):
+        raise TaskError(cause, place=path)
     position = len(codecs.BOM_UTF8) if sample.startswith(codecs.BOM_UTF8) else 0
     if hint := _EXCEL_HINT.match(sample, position):
         delimiter, position = delimiter or hint[2].decode(), hint.end()
     if delimiter is None:
-        if sample.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or b"\0" in sample[:8]:
+        if b"\0" in sample[:8]:
             delimiter = ","  # Decoding the header will say what is wrong.
         else:
             delimiter = _delimiter(sample[position:].decode(encoding.name, "replace"), path)

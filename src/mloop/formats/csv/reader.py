@@ -11,6 +11,7 @@ from mloop.core import columns, keys
 from mloop.core.batch import Batch
 from mloop.core.columns import Column
 from mloop.core.records import BadRecord, InputFile, Range, Records
+from mloop.errors import TaskError
 from mloop.formats.csv import cutting
 from mloop.formats.csv.header import Header, check_delimiter, read_header
 from mloop.formats.csv.quotes import Quotes
@@ -48,7 +49,7 @@ class CsvRecords(RowRecords):
 
     def fields(self) -> list[Column]:
         """Return the named columns as bytes."""
-        names, (delimiter, width, _) = self.header
+        names, kept, (delimiter, width, _) = self.header
         if len(self._misquoted) and (misquoted := np.isin(self.offsets, self._misquoted)).any():
             problem = 'the row has a quoted field that does not end at a closing quote (write " in one as "")'
             raise self._bad(problem, int(misquoted.argmax()))
@@ -62,11 +63,18 @@ class CsvRecords(RowRecords):
                 raise
             found = "1 field" if widths[row] == 1 else f"{widths[row]} fields"
             raise self._bad(f"the row has {found}, but the header has {width}", row) from None
-        for number, field in enumerate(fields[len(names) :], len(names) + 1):
-            if len(filled := np.flatnonzero(np.diff(columns.string_buffers(field)[0]))):
-                problem = f"the first row, which is the header, has no name for column {number} of this row"
-                raise self._bad(problem, int(filled[0]))
-        return fields[: len(names)]
+        for number in sorted(set(range(width)).difference(kept)):
+            if len(filled := np.flatnonzero(np.diff(columns.string_buffers(fields[number])[0]))):
+                row = int(filled[0])
+                problem = f"the first row, which is the header, has no name for column {number + 1}"
+                if not any(names[:-1]):
+                    raise TaskError(
+                        f"{problem}, and {keys.show(names[-1])} alone looks like a title. Remove what stands "
+                        "above the header, or name the column",
+                        place=self.place(row),
+                    )
+                raise self._bad(f"{problem} of this row", row)
+        return [fields[number] for number in kept]
 
     def _texts(self) -> list[Column]:
         if self.encoding.is_utf8(content(self.rows)):

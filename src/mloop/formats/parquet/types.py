@@ -40,7 +40,8 @@ def simplified(value: Any) -> Any:
     if isinstance(value, tuple):
         value = value._asdict() if hasattr(value, "_asdict") else dict(enumerate(value))
     if isinstance(value, Mapping):
-        return {name: simplified(field) for name, field in with_text_names(value).items()}
+        # Parquet has no struct without fields, and a part cannot know whether another will bring some.
+        return {name: simplified(field) for name, field in with_text_names(value).items()} or None
     if isinstance(value, list):
         return list(map(simplified, value))
     if isinstance(value, tuple(SIMPLE)):

@@ -16,6 +16,7 @@ from mloop.languages.sml.compilers import base
 from mloop.languages.sml.compilers.base import Compiler, Report
 
 _BUILT_WITH = ("binding/*", "compilers/*.py", "definitions.py", "source.py")
+_CONTEXTS = {"mloop_map": "MapContext", "mloop_reduce": "ReduceContext"}
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,11 @@ def build(path: str, compiler: str | None = None) -> Program:
         places, static = json.loads(summary.read_text())
     places = {name: path + place if place.startswith(":") else place for name, place in places.items()}
     warnings += definitions.warnings(path, places, words)
+    warnings += [
+        f"{places[name]}: the result of {name} is ignored, and the job never uses {context}.emit"
+        for name, context in _CONTEXTS.items()
+        if name in places and words.isdisjoint([context, f"{context}.emit"])
+    ]
     return Program(path, chosen.option, executable, frozenset(places), static, tuple(warnings))
 
 
