@@ -81,7 +81,7 @@ def test_without_a_library(on_mpi):
 def test_without_mpi4py(on_openmpi, write):
     site = write("site/sitecustomize.py", "import sys; sys.modules['mpi4py'] = None").parent
     message = refusal(replace(on_openmpi, env=on_openmpi.env | {"PYTHONPATH": str(site)}))
-    assert "pip install 'mloop-mapreduce[mpi]'" in message
+    assert "pip install '.[mpi]'" in message
 
 
 @pytest.mark.mpi

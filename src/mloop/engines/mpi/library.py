@@ -35,7 +35,7 @@ def _renaming_advice() -> str:
 def _load(preferred: str | None) -> str:
     """Import `mpi4py.MPI` without starting MPI, and return the library's name and version."""
     if importlib.util.find_spec("mpi4py") is None:
-        raise Refused("--engine mpi needs mpi4py: run `pip install 'mloop-mapreduce[mpi]'`")
+        raise Refused("--engine mpi needs mpi4py: in MLoop's source folder, pip install '.[mpi]'")
     import mpi4py
 
     if "mpi4py.MPI" not in sys.modules:
