@@ -1,3 +1,4 @@
+import signal
 import textwrap
 from pathlib import Path
 
@@ -8,6 +9,9 @@ from tests.support import Mloop
 pytest_plugins = ["tests.needs"] + [
     f"tests.{path.parent.name}.fixtures" for path in sorted(Path(__file__).parent.glob("*/fixtures.py"))
 ]
+
+# A shell's background jobs ignore SIGINT, and the commands that tests interrupt would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)

@@ -96,9 +96,7 @@ def test_a_stopped_client_leaves_no_process_no_output_and_no_scratch(write, tmp_
     write("data/out/part-00000", "old")
     (tmp_path / "tmp").mkdir()
     run = Mloop(env={"TMPDIR": str(tmp_path / "tmp")})
-    # A shell's background jobs, which tests may be, ignore SIGINT.
-    heed = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # noqa: E731
-    with run.start("run", "job.py", "job.py", "-o", "data/out", "--overwrite", preexec_fn=heed) as client:
+    with run.start("run", "job.py", "job.py", "-o", "data/out", "--overwrite") as client:
         wait_for(lambda: os.path.exists("running"))
         children = psutil.Process(client.pid).children(recursive=True)
         assert len(children) >= 2
