@@ -104,6 +104,8 @@ def test_losing_a_worker_and_then_a_node_leaves_output_and_counters_exact(three_
     with Mloop(options=("--engine", "hadoop")).start(
         *("run", write("job.py", FAULTY), "in", "-o", "out", "--split-records", 201),
         *("--param", f"signs={signs}", "--summary", "summary.json"),
+        # On a busy machine a backup could win before the first attempt has come to its crash.
+        *("-D", "mapreduce.map.speculative=false"),
     ) as client:
         while len(list(signs.glob("reducing-*"))) < 3 and client.poll() is None:
             time.sleep(0.1)
@@ -114,7 +116,7 @@ def test_losing_a_worker_and_then_a_node_leaves_output_and_counters_exact(three_
         (signs / "go").touch()
         log = client.stderr.read()
     assert client.returncode == 0, log
-    assert "map task 2 failed and is tried again: the worker was killed by SIGKILL" in log
+    assert "map task 2 failed and is tried again: the worker was killed by SIGKILL" in log, log
     assert sorted(output_lines("out")) == sorted(f"{word}\t{count}" for word, count in Counter(lines).items())
     assert json.loads(Path("summary.json").read_text())["counters"] == {"lines": 601, "words": 31}
 
