@@ -133,8 +133,8 @@ def test_failures(job, message):
 def test_a_reducer_cannot_swallow_a_failure_to_read_its_values(monkeypatch):
     from mloop.core import reduce_task
 
-    def failing(*args, real=reduce_task.external_sort):
-        batches = real(*args)
+    def failing(*args, real=reduce_task.external_sort, **more):
+        batches = real(*args, **more)
         yield next(batches)
         yield next(batches)
         raise OSError("the disk broke")

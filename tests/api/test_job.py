@@ -228,6 +228,66 @@ def test_submitted_jobs_overlap_within_one_budget(tmp_path):
     assert len(dict(both)) == 2
 
 
+@pytest.mark.parametrize("workers", [0, 2])
+def test_a_submitted_job_is_the_job_of_that_moment(write, monkeypatch, tmp_path, workers):
+    write("in.txt", "here")
+    write("other/in.txt", "elsewhere")
+    go, settings, item, results = tmp_path / "go", {}, [], []
+
+    def wait(index, item):
+        while workers and not go.exists():
+            time.sleep(0.01)
+
+    class Mapper:
+        def __call__(self, _, value):
+            yield (
+                value if isinstance(value, str) else len(value),
+                (
+                    n,
+                    mloop.task().params["settings"]["n"],
+                    os.environ["ROUND"],
+                    os.path.basename(os.getcwd()),
+                ),
+            )
+
+    slow = mloop.Job(wait).submit(mloop.items([0]), workers=workers)
+    for n in range(3):
+        settings["n"] = n
+        monkeypatch.setenv("ROUND", str(n))
+        inputs = [slow, "in.txt", mloop.items([item])]
+        results.append(
+            mloop.Job(Mapper).submit(inputs, f"out{n}", params={"settings": settings}, workers=workers)
+        )
+        item.append(n)
+    monkeypatch.chdir("other")
+    go.touch()
+    for index, result in enumerate(results):
+        seen = (index, index, str(index), tmp_path.name)
+        assert list(result) == [("here", seen), (index, seen)]
+        assert parts(tmp_path / f"out{index}")
+
+
+def test_an_instance_is_copied_and_closed_for_each_task():
+    class Largest:
+        def __init__(self, count):
+            self.count, self.seen = count, []
+
+        def __call__(self, index, item):
+            self.seen.append(item)
+
+        def close(self):
+            yield None, sorted(self.seen)[-self.count :]
+
+    result = mloop.Job(Largest(2)).run(mloop.items([5, 6, 7, 1, 2, 3]), split_records=3, workers=1)
+    assert [value for _, value in result] == [[6, 7], [2, 3]]
+
+
+def test_a_result_does_not_travel_to_tasks():
+    result = mloop.Job().run(mloop.items("a"), workers=0)
+    with pytest.raises(mloop.Refused, match=r"use dict\(result\)"):
+        mloop.Job().run(mloop.items("a"), params={"earlier": result})
+
+
 def test_a_submitted_job_raises_when_used():
     result = mloop.Job(lambda index, item: 1 / 0).submit(mloop.items([1]))
     with pytest.raises(mloop.JobFailed, match="ZeroDivisionError"):

@@ -62,6 +62,16 @@ def test_sorted_values_are_stable(seed):
     assert repr(list(result)) == repr(expected)
 
 
+@pytest.mark.parametrize("kind", KEYS)
+def test_sorted_values_leave_a_group_under_its_first_key(kind):
+    rng = random.Random(kind)
+    pairs = [(KEYS[kind](rng), rng.randrange(50)) for _ in range(2000)]
+    pairs += [(1, 9), (1.0, 0), (-0.0, 9), (0.0, 0)] * (kind == next(iter(KEYS)))
+    result = mloop.Job(emit, listing, sort_values=True).run(mloop.items(pairs), **settings(rng))
+    expected = reference.map_reduce(enumerate(pairs), emit, listing, sort_values=lambda value: value)
+    assert repr(list(result)) == repr(expected)
+
+
 NUMBER_KINDS = {
     "ints": lambda rng: rng.randrange(-9, 99),
     "ones": lambda rng: 1,

@@ -185,3 +185,30 @@ def test_a_failed_chain_says_how_to_resume_and_a_fresh_run_reuses_nothing(run, w
     write("last.py", "import mloop; job = mloop.Job()")
     assert "reused" not in run(*command).stderr
     assert leftovers() == []
+
+
+@pytest.mark.parametrize("start", ["run", "submit"])
+def test_resume_keeps_each_rounds_variables(run, write, start):
+    write(
+        "flow.py",
+        f"""
+        import os, mloop
+        def main(inputs, params):
+            state, first = mloop.items([1]), None
+            for factor in (2, 3, 5, 7):
+                state = mloop.Job(lambda key, n: [(key, n * factor)]).{start}(state).wait()
+                if os.path.exists("again"):
+                    first = first or state
+            assert first
+            return mloop.Job().run([first, state])
+        """,
+    )
+    run("run", "flow.py", status=1)
+    write("again", "")
+    assert run("run", "flow.py", "--resume").stdout == "0\t2\n0\t210\n"
+
+
+def test_input_options_hold_however_the_path_is_spelled(run, write):
+    write("in.csv", "a\n1\n")
+    write("flow.py", "import mloop\ndef main(inputs, params): return mloop.Job().run('./' + inputs[0])")
+    assert '{"a": "1"}' in run("run", "flow.py", "in.csv", "--input-format", "csv").stdout

@@ -100,7 +100,9 @@ def test_a_stopped_client_leaves_no_process_no_output_and_no_scratch(write, tmp_
         wait_for(lambda: os.path.exists("running"))
         children = psutil.Process(client.pid).children(recursive=True)
         assert len(children) >= 2
-        client.send_signal(number)
+        for _ in range(20):  # As from a key that is held down.
+            client.send_signal(number)
+            time.sleep(0.003)
         assert "Traceback" not in client.stderr.read()
         assert client.wait() in (-number, 128 + number)
     wait_for(lambda: all(not c.is_running() or c.status() == psutil.STATUS_ZOMBIE for c in children))

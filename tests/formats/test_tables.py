@@ -6,6 +6,8 @@ import datetime
 import gzip
 import io
 import random
+import subprocess
+import sys
 from collections import namedtuple
 from decimal import Decimal
 from pathlib import Path
@@ -228,3 +230,38 @@ def test_damaged_parquet_is_named(table, write):
 def test_an_empty_parquet_result_reads_back():
     mloop.Job(writer="parquet", reducers=2).run(mloop.items([]), "out", workers=0)
     assert list(mloop.Job(reader="parquet").run("out", workers=0, split_size=1)) == []
+
+
+@pytest.mark.parametrize("format", ["text", "jsonl", "csv"])
+def test_an_address_in_memory_is_not_output(format):
+    with pytest.raises(TaskError, match="has no text of its own"):
+        written([(None, object())], format, 1)
+
+
+PANDAS = """
+import pandas as pd, pyarrow as pa, pyarrow.parquet as pq, mloop
+
+counts = [1000, 1700000000123456789]
+table = pa.table({"at": pa.array(counts, pa.timestamp("ns")), "for": pa.array(counts, pa.duration("ns"))})
+pq.write_table(table, "in")
+copy = mloop.Job(lambda _, row: [(None, row)], reader="parquet", writer="parquet")
+result = copy.run("in", "out", split_records=1)
+assert pq.read_table("out") == table == pa.Table.from_struct_array(result.to_arrow()["value"])
+
+missing = mloop.Job(lambda *_: [(None, {"a": pd.NA, "b": pd.NaT})], writer="jsonl")
+missing.run(mloop.items([0]), "missing")
+
+pq.write_table(pa.table({"time": pa.array([1], pa.time64("ns"))}), "times")
+mloop.Job(reader="parquet").run("times")
+"""
+
+
+@pytest.mark.slow
+def test_pandas_values_lose_nothing(write):
+    """Only here: with pandas installed, Arrow imports it in every process."""
+    subprocess.run(
+        [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--target", ".", "pandas"], check=True
+    )
+    done = subprocess.run([sys.executable, write("script.py", PANDAS)], capture_output=True, text=True)
+    assert "Python cannot hold a value of the column 'time'" in done.stderr
+    assert list(parts("missing").values()) == [b'{"a": null, "b": null}\n']

@@ -1,3 +1,4 @@
+import gzip
 import random
 
 import pytest
@@ -172,3 +173,17 @@ def test_whole_files(write):
 def test_a_byte_order_mark_names_the_encoding_to_use(write, format, name):
     with pytest.raises(JobFailed, match=f"Use --encoding {name[:6]}(?!-)"):
         mloop.Job(reader=format).run(write("in", "\ufeff1\n".encode(name)), workers=0)
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "cause"),
+    [
+        ("in", gzip.compress(b"a"), "compressed with gzip"),
+        ("in", b"PAR1\x15\x04\x15\xff", "--input-format parquet"),
+        ("in.tar.gz", gzip.compress(b"a"), "tar archive"),
+    ],
+    ids=["gzip", "parquet", "tar"],
+)
+def test_a_file_that_is_not_text_is_named_for_what_it_is(write, name, data, cause):
+    with pytest.raises(mloop.MLoopError, match=cause):
+        mloop.Job().run(write(name, data), workers=0)

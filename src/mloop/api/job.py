@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from mloop.errors import MLoopError
+
 if TYPE_CHECKING:
     from mloop.api.inputs import Inputs
     from mloop.api.result import Result
@@ -65,7 +67,11 @@ class Job:
         """
         from mloop.api.launch import Launch
 
-        return Launch(self, inputs, output, params, files, options).run()
+        try:
+            return Launch(self, inputs, output, params, files, options).run()
+        except MLoopError as error:
+            # The message has the user's traceback, which MLoop's own frames would bury.
+            raise error.with_traceback(None)  # noqa: B904
 
     def submit(
         self,
@@ -76,7 +82,10 @@ class Job:
         files: Iterable[Path] = (),
         **options: Any,
     ) -> Result:
-        """Like `run`, without waiting. The result blocks when it is used, and raises the job's error then."""
+        """Like `run`, without waiting. The result blocks when it is used, and raises the job's error then.
+
+        The job keeps the variables, parameters and input files that it has at this call.
+        """
         from mloop.api.launch import Launch
 
         return Launch(self, inputs, output, params, files, options).submit()

@@ -27,6 +27,7 @@ from mloop.watching import watched
 if TYPE_CHECKING:
     from mloop.driver.inputs import Input
     from mloop.driver.outcome import Outcome
+    from mloop.driver.request import Request
 
 
 def _flatten(inputs: Inputs, format: Any = None, mapper: Any = None) -> Iterator[Read]:
@@ -72,7 +73,7 @@ class Launch:
         # Before the core is imported, so that a worker starts meanwhile.
         engine_for(options)
         from mloop.api.stages import mapper_stage, shuffle_stages
-        from mloop.driver.run import Request, side_files
+        from mloop.driver.request import Request, side_files
 
         params = {**session.params, **(params or {})}
         own_files = [files] if isinstance(files, str | os.PathLike) else files
@@ -88,7 +89,7 @@ class Launch:
             raise Refused("the job has no input")
         self._request = Request(
             name=_name(job),
-            inputs=(),
+            inputs=[self._input(read) for read in self._reads],
             options=options,
             writer=job.writer,
             params=params,
@@ -100,28 +101,40 @@ class Launch:
         self._cancelled = threading.Event()
 
     def _input(self, read: Read) -> Input:
+        """An earlier result may not be ready, so `_run` fills in its origin."""
         from mloop.driver.inputs import Input
 
-        origin: Any = read.inputs
+        given = read.inputs
         options = (
-            self._session.defaults(origin).updated({"input_format": self._job.reader}).updated(self._given)
+            self._session.defaults(given).updated({"input_format": self._job.reader}).updated(self._given)
         )
-        format = read.format or options.input_format
-        if isinstance(origin, Result):
-            origin = origin.as_input(format)
-        return Input(origin.values if isinstance(origin, Items) else origin, format, read.mapper, options)
+        origin = given if isinstance(given, str) else given.values if isinstance(given, Items) else ()
+        return Input(origin, read.format or options.input_format, read.mapper, options)
 
-    def _run(self) -> Outcome:
+    def _run(self, request: Request) -> Outcome:
         from mloop.driver.run import run_job
 
-        request = replace(self._request, inputs=[self._input(read) for read in self._reads])
+        inputs = [
+            replace(given, origin=read.inputs.as_input(given.format))
+            if isinstance(read.inputs, Result)
+            else given
+            for read, given in zip(self._reads, request.inputs, strict=True)
+        ]
         with ExitStack() as stack:
             if self._outer is None:
                 stack.enter_context(watched(self._session))
-            return run_job(request, self._session, self._cancelled)
+            return run_job(replace(request, inputs=inputs), self._session, self._cancelled)
 
     def run(self) -> Result:
-        return Result(self._run())
+        return Result(self._run(self._request))
 
     def submit(self) -> Result:
-        return Result(Pending(self._run, self._cancelled))
+        from mloop.driver.pinning import detached
+
+        # These two call the user's very objects, which must not change meanwhile.
+        waits = self._request.options.workers == 0 or self._session.run_instead is not None
+        request = self._request if waits else detached(self._request, self._session)
+        pending = Pending(lambda: self._run(request), self._cancelled)
+        if waits:
+            pending.wait()
+        return Result(pending)

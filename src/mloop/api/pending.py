@@ -33,13 +33,16 @@ class Pending(Generic[T]):
     def finished(self) -> bool:
         return self._finished.is_set()
 
-    def get(self) -> T:
-        """Wait for the job. Ctrl-C while waiting stops it."""
+    def wait(self) -> None:
+        """Ctrl-C while waiting stops the job."""
         try:
             self._finished.wait()
         except BaseException:
             self.cancel()
             raise
+
+    def get(self) -> T:
+        self.wait()
         _unsettled.discard(self)
         if self._error:
             raise self._error

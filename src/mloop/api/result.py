@@ -6,12 +6,12 @@ import os
 import threading
 from collections import Counter
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from mloop.api.pending import Pending
 from mloop.driver import session as sessions
 from mloop.driver.session import Session
-from mloop.errors import MLoopError
+from mloop.errors import MLoopError, TaskError
 from mloop.options import Options
 
 if TYPE_CHECKING:
@@ -65,14 +65,15 @@ class Result:
         batches = list(self.outcome.batches()) or [Batch(pa.nulls(0), pa.nulls(0))]
         try:
             return pa.Table.from_batches([to_table(Batch.concat(batches))])
-        except (pa.ArrowException, OverflowError) as error:
-            raise MLoopError(f"the result has types that one Arrow column cannot hold: {error}") from None
+        except TaskError as error:
+            raise MLoopError(str(error)) from None
 
     def save(self, path: str | os.PathLike[str], format: Any = None, **options: Any) -> None:
         """Write the parts that the job would have written. `options` are the output options of `Job.run`."""
         from mloop.core.identity import IdentityMapper
         from mloop.driver.inputs import Input
-        from mloop.driver.run import Request, run_job
+        from mloop.driver.request import Request
+        from mloop.driver.run import run_job
 
         outcome = self.outcome
         settled = Options(**outcome.options.only("where", "hadoop")).updated(
@@ -102,6 +103,9 @@ class Result:
             self.save(f"{scratch.path}/text")
             self._as_files = scratch
         return f"{self._as_files.path}/text"
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a Result stays in the driver. Give it as an input, or use dict(result)")
 
     def _repr_html_(self) -> str:
         from mloop.watching.notebook import result_table

@@ -11,7 +11,8 @@ from mloop.checking.trials import JobCheck, Verdict
 from mloop.core import shipping
 from mloop.driver.inputs import Input
 from mloop.driver.outcome import Outcome
-from mloop.driver.run import JobRun, Request
+from mloop.driver.request import Request
+from mloop.driver.run import JobRun
 from mloop.driver.session import Session
 from mloop.errors import JobFailed
 from mloop.scratch import Scratch

@@ -55,7 +55,7 @@ class OneTask(Inputs):
     """Some windows of inputs that are already placed, as the only split of a job."""
 
     def __init__(self, whole: Inputs, task: Task, session: Session) -> None:
-        super().__init__((), session)
+        super().__init__((), session, {})
         self._split = tuple(window.span for window in task)
         self.definitions = whole.definitions
         self.files = [span.file._replace(size=span.size) for span in self._split]

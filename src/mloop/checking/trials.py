@@ -13,7 +13,8 @@ from mloop.checking.sample import OneTask, Sample, Task
 from mloop.core.identity import IdentityReducer
 from mloop.driver.inputs import Input, Inputs
 from mloop.driver.outcome import Outcome
-from mloop.driver.run import JobRun, Request
+from mloop.driver.request import Request
+from mloop.driver.run import JobRun
 from mloop.driver.session import Session
 from mloop.engines import engine_for
 from mloop.errors import JobFailed, Refused, TaskError
@@ -88,7 +89,7 @@ class JobCheck:
         # Ranges of keys in order give what one reducer does.
         self._reducers = None if request.total_order else request.options.reducers
         options = replace(request.options, engine="local", reducers=self._reducers or 1)
-        self._inputs = Inputs(request.inputs, session)
+        self._inputs = Inputs(request.inputs, session, {})
         engine = engine_for(options)
         self._scratch = engine.scratch()
         self._inputs.place(engine, self._scratch)

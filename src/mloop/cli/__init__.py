@@ -11,9 +11,12 @@ import importlib
 import os
 import signal
 import sys
+import time
 from collections.abc import Callable, Sequence
 
 from mloop.errors import MLoopError
+
+_CALM_SECONDS = 2
 
 COMMANDS = {
     "run": "run a job or a workflow",
@@ -61,19 +64,28 @@ def _parse(argv: list[str]) -> argparse.Namespace:
     return parse(argv[1:])
 
 
-class _Terminated(KeyboardInterrupt):
+class _Signalled(KeyboardInterrupt):
     """SIGTERM and SIGHUP unwind like Ctrl-C, so that workers stop and scratch is removed."""
 
 
-def _terminate(number: int, frame: object) -> None:
-    raise _Terminated(number)
+def _unwind_on_signals() -> None:
+    calm_until = 0.0
+
+    def unwind(number: int, frame: object) -> None:
+        nonlocal calm_until
+        # A key that is held down would break off the cleaning up. A later press still does.
+        if time.monotonic() >= calm_until:
+            calm_until = time.monotonic() + _CALM_SECONDS
+            raise _Signalled(number)
+
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) in (signal.SIG_DFL, signal.default_int_handler):
+            signal.signal(number, unwind)
 
 
 def guarded(run: Callable[[], int]) -> int:
     """Run a command, and turn however it ends into a message and an exit status."""
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(number) == signal.SIG_DFL:
-            signal.signal(number, _terminate)
+    _unwind_on_signals()
     try:
         status = run()
         sys.stdout.flush()
@@ -82,7 +94,7 @@ def guarded(run: Callable[[], int]) -> int:
         return error.exit_status
     except KeyboardInterrupt as interrupt:
         print("mloop: interrupted", file=sys.stderr)
-        return 128 + int(interrupt.args[0] if isinstance(interrupt, _Terminated) else signal.SIGINT)
+        return 128 + int(interrupt.args[0] if isinstance(interrupt, _Signalled) else signal.SIGINT)
     except BrokenPipeError:
         # The reader has what it wanted. Without this, Python complains when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

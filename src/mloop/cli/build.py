@@ -20,7 +20,7 @@ from mloop.cli import arguments
 from mloop.core.identity import IdentityReducer
 from mloop.core.partition import HashPartitioner
 from mloop.core.plan import Plan, Source
-from mloop.driver.run import side_files
+from mloop.driver.request import side_files
 from mloop.engines.hadoop.engine import require_extra
 from mloop.errors import Refused
 from mloop.formats.registry import reader_for, writer_for

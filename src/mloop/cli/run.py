@@ -1,7 +1,8 @@
 """Run a job or a workflow.
 
 JOB is a .sml or .mlb file, or a .py file that defines `job` or `main(inputs, params)`. An INPUT is a file, a
-directory, a glob, a URL, or - for stdin. Without -o the records go to stdout, in key order.
+directory, a glob, a URL, or - for stdin. Without -o the records go to stdout: in key order if the last job
+shuffles, and otherwise in the order of its input.
 
 examples:
   mloop run wordcount.py books/ | head
@@ -74,10 +75,9 @@ class _Command:
             if isinstance(program, Job):
                 mapper_stage(program.mapper)
                 shuffle_stages(program, program.reducers or options.reducers)
-        paths = [
-            path for path in self._inputs if not listing.is_stream(path) and not options.hadoop_reads(path)
+        locations = [
+            file.location for some in listing.list_inputs(self._inputs, options).values() for file in some
         ]
-        locations = [file.location for path in paths for file in listing.list_files(path, 0)]
         self._session.read.update(locations)
         if self._output is not None:
             output_for(self._output, options, locations)
@@ -99,6 +99,8 @@ class _Command:
         result = call_workflow(main, inputs, self._session.params)
         if not isinstance(result, Result) and (result is not None or self._output is not None):
             raise JobFailed(f"main returned {result!r:.80}, and must return the Result of its last job")
+        if result is None:
+            self._session.tell("main returned no Result, so no records are printed")
         return result
 
     def run(self) -> Result | None:

@@ -149,7 +149,13 @@ def from_arrow(array: "pa.Array[Any] | pa.ChunkedArray[Any]") -> Column:
             return pa.array(array.to_numpy().astype(np.float64))
         if pa.types.is_integer(kind) and (kind != pa.uint64() or array.to_numpy().max(initial=0) < 2**63):
             return pa.array(array.to_numpy().astype(np.int64))
-    return from_python(array.to_pylist())
+    return from_python(arrow_values(array))
+
+
+def arrow_values(array: "pa.Array[Any]") -> list[Any]:
+    """Return any Arrow array's values. Raises `ValueError` or `OverflowError` if Python cannot hold one."""
+    # With pandas installed, the conversion would drop the nanoseconds. The cast refuses to.
+    return (array.cast(pa.time64("us")) if array.type == pa.time64("ns") else array).to_pylist()
 
 
 def tuple_of(fields: Sequence[Column]) -> Column:

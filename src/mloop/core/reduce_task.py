@@ -3,6 +3,7 @@
 import heapq
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
+from functools import partial
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from mloop.core.context import Attempt, Task
 from mloop.core.output import write_output
 from mloop.core.plan import Plan
 from mloop.core.report import TaskReport
+from mloop.core.secondary import secondary_sort
 from mloop.core.spill import external_sort
 from mloop.core.streams import counted, lent
 
@@ -19,11 +21,11 @@ _HEAVIEST = 5
 
 
 def _sorted(batches: Iterable[Batch], plan: Plan, task: Task) -> Iterator[Batch]:
-    order = plan.value_order
-    if order:
-        batches = (Batch(columns.tuple_of([b.keys, order.of(b)]), b.values) for b in batches)
-    for batch in external_sort(batches, plan.memory * 3 // 4, task.scratch, task.statistics):
-        yield Batch(columns.fields(batch.keys)[0], batch.values) if order else batch
+    sort = partial(external_sort, folder=task.scratch, statistics=task.statistics)
+    memory = plan.memory * 3 // 4
+    return (
+        secondary_sort(batches, plan.value_order, sort, memory) if plan.value_order else sort(batches, memory)
+    )
 
 
 def _observed(stream: Iterable[Groups], task: Task, heaviest: list[tuple[int, str]]) -> Iterator[Groups]:

@@ -7,9 +7,10 @@ import functools
 import io
 import linecache
 import marshal
+import os
 import pickle
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
@@ -23,6 +24,14 @@ _CACHED_FUNCTION = type(functools.cache(len))
 Definition = type | FunctionType
 
 
+class Process(NamedTuple):
+    """The driver's surroundings, which workers on its machine take on."""
+
+    directory: str
+    path: Sequence[str]
+    environment: Mapping[str, str]
+
+
 class Payload(NamedTuple):
     data: bytes
     definitions: frozenset[Definition]
@@ -31,6 +40,7 @@ class Payload(NamedTuple):
     """The modules that unpickling imports."""
     codes: tuple[CodeType, ...]
     """The code that travels by value, which may import more."""
+    process: Process
 
 
 def travels_by_value(name: str) -> bool:
@@ -59,6 +69,14 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         self.sources: dict[str, list[str]] = {}
         self.modules: set[str] = set()
         self._by_value = functools.cache(travels_by_value)
+
+    def continued(self, file: io.BytesIO) -> "_Pickler":
+        """Return a pickler that refers to what this one wrote, and leaves this one as it is."""
+        other = _Pickler(file)
+        other.memo = self.memo
+        other.classes, other.functions = set(self.classes), set(self.functions)
+        other.sources, other.modules = dict(self.sources), set(self.modules)
+        return other
 
     def _note_module(self, name: object) -> bool:
         """Say whether a module will be imported by name, and note it if so."""
@@ -109,27 +127,45 @@ def _settings(names: Iterable[str]) -> Iterator[tuple[ModuleType, str, object]]:
             yield module, name, value
 
 
+class Snapshot:
+    """The user's objects and this process's settings as they are now, for plans that are pickled later.
+
+    Such a pickle continues this one, so wherever the plan holds one of the objects, tasks get this version.
+    """
+
+    def __init__(self, objects: object) -> None:
+        file = io.BytesIO()
+        self._pickler = pickler = _Pickler(file)
+        pickler.dump(objects)
+        # A function that imports a module itself has its name among its own.
+        mentioned = pickler.modules.union(*(function.__code__.co_names for function in pickler.functions))
+        pickler.dump(list(_settings(mentioned)))
+        self._data = file.getvalue()
+        self._process = Process(os.getcwd(), [os.path.abspath(entry) for entry in sys.path], dict(os.environ))
+
+    def dumps(self, plan: object, definitions: Iterable[Definition] = ()) -> Payload:
+        """Pickle a plan, and any `definitions` that the values which its tasks read refer to."""
+        file = io.BytesIO()
+        pickler = self._pickler.continued(file)
+        given = list(definitions)
+        pickler.dump((plan, given))
+        named = frozenset(pickler.classes.union(given))
+        pickler.dump((list(named), pickler.sources))
+        codes = tuple(function.__code__ for function in pickler.functions)
+        return Payload(self._data + file.getvalue(), named, frozenset(pickler.modules), codes, self._process)
+
+
 def dumps(plan: object, definitions: Iterable[Definition] = ()) -> Payload:
-    """Pickle a plan, and any `definitions` that the values which its tasks read refer to."""
-    file = io.BytesIO()
-    pickler = _Pickler(file)
-    given = list(definitions)
-    pickler.dump((plan, given))
-    # A function that imports a module itself has its name among its own.
-    mentioned = pickler.modules.union(*(function.__code__.co_names for function in pickler.functions))
-    pickler.dump(list(_settings(mentioned)))
-    named = frozenset(pickler.classes.union(given))
-    pickler.dump((list(named), pickler.sources))
-    codes = tuple(function.__code__ for function in pickler.functions)
-    return Payload(file.getvalue(), named, frozenset(pickler.modules), codes)
+    return Snapshot(plan).dumps(plan, definitions)
 
 
 def loads(data: bytes) -> Any:
     """Unpickle a plan in a worker."""
     unpickler = pickle.Unpickler(io.BytesIO(data))
-    plan, _ = unpickler.load()
+    unpickler.load()
     for module, name, value in unpickler.load():
         setattr(module, name, value)
+    plan, _ = unpickler.load()
     definitions, sources = unpickler.load()
     for filename, lines in sources.items():
         linecache.cache[filename] = (sum(map(len, lines)), None, lines, filename)

@@ -24,7 +24,8 @@ from mloop.core.report import PairsFile, Skipped, TaskReport
 from mloop.driver import fingerprint
 from mloop.driver.listing import is_stream
 from mloop.driver.outcome import Outcome, Recipe, Stored
-from mloop.driver.run import JobRun, Request
+from mloop.driver.request import Request
+from mloop.driver.run import JobRun
 from mloop.driver.session import Session
 from mloop.errors import Refused
 from mloop.folders import cache_folder
@@ -116,8 +117,10 @@ class Checkpoints:
     def run(self, job: JobRun) -> Outcome:
         """Return a step's outcome from an earlier run, or else run it and record it."""
         request = job.request
+        origins = [self._origin(given.origin) for given in request.inputs]
+        listed = [field for file in job.inputs.listed for field in file]
         with self._lock:
-            identity = self._fingerprinter.of(self._identity(job))
+            identity = self._fingerprinter.of((job.pinned.digest, origins, listed))
             # The same step twice in one run, as in a simulation, is two steps.
             self._times_run[identity] += 1
             name = f"{identity}-{self._times_run[identity]}"
@@ -128,27 +131,30 @@ class Checkpoints:
                 return self._reuse(job, step, name)
         return self._run(job, name)
 
-    def _identity(self, job: JobRun) -> object:
-        request = job.request
-        inputs = []
-        for given in request.inputs:
-            origin: object = given.origin
-            if isinstance(origin, Outcome):
-                origin = origin.fingerprint
-            elif isinstance(origin, str) and is_stream(origin):
-                origin = fingerprint.of_file(self._session.spooled(origin))
-            inputs.append((origin, given.format, given.mapper, given.by_part, given.options.only("input")))
+    def digest(self, request: Request) -> str:
+        """Return the part of a step's identity that is known before its inputs are ready."""
         stages = [request.reducer, request.combiner, request.partitioner, *(i.mapper for i in request.inputs)]
         files = [*request.files, *(path for stage in stages if stage for path in stage.files)]
+        items = [given.origin for given in request.inputs if not isinstance(given.origin, str | Outcome)]
         options = request.options
-        return (
-            inputs,
-            [field for file in job.inputs.listed for field in file],
+        parts = (
+            [
+                (given.format, given.mapper, given.by_part, given.options.only("input"))
+                for given in request.inputs
+            ],
+            items,
             replace(request, name="", inputs=(), options=None, files=()),  # type: ignore[arg-type]
             [(os.path.basename(path), fingerprint.of_file(path)) for path in files],
             (options.engine, options.reducers, options.skip_bad_records, options.java_reader),
             options.only("output") | {"overwrite": None},
         )
+        with self._lock:
+            return self._fingerprinter.of(parts)
+
+    def _origin(self, origin: object) -> object:
+        if isinstance(origin, str):
+            return fingerprint.of_file(self._session.spooled(origin)) if is_stream(origin) else origin
+        return origin.fingerprint if isinstance(origin, Outcome) else None
 
     def _run(self, job: JobRun, name: str) -> Outcome:
         outcome = job.run(lambda folder: folder.keep(str(self._folder)))
@@ -186,16 +192,14 @@ class Checkpoints:
         history.has_combiner = request.combiner is not None
         data: Stored | Recipe = Stored(step.parts, None)
         if not _is_whole(step.parts):
-            again = replace(request, output=None, internal=True)
-            data = Recipe(request.earlier, lambda: job.with_request(again).run().stored)
-        outcome = job.outcome(history, data, step.size, _definitions(request), step.skipped)
+            data = Recipe(request.earlier, lambda: job.again().run().stored)
+        outcome = job.outcome(history, data, step.size, _definitions(job), step.skipped)
         outcome.fingerprint = name
         return outcome
 
 
-def _definitions(request: Request) -> frozenset[shipping.Definition]:
+def _definitions(job: JobRun) -> frozenset[shipping.Definition]:
+    request = job.request
     found = shipping.definitions_in([i.origin for i in request.inputs if not isinstance(i.origin, Outcome)])
     found = found.union(*(earlier.definitions for earlier in request.earlier))
-    return shipping.dumps(
-        (replace(request, inputs=()), [i.mapper for i in request.inputs]), found
-    ).definitions
+    return job.pinned.snapshot.dumps(None, found).definitions

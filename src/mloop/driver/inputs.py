@@ -1,6 +1,6 @@
 """Turning a job's inputs, of whatever kind, into sources and files."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, islice
 from typing import Any
@@ -55,7 +55,10 @@ def _item_batches(items: Sequence[Any]) -> Iterator[Batch]:
 class Inputs:
     """A job's inputs, listed and within reach of its tasks."""
 
-    def __init__(self, inputs: Sequence[Input], session: Session) -> None:
+    def __init__(
+        self, inputs: Sequence[Input], session: Session, listings: Mapping[str, Sequence[InputFile]]
+    ) -> None:
+        """A path that is not in `listings` is listed now."""
         self._inputs = inputs
         self._session = session
         self.listed: list[InputFile] = []
@@ -71,7 +74,8 @@ class Inputs:
                 if given.options.hadoop_reads(origin):
                     self._unlisted.append(InputFile(index, origin, origin, 0))
                 elif not listing.is_stream(origin):
-                    self.listed += listing.list_files(origin, index)
+                    files = listings[origin] if origin in listings else listing.list_files(origin)
+                    self.listed += (file._replace(source=index) for file in files) if index else files
         for file in self.listed:
             self._readers[file.source].check(file)
 

@@ -4,13 +4,14 @@ import os
 import shutil
 import stat
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from mloop import fs
 from mloop.core.records import InputFile
 from mloop.errors import JobFailed, Refused
 from mloop.fs import FileInfo
 from mloop.fs.globbing import matches, visible
+from mloop.options import Options
 from mloop.scratch import Scratch
 
 
@@ -44,13 +45,21 @@ def spool(path: str) -> Scratch:
     return scratch
 
 
-def list_files(path: str, source: int) -> list[InputFile]:
+def list_files(path: str) -> list[InputFile]:
     """Return the files of a file, a directory or a glob, in name order. Hidden names are skipped."""
     try:
         found = [info for match in matches(os.path.expanduser(path), "input ") for info in _walk(match)]
     except OSError as error:
         raise Refused(f"cannot read input {path}: {error}") from None
-    return [InputFile(source, info.path, fs.qualify(info.path), info.size, info.modified) for info in found]
+    return [InputFile(0, info.path, fs.qualify(info.path), info.size, info.modified) for info in found]
+
+
+def list_inputs(origins: Iterable[object], options: Options) -> dict[str, list[InputFile]]:
+    """Return the files of each input that is a path, unless it is a stream or is left to Hadoop."""
+    paths = (origin for origin in origins if isinstance(origin, str))
+    return {
+        path: list_files(path) for path in paths if not is_stream(path) and not options.hadoop_reads(path)
+    }
 
 
 def check_unchanged(files: list[InputFile]) -> None:

@@ -1,12 +1,10 @@
 """Running one job from its checked parts to its published output."""
 
-import os
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import replace
 
 from mloop.core import shipping
 from mloop.core.identity import IdentityReducer
@@ -15,63 +13,21 @@ from mloop.core.plan import Plan
 from mloop.core.records import Split
 from mloop.core.report import PairsFile, Skipped, describe, full_disk
 from mloop.core.skipping import too_many
-from mloop.core.stages import Partitioner, Reducer, ValueOrder
 from mloop.driver import listing, sampling, splits
-from mloop.driver.inputs import NOMINAL_RECORD, Input, Inputs
+from mloop.driver.inputs import NOMINAL_RECORD, Inputs
 from mloop.driver.outcome import Outcome, Recipe, Stored
+from mloop.driver.pinning import pin
 from mloop.driver.publish import output_for
+from mloop.driver.request import Request, sending
 from mloop.driver.session import Session
 from mloop.engines import engine_for
 from mloop.engines.base import Engine, Submission
-from mloop.errors import JobFailed, Refused, TaskError
+from mloop.errors import JobFailed, TaskError
+from mloop.formats.codecs import codec_of
 from mloop.formats.pairs import read_part
 from mloop.history import JobHistory
 from mloop.languages.python.formats import writer_for
-from mloop.options import Options
 from mloop.scratch import Scratch
-
-
-@dataclass(frozen=True)
-class Request:
-    """A job whose functions are already stages, with all that one run of it needs."""
-
-    name: str
-    inputs: Sequence[Input]
-    options: Options
-    shuffles: bool = False
-    reducer: Reducer | None = None
-    combiner: Reducer | None = None
-    partitioner: Partitioner | None = None
-    value_order: ValueOrder | None = None
-    total_order: bool = False
-    writer: Any = None
-    params: Mapping[str, Any] = field(default_factory=dict)
-    files: Sequence[str] = ()
-    output: str | None = None
-    keep_pairs: bool = True
-    internal: bool = False
-
-    @property
-    def earlier(self) -> list[Outcome]:
-        return [given.origin for given in self.inputs if isinstance(given.origin, Outcome)]
-
-    @property
-    def textual(self) -> bool:
-        if self.reducer:
-            return self.reducer.textual
-        return bool(self.inputs) and all(given.mapper.textual for given in self.inputs)
-
-
-def side_files(paths: Sequence[str]) -> list[str]:
-    """Return the absolute paths of the files that tasks open by base name, or refuse."""
-    by_name: dict[str, str] = {}
-    for given in paths:
-        path = os.path.abspath(os.path.expanduser(given))
-        if not os.path.exists(path):
-            raise Refused(f"--file {given} does not exist on this machine")
-        if (other := by_name.setdefault(os.path.basename(path), path)) != path:
-            raise Refused(f"--file {other} and {path} have the same base name, by which tasks open them")
-    return list(by_name.values())
 
 
 def plan_for(request: Request, inputs: Inputs, engine: Engine) -> Plan:
@@ -93,17 +49,20 @@ def plan_for(request: Request, inputs: Inputs, engine: Engine) -> Plan:
 class JobRun:
     def __init__(self, request: Request, session: Session, cancelled: threading.Event) -> None:
         self.request = request
+        self.pinned = request.pinned or pin(request, session)
         self._session = session
         self._cancelled = cancelled
         self._engine = engine_for(request.options)
         if request.internal and request.output is not None:
             parts = (part for earlier in request.earlier for part in earlier.parts)
             self._engine = self._engine.for_light_work(sum(part.size for part in parts))
-        self.inputs = Inputs(request.inputs, session)
+        self.inputs = Inputs(request.inputs, session, self.pinned.listings)
         self._writer = writer_for(request.options.output_format or request.writer, request.options)
         session.read.update([file.location for file in self.inputs.listed], request.files)
 
-    def with_request(self, request: Request) -> "JobRun":
+    def again(self) -> "JobRun":
+        """Return a run that only computes the records once more."""
+        request = replace(self.request, output=None, internal=True, pinned=self.pinned)
         return JobRun(request, self._session, self._cancelled)
 
     def run(self, keep: Callable[[Scratch], None] | None = None) -> Outcome:
@@ -182,17 +141,15 @@ class JobRun:
         self, engine: Engine, plan: Plan, tasks: list[Split], directory: str | None, history: JobHistory
     ) -> frozenset[shipping.Definition]:
         """Run a plan, and return the definitions that travelled with it."""
-        try:
-            payload = shipping.dumps(plan, self.inputs.definitions)
-        except Exception as error:
-            raise Refused(
-                f"the job cannot be sent to its tasks: {error}. Its params, and all that its functions refer "
-                "to, must be picklable; make files, locks and connections in a class's __init__"
-            ) from None
+        with sending():
+            payload = self.pinned.snapshot.dumps(plan, self.inputs.definitions)
         history.split_sizes = [sum(span.size for span in split) for split in tasks]
         largest = 2 * engine.split_size(sum(history.split_sizes))
         history.unsplittable = [
-            r.file.path for split in tasks for r in split if r.end is None and r.size > largest
+            r.file.path
+            for split in tasks
+            for r in split
+            if r.end is None and (r.size > largest or (len(tasks) < engine.slots and codec_of(r.file.path)))
         ]
         history.reducers, history.slots, history.has_combiner = (
             plan.reducers,

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+from mloop import fs
 from mloop.history import JobHistory
 from mloop.options import Options
 from mloop.scratch import Scratch
@@ -15,7 +16,7 @@ from mloop.scratch import Scratch
 if TYPE_CHECKING:
     from mloop.driver.checkpoints import Checkpoints
     from mloop.driver.outcome import Outcome
-    from mloop.driver.run import Request
+    from mloop.driver.request import Request
 
 
 class Session:
@@ -41,13 +42,19 @@ class Session:
         self._streams: dict[str, Scratch] = {}
         self._lock = threading.Lock()
 
+    def _is_input(self, path: str) -> bool:
+        def plain(path: str) -> str:
+            return fs.qualify(path) if fs.scheme(path) == "file" else path.rstrip("/")
+
+        return path in self.inputs or plain(path) in map(plain, self.inputs)
+
     def defaults(self, path: object = None) -> Options:
         """Return the options that a job starts from. Those for input hold only for `inputs`."""
         groups = [
             "where",
             "hadoop",
             "job",
-            *(["input"] if isinstance(path, str) and path in self.inputs else []),
+            *(["input"] if isinstance(path, str) and self._is_input(path) else []),
         ]
         return replace(Options(**self.options.only(*groups)), reducers=None)
 

@@ -8,7 +8,6 @@ import os
 import queue
 import secrets
 import statistics
-import sys
 import time
 from collections import Counter, deque
 from collections.abc import Sequence
@@ -50,14 +49,8 @@ class Scheduler:
         self._options = options
         self._pool = pool
         self._limit = limit
-        self._setup = JobSetup(
-            secrets.token_hex(6),
-            submission.payload.data,
-            submission.files,
-            os.getcwd(),
-            [os.path.abspath(entry) for entry in sys.path],
-            dict(os.environ),
-        )
+        payload = submission.payload
+        self._setup = JobSetup(secrets.token_hex(6), payload.data, submission.files, *payload.process)
         self._events: queue.SimpleQueue[tuple[_Running, Progress | Success | Failure] | None]
         self._events = queue.SimpleQueue()
         self._running: list[_Running] = []

@@ -14,6 +14,7 @@ from typing import Any
 import pyarrow as pa
 
 from mloop.core import columns
+from mloop.core.columns import Column
 from mloop.formats.json_text import plain
 from mloop.formats.table_output import check_width, with_text_names
 
@@ -48,7 +49,7 @@ def simplified(value: Any) -> Any:
         return value
     if isinstance(value, bytearray):
         return bytes(value)
-    raise TypeError(f"Parquet has no type for a {type(value).__name__}")
+    raise TypeError(f"a table has no type for a {type(value).__name__}")
 
 
 def _type_of_kind(kind: type, values: list[Any]) -> pa.DataType:
@@ -58,7 +59,13 @@ def _type_of_kind(kind: type, values: list[Any]) -> pa.DataType:
         names = dict.fromkeys(chain.from_iterable(values))
         check_width(len(names))
         return pa.struct({name: type_of([value.get(name) for value in values]) for name in names})
+    # As pandas's subclasses have them.
+    fine = kind not in SIMPLE and any(
+        getattr(v, "nanosecond", 0) or getattr(v, "nanoseconds", 0) for v in values
+    )
     kind = next(base for base in kind.__mro__ if base in SIMPLE)
+    if kind is datetime.timedelta and fine:
+        return pa.duration("ns")
     if kind is int and not -(2**63) <= min(values) <= max(values) < 2**63:
         return pa.decimal128(_DIGITS, 0)
     if kind is Decimal:
@@ -67,9 +74,9 @@ def _type_of_kind(kind: type, values: list[Any]) -> pa.DataType:
         return pa.decimal128(_DIGITS, max(0, *(-value.as_tuple().exponent for value in values)))
     if kind is datetime.datetime:
         zones = {None if value.utcoffset() is None else "UTC" for value in values}
-        return _widest(pa.timestamp("us", zone) for zone in zones)
+        return _widest(pa.timestamp("ns" if fine else "us", zone) for zone in zones)
     if kind is datetime.time and any(value.tzinfo for value in values):
-        raise ValueError("Parquet has no type for a time of day with a zone")
+        raise ValueError("a table has no type for a time of day with a zone")
     return _TYPES[kind]
 
 
@@ -86,6 +93,12 @@ def type_of(values: list[Any]) -> pa.DataType:
     return _widest(found)
 
 
+def array_of(values: list[Any]) -> Column:
+    if not SIMPLE.issuperset(map(type, values)):
+        values = list(map(simplified, values))
+    return pa.array(values, type_of(values))
+
+
 def widen(kind: pa.DataType, other: pa.DataType) -> pa.DataType:
     """Return the type that holds the values of two types."""
     if isinstance(kind, pa.ListType) and isinstance(other, pa.ListType):
@@ -100,6 +113,8 @@ def widen(kind: pa.DataType, other: pa.DataType) -> pa.DataType:
         if narrow in (wide, columns.NONE):
             return wide
         if narrow == columns.INT and (wide == columns.FLOAT or pa.types.is_decimal(wide)):
+            return wide
+        if str(narrow).replace("[us", "[ns") == str(wide):
             return wide
         if isinstance(narrow, pa.Decimal128Type) and isinstance(wide, pa.Decimal128Type):
             return max(narrow, wide, key=lambda decimal: decimal.scale)

@@ -10,11 +10,22 @@ import pyarrow as pa
 from mloop.core import columns
 from mloop.errors import Refused, TaskError
 
+_PACKED = "compressed with {}, which MLoop knows by a name that ends in {}. Rename it, or decompress it"
+_SIGNATURES = {
+    b"PK\3\4": "a zip archive, such as an .xlsx workbook. Unpack it, or save the sheet as CSV",
+    b"PAR1\x15": "a Parquet file. Use --input-format parquet",
+    b"\x1f\x8b": _PACKED.format("gzip", ".gz"),
+    b"BZh91AY&SY": _PACKED.format("bzip2", ".bz2"),
+    b"\xfd7zXZ": _PACKED.format("xz", ".xz"),
+    b"\x28\xb5\x2f\xfd": _PACKED.format("zstd", ".zst"),
+}
+
 
 def misread(start: bytes) -> str | None:
     """Say what a file is instead, if its first bytes show that it is not text with ASCII's line ends."""
-    if start.startswith(b"PK\3\4"):
-        return "the file is a zip archive, such as an .xlsx workbook. Unpack it, or save the sheet as CSV"
+    for signature, cause in _SIGNATURES.items():
+        if start.startswith(signature):
+            return f"the file is {cause}"
     # UTF-32's mark begins with UTF-16's.
     for name in ("utf-32", "utf-16"):
         if start.startswith(("\ufeff".encode(f"{name}-le"), "\ufeff".encode(f"{name}-be"))):

@@ -13,7 +13,9 @@ from mloop.errors import TaskError
 
 
 def plain(value: Any) -> Any:
-    """Return an array or a set as a list, a dataclass as a dict, and anything else as it is."""
+    """Return an array or a set as a list, a dataclass as a dict, and pandas's missing values as None."""
+    if type(value).__name__ in ("NAType", "NaTType"):
+        return None
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
     if isinstance(value, set | frozenset):
@@ -23,12 +25,20 @@ def plain(value: Any) -> Any:
     return value
 
 
+def printed(value: Any) -> str:
+    """Return `str(value)`, unless that is only an address in memory."""
+    kind: Any = type(value)
+    if kind.__str__ is object.__str__ and kind.__repr__ is object.__repr__:
+        raise TypeError(f"a {kind.__name__} has no text of its own. Give it a __str__, or yield its fields")
+    return str(value)
+
+
 def _substitute(value: Any) -> Any:
     """Return what stands in JSON for a value that JSON lacks."""
     if isinstance(value, bytes | bytearray):
         return value.decode()
     found = plain(value)
-    return str(value) if found is value else found
+    return printed(value) if found is value else found
 
 
 to_json = json.JSONEncoder(ensure_ascii=False, default=_substitute).encode

@@ -3,14 +3,16 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from mloop import fs
 from mloop.core import blocks, columns, keys
 from mloop.core.batch import Batch
-from mloop.core.records import InputFile, Range, Records
+from mloop.core.records import BadRecord, InputFile, Range, Records
 from mloop.core.report import PairsFile
 from mloop.core.stages import Reader
+from mloop.errors import TaskError
 from mloop.formats.encodings import Encoding
 from mloop.formats.text import TextRecords, even_bounds
 from mloop.formats.text_output import to_lines, to_text
@@ -34,7 +36,10 @@ class PairRecords(Records):
         return Batch(self._batch.keys, self._batch.values)
 
     def table(self) -> pa.RecordBatch:
-        return to_table(self._batch)
+        try:
+            return to_table(self._batch)
+        except TaskError as error:
+            raise BadRecord(str(error), self, None) from None
 
     def raw(self) -> Batch:
         return Batch(to_text(self._batch.keys), to_text(self._batch.values))
@@ -50,13 +55,22 @@ class PairRecords(Records):
 
 def to_table(batch: Batch) -> pa.RecordBatch:
     """Return the columns `key` and `value` in Arrow's ordinary types. Tuples are structs."""
+    from mloop.formats.arrow_types import array_of
 
     def ordinary(column: columns.Column) -> columns.Column:
         if columns.is_tuple(column):
             return columns.tuple_of([ordinary(field) for field in columns.fields(column)])
-        return pa.array(columns.to_python(column)) if isinstance(column.type, pa.StructType) else column
+        if not isinstance(column.type, pa.StructType):
+            return column
+        values = columns.to_python(column)
+        # Vectors keep their own type of number.
+        is_vectors = all(type(value) is np.ndarray and value.ndim == 1 for value in values)
+        return pa.array(values) if is_vectors else array_of(values)
 
-    return pa.RecordBatch.from_arrays([ordinary(batch.keys), ordinary(batch.values)], ["key", "value"])
+    try:
+        return pa.RecordBatch.from_arrays([ordinary(batch.keys), ordinary(batch.values)], ["key", "value"])
+    except (pa.ArrowException, ValueError, TypeError, OverflowError) as error:
+        raise TaskError(f"the result has types that one Arrow column cannot hold: {error}") from None
 
 
 def read_part(part: PairsFile) -> Iterator[Batch]:

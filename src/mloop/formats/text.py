@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
@@ -15,9 +16,12 @@ from mloop.core.batch import BATCH_BYTES, Batch
 from mloop.core.columns import Column, Rows
 from mloop.core.records import BadRecord, InputFile, Range, Records
 from mloop.core.stages import Reader
+from mloop.errors import Refused
 from mloop.formats import lines
 from mloop.formats.codecs import Concatenation, check_codec, codec_of, open_input
 from mloop.formats.encodings import Encoding
+
+_TAR = re.compile(r"\.(tar(\.(gz|bz2|xz|zst))?|tgz)$", re.IGNORECASE)
 
 
 def decimal(numbers: Rows) -> Column:
@@ -134,6 +138,9 @@ class TextReader(Reader):
 
     def check(self, file: InputFile) -> None:
         check_codec(file.path)
+        # Its headers and padding are valid text, and would be mapped like any line.
+        if _TAR.search(file.path):
+            raise Refused(f"input {file.path} is a tar archive. Unpack it, and give its folder as the input")
 
     def splittable(self, file: InputFile) -> bool:
         return not codec_of(file.path) and not self.encoding.is_wide

@@ -11,7 +11,7 @@ from mloop.core import columns, keys
 from mloop.core.batch import Batch
 from mloop.core.columns import BYTES, Column
 from mloop.errors import TaskError
-from mloop.formats.json_text import json_column, to_json
+from mloop.formats.json_text import json_column, plain, printed, to_json
 from mloop.formats.writer import FileWriter
 
 
@@ -22,7 +22,7 @@ def _object_text(value: Any, separator: bytes) -> bytes:
         return separator.join(_object_text(field, separator) for field in value)
     if isinstance(value, bytes | bytearray):
         return bytes(value)
-    return b"" if value is None else str(value).encode(errors="surrogateescape")
+    return b"" if plain(value) is None else printed(value).encode(errors="surrogateescape")
 
 
 def join(*parts: "Column | bytes", between: bytes = b"") -> Column:

@@ -332,7 +332,7 @@ def _input_lines(job: MRJob) -> Iterator[bytes]:
         if path == "-":
             yield from job.stdin
             continue
-        for file in list_files(path, 0):
+        for file in list_files(path):
             with open_input(file) as (stream, _):
                 yield from stream
 

@@ -66,8 +66,11 @@ class Runner:
             steps = translate(job, inputs, files.paths, imports, session, self._keeps_output)
             if self._output and len(steps) > 1:
                 # Or the output would be refused only after the earlier steps have run.
-                paths = [path for path in inputs if not listing.is_stream(path)]
-                read = [file.location for path in paths for file in listing.list_files(path, 0)]
+                read = [
+                    file.location
+                    for some in listing.list_inputs(inputs, session.options).values()
+                    for file in some
+                ]
                 Output(self._output, session.options.overwrite, read)
             source: Any = inputs
             for number, (step, options) in enumerate(steps):

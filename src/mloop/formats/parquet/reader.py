@@ -48,9 +48,11 @@ class ParquetRecords(Records):
 
     def _values(self, column: Column, name: str) -> list[Any]:
         try:
-            return columns.to_python(column) if _is_plain(column) else column.to_pylist()
+            return columns.to_python(column) if _is_plain(column) else columns.arrow_values(column)
         except (ValueError, OverflowError, pa.ArrowException) as error:
-            message = f"Python cannot hold a value of the column {name!r} ({error}); a batch mapper can"
+            message = (
+                f"Python cannot hold a value of the column {name!r} ({error}); a batch mapper can cast it"
+            )
             raise BadRecord(message, self, None) from None
 
     def pairs(self) -> tuple[Sequence[Any], Sequence[Any]]:

@@ -13,8 +13,8 @@ from mloop.core.batch import BATCH_BYTES
 from mloop.core.columns import Column, Rows
 from mloop.core.records import InputFile, Range
 from mloop.errors import Refused, TaskError
+from mloop.formats import arrow_types
 from mloop.formats.codecs import borrow
-from mloop.formats.parquet import types
 from mloop.formats.parquet.reader import ParquetReader, open_parquet
 from mloop.formats.table_output import TableWriter, Types
 
@@ -63,14 +63,10 @@ class ParquetWriter(TableWriter):
             raise Refused(f"Parquet has no codec {compression!r}; choose from {', '.join(_CODECS)}")
 
     def array(self, cells: "Column | list[Any]") -> Column:
-        if not isinstance(cells, list):
-            return cells
-        if not types.SIMPLE.issuperset(map(type, cells)):
-            cells = list(map(types.simplified, cells))
-        return pa.array(cells, types.type_of(cells))
+        return arrow_types.array_of(cells) if isinstance(cells, list) else cells
 
     def widen(self, kind: pa.DataType, other: pa.DataType) -> pa.DataType:
-        return types.widen(kind, other)
+        return arrow_types.widen(kind, other)
 
     def write_table(self, schema: pa.Schema, tables: Iterator[pa.RecordBatch], file: BinaryIO) -> None:
         # Other programs refuse a file without columns.

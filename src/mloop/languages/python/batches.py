@@ -26,7 +26,12 @@ def _column(array: Any) -> Column:
     if isinstance(array, tuple):
         return columns.tuple_of([_column(field) for field in array])
     if isinstance(array, pa.Array | pa.ChunkedArray):
-        return columns.from_arrow(array)
+        try:
+            return columns.from_arrow(array)
+        except (ValueError, OverflowError) as error:
+            raise TaskError(
+                f"Python cannot hold a value of the {array.type} array ({error}); cast it to int64 or string"
+            ) from None
     if isinstance(array, list):
         return columns.from_python(array)
     if hasattr(array, "mask") and np.ma.isMaskedArray(array):

@@ -1,5 +1,6 @@
 """Checking, starting and blaming a user's function or class."""
 
+import copy
 import inspect
 import re
 from collections.abc import Callable, Iterator
@@ -26,6 +27,8 @@ def explain(error: BaseException) -> str:
         hint = "\nTasks find a file by its base name if it is given with --file or files=."
     if isinstance(error, TypeError) and _VALUES.search(str(error)):
         hint = "\nA reducer's values are an iterator that can be read once; list(values) gives a list."
+    if type(error).__name__ == "BdbQuit":
+        hint = "\nA debugger needs the terminal: add --workers 0, and read the input from a file, not a pipe."
     return user_traceback(error) + hint
 
 
@@ -41,7 +44,10 @@ def blaming(place: str) -> Iterator[None]:
 
 
 class UserFunction:
-    """A function, or a class that is made once for each task and then called like one."""
+    """A function, or a class that is made once for each task and then called like one.
+
+    An instance with a `close` method is copied for each task instead.
+    """
 
     def __init__(self, target: Function, role: str, *parameters: str) -> None:
         self.target = target
@@ -54,7 +60,7 @@ class UserFunction:
         if not isinstance(target, type):
             self._check(target, parameters, f"({', '.join(parameters)})")
         elif any("__call__" in vars(base) for base in target.__mro__):
-            self._check(target, (), "no arguments when it is made")
+            self._check(target, (), "no arguments when it is made, or be given as an instance")
             bound = isinstance(inspect.getattr_static(target, "__call__"), staticmethod | classmethod)
             expected = parameters if bound else ("self", *parameters)
             self._check(called, expected, f"({', '.join(expected)}) in __call__")
@@ -80,8 +86,12 @@ class UserFunction:
 
     def start(self) -> tuple[Function, Function | None]:
         """Return what one task calls, and the `close` method that it calls last, if there is one."""
-        if not isinstance(self.target, type):
+        if isinstance(self.target, type):
+            with blaming(f"{self.target.__name__}()"):
+                instance = self.target()
+        elif hasattr(type(self.target), "close"):
+            with blaming(f"copying {self.name}"):
+                instance = copy.deepcopy(self.target)
+        else:
             return self.target, None
-        with blaming(f"{self.target.__name__}()"):
-            instance = self.target()
         return instance.__call__, getattr(instance, "close", None)

@@ -148,7 +148,7 @@ class Settings:
         if not inputs or any(map(listing.is_stream, inputs)):
             # The size is not known yet.
             return 1 << 62 if self._maps == 1 else self._least_split
-        total = sum(file.size for path in inputs for file in listing.list_files(path, 0))
+        total = sum(file.size for path in inputs for file in listing.list_files(path))
         splits.check_count(self._maps or 0)
         size = -(-total // self._maps) if self._maps else engine_for(options).split_size(total)
         return max(size, self._least_split or 1)
