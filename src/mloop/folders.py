@@ -3,6 +3,8 @@
 import os
 from pathlib import Path
 
+from mloop.errors import Refused
+
 
 def cache_folder(name: str) -> Path:
     """Return the private folder `name` in the user's cache, creating it if needed."""
@@ -10,6 +12,11 @@ def cache_folder(name: str) -> Path:
         os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "mloop"
     )
     folder = Path(root, name).absolute()
-    folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    folder.mkdir(mode=0o700, exist_ok=True)
+    try:
+        folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        folder.mkdir(mode=0o700, exist_ok=True)
+    except OSError as error:
+        raise Refused(
+            f"cannot make the cache folder {folder}: {error.strerror}. Name another in MLOOP_CACHE"
+        ) from None
     return folder

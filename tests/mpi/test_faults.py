@@ -194,3 +194,12 @@ def test_a_workflow_resumes_after_a_lost_rank(command, write):
     assert output_lines("out") == ["0\t-3", "1\t-5", "2\t-7"]
     assert Path("first").read_text() == "x" * 6
     assert not litter()
+
+
+def test_an_interrupted_run_fails(on_mpi, write):
+    write("job.py", "import mloop, time\njob = mloop.Job(lambda *_: (open('busy', 'w'), time.sleep(99)))")
+    with replace(on_mpi, launcher=(*on_mpi.launcher[:2], "2")).start("run", "job.py", "job.py") as run:
+        until(lambda: os.path.exists("busy"))
+        run.send_signal(signal.SIGINT)
+        run.communicate()
+    assert run.returncode != 0

@@ -9,7 +9,7 @@ import pytest
 
 import mloop
 from tests.sml.fixtures import JOBS
-from tests.support import output_lines, parts
+from tests.support import EXAMPLES, output_lines, parts
 
 pytestmark = pytest.mark.sml
 
@@ -140,3 +140,26 @@ def test_sml_and_python_steps_mix(run_sml):
     lines = mloop.Job(lambda index, word: [(None, f"{word} {index}")]).run(mloop.items("aba"), workers=0)
     summed = run_sml("shuffle.sml", lines, {"reduce": "sum"})
     assert list(mloop.Job().run(summed, workers=0)) == [(0, "a\t2"), (4, "b\t1")]
+
+
+def test_python_mappers_join_under_the_same_keys(write):
+    job = mloop.load(EXAMPLES / "sml/wordcount.sml")
+    other = mloop.read(mloop.items(["a", b"a", 10, 9]), mapper=lambda index, key: [(key, 1)])
+    result = job.run([other, write("in.txt", "a 10")], workers=0)
+    assert list(result) == [(b"10", b"2"), (b"9", b"1"), (b"a", b"3")]
+    with pytest.raises(mloop.Refused, match="runs only as a whole job"):
+        mloop.Job(job.mapper, mloop.Count).run("in.txt")
+
+
+def test_a_jobs_own_reader_reads_a_python_jobs_lines():
+    job = mloop.load(EXAMPLES / "sml/fasta.sml")
+    lines = mloop.items([">one", "ACGT", "GGCC"])
+    assert list(job.run(mloop.Job(lambda index, line: [(None, line)]).run(lines))) == [(b"one", b"75% GC")]
+    with pytest.raises(mloop.Refused, match="needs files"):
+        job.run(lines)
+
+
+def test_a_cache_that_cannot_be_made_is_named(write, monkeypatch):
+    monkeypatch.setenv("MLOOP_CACHE", str(write("file", "")))
+    with pytest.raises(mloop.Refused, match="Name another in MLOOP_CACHE"):
+        mloop.load(EXAMPLES / "sml/wordcount.sml")

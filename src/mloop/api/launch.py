@@ -72,7 +72,7 @@ class Launch:
         self._session = session = self._outer or Session(options)
         # Before the core is imported, so that a worker starts meanwhile.
         engine_for(options)
-        from mloop.api.stages import mapper_stage, shuffle_stages
+        from mloop.api.stages import input_mapper, shuffle_stages
         from mloop.driver.request import Request, side_files
 
         params = {**session.params, **(params or {})}
@@ -82,9 +82,7 @@ class Launch:
         # The command line's number of reducers does not make a workflow's map-only jobs shuffle.
         if options.reducers is None and (job.reducer or job.total_order):
             options = replace(options, reducers=session.options.reducers)
-        self._reads = [
-            replace(read, mapper=mapper_stage(read.mapper or job.mapper)) for read in _flatten(inputs)
-        ]
+        self._reads = [replace(read, mapper=input_mapper(job, read.mapper)) for read in _flatten(inputs)]
         if not self._reads:
             raise Refused("the job has no input")
         self._request = Request(
@@ -108,8 +106,11 @@ class Launch:
         options = (
             self._session.defaults(given).updated({"input_format": self._job.reader}).updated(self._given)
         )
+        format = read.format or options.input_format
+        if isinstance(given, Items) and getattr(format, "required", False):
+            raise Refused("the job has a reader of its own, which needs files and cannot read mloop.items")
         origin = given if isinstance(given, str) else given.values if isinstance(given, Items) else ()
-        return Input(origin, read.format or options.input_format, read.mapper, options)
+        return Input(origin, format, read.mapper, options)
 
     def _run(self, request: Request) -> Outcome:
         from mloop.driver.run import run_job

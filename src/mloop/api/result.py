@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import os
+import secrets
+import shutil
 import threading
 from collections import Counter
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, NoReturn
 
+from mloop import fs
 from mloop.api.pending import Pending
 from mloop.driver import session as sessions
 from mloop.driver.session import Session
@@ -19,6 +22,15 @@ if TYPE_CHECKING:
 
     from mloop.driver.outcome import Outcome
     from mloop.scratch import Scratch
+
+
+def _joined(folder: str) -> str:
+    """Return one file with all of a folder's parts."""
+    with fs.open(path := f"{folder}-{secrets.token_hex(4)}", "wb") as joined:
+        for entry in fs.ls(folder):
+            with fs.open(entry.path, "rb") as part:
+                shutil.copyfileobj(part, joined, 1 << 20)
+    return path
 
 
 class Result:
@@ -94,7 +106,9 @@ class Result:
     def as_input(self, format: Any) -> Outcome | str:
         """Return what the next job reads: the pairs, or real files where text needs a reader or a writer."""
         outcome = self.outcome
-        if not outcome.textual or (format in (None, "text") and outcome.writer is None):
+        is_plain_text = format in (None, "text") and outcome.writer is None
+        required = getattr(format, "required", False)
+        if is_plain_text or not (outcome.textual or required):
             return outcome
         if self._as_files is None:
             from mloop.engines import engine_for
@@ -102,7 +116,9 @@ class Result:
             scratch = engine_for(outcome.options).scratch()
             self.save(f"{scratch.path}/text")
             self._as_files = scratch
-        return f"{self._as_files.path}/text"
+        folder = f"{self._as_files.path}/text"
+        # Such a reader's records may span lines, and the parts of a map-only job end wherever splits did.
+        return _joined(folder) if required and not outcome.history.reducers else folder
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("a Result stays in the driver. Give it as an input, or use dict(result)")

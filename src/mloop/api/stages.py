@@ -36,6 +36,17 @@ def mapper_stage(mapper: Any) -> Mapper:
     return BatchMapper(mapper) if _is_batch(mapper) else RecordMapper(mapper)
 
 
+def input_mapper(job: Job, own: Any) -> Mapper:
+    """Return the stage for one of a job's inputs, which may have its `own` mapper."""
+    stage = mapper_stage(own or job.mapper)
+    parts = (job.mapper, job.combiner, job.reducer)
+    if not stage.textual and any(isinstance(part, Mapper | Reducer) and part.textual for part in parts):
+        from mloop.languages.as_text import AsText
+
+        return AsText(stage)
+    return stage
+
+
 def _reducer_stage(given: Any, adapter: type[RecordReducer]) -> Reducer | None:
     if isinstance(given, type) and issubclass(given, Reducer):
         given = given()

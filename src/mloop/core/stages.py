@@ -19,6 +19,9 @@ class Stage:
 
 
 class Reader(Stage, ABC):
+    required = False
+    """The job's mapper understands only this reader's records, so even typed pairs go through it, as text."""
+
     @abstractmethod
     def read(self, span: Range, chunk_size: int) -> Iterator[Records]:
         """Yield a range's records in chunks of about `chunk_size` bytes, none of them empty."""

@@ -100,7 +100,7 @@ class Checkpoints:
                 raise OSError("the same command is still running")
             if not resume:
                 scratch.clear(str(folder), keep_folder=True)
-        except OSError as error:
+        except (OSError, Refused) as error:
             if resume:
                 raise Refused(f"cannot resume: {error}") from None
             return None

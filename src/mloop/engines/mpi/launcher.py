@@ -73,8 +73,8 @@ def refuse_copies() -> None:
     if launch and (launch.rank or (launch.size or 1) > 1) and not os.environ.get(_INDEPENDENT):
         refuse(
             f"{launch.launcher} started {launch.size or 'several'} copies of this command, and each would "
-            'run the whole job. Add --engine mpi (in Python, engine="mpi") to share one job among them, '
-            f"or set {_INDEPENDENT}=1 if each has a job of its own",
+            'run the whole job. Add --engine mpi (in Python, engine="mpi"; for an mrjob file, -r mpi) '
+            f"to share one job among them, or set {_INDEPENDENT}=1 if each has a job of its own",
             speaks=launch.rank == 0,
         )
 

@@ -15,7 +15,7 @@ import traceback
 from collections import defaultdict, deque
 from collections.abc import Callable
 from contextlib import suppress
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, NoReturn
 
 if TYPE_CHECKING:
     from mpi4py import MPI
@@ -78,16 +78,20 @@ class Link:
         self._thread.join()
         MPI.Finalize()
 
+    def abort(self) -> NoReturn:
+        """End every rank, and make the launcher fail."""
+        try:
+            self._comm.Abort(1)
+        finally:
+            os._exit(1)
+
     def _run(self) -> None:
         try:
             self._poll()
         except BaseException:
             # The other ranks would wait for this one for ever.
             traceback.print_exc()
-            try:
-                self._comm.Abort(1)
-            finally:
-                os._exit(1)
+            self.abort()
 
     def _poll(self) -> None:
         barrier = None

@@ -23,6 +23,7 @@ _GRACE_SECONDS = 5
 
 class Rank:
     def __init__(self, launch: launcher.Launch) -> None:
+        self._launch = launch
         worker = ProcessSlot()
         # Its imports overlap with MPI's start, which needs the identity that a worker must not have.
         with launcher.anonymous():
@@ -58,7 +59,9 @@ class Rank:
                 self._clean_up("was told to stop by a signal")
                 self._stopped.wait(_GRACE_SECONDS)
             finally:
-                # Without ending MPI, or MPICH's mpiexec would report an interrupted run as a success.
+                # Once MPICH's mpiexec has passed a signal on, it ignores ranks' statuses, but not an abort.
+                if self._launch.library == launcher.MPICH_LIBRARY:
+                    self.link.abort()
                 launcher.leave(1)
         self._clean_up("has stopped")
         self.link.close()

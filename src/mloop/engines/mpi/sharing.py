@@ -71,7 +71,7 @@ class Sharing:
                     return functools.partial(Scratch, parent), scratch
                 scratch.remove()
                 problems.append(f"rank {rank} does not share {parent or 'the temporary directory'}")
-        except OSError as error:
+        except (OSError, Refused) as error:
             problems.append(str(error))
         raise Refused(
             f"the ranks need one folder that they all can write, but {'; '.join(problems)}. "

@@ -12,6 +12,20 @@ from mloop.languages.sml.definitions import SWITCHED
 from mloop.options import Options
 
 
+@dataclass(frozen=True)
+class _Compiled:
+    """Stands for a function of the program. As None it would mean the identity in any other job."""
+
+    source: str
+
+    def __repr__(self) -> str:
+        return f"a part of {self.source}, which runs only as a whole job. Give its result to the next job"
+
+
+def _given(part: Any) -> Any:
+    return None if isinstance(part, _Compiled) else part
+
+
 @dataclass(frozen=True, kw_only=True)
 class SmlJob(Job):
     """Gets its stages when it is run, since its flags may depend on parameters."""
@@ -44,14 +58,18 @@ class SmlJob(Job):
 
         total_order = self.total_order or "totalOrder" in flags
         reduces = "mloop_reduce" in defined
-        shuffles = options.reducers != 0 and bool(reduces or self.reducer or options.reducers or total_order)
+        shuffles = options.reducers != 0 and bool(
+            reduces or _given(self.reducer) or options.reducers or total_order
+        )
+        if "useCombiner" in flags and not shuffles and options.reducers != 0:
+            raise Refused(f"{program.source} sets useCombiner to true, but does not define mloop_reduce")
         # mloop_write runs in the process of the last stage. Without mloop_reduce, that passes pairs on.
         writes = "useWriter" in flags
         mapper = SmlMapper(executable, writes=writes and not shuffles, sets_up="setUpReader" in defined)
         reducer = SmlReducer(executable, writes=writes) if reduces or writes else TextualIdentity()
         return Job(
-            self.mapper or mapper,
-            self.reducer or (reducer if shuffles else None),
+            _given(self.mapper) or mapper,
+            _given(self.reducer) or (reducer if shuffles else None),
             combiner=self.combiner
             or (SmlReducer(executable, combines=True) if "useCombiner" in flags else None),
             partitioner=self.partitioner
@@ -67,4 +85,5 @@ class SmlJob(Job):
 
 def load_job(path: str, compiler: str | None) -> Job:
     """Compile a job, unless it is cached. Raises `Refused` if it does not compile."""
-    return SmlJob(name=os.path.splitext(os.path.basename(path))[0], program=build(path, compiler))
+    part: Any = _Compiled(path)
+    return SmlJob(part, part, name=os.path.splitext(os.path.basename(path))[0], program=build(path, compiler))

@@ -55,6 +55,8 @@ class SectionRecords(PairRecords):
 
 
 class SmlReader(Reader):
+    required = True
+
     def __init__(self, executable: Executable) -> None:
         self.files = [executable.path]
         self._executable = executable

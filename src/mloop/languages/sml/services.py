@@ -84,6 +84,8 @@ class Services:
 
     def _serve_write(self, handle: bytes, data: bytes) -> None:
         self._files[handle].write(data)
+        # The program has a buffer of its own, which it may have been told to flush.
+        self._files[handle].flush()
 
     def _serve_close(self, handle: bytes) -> None:
         if file := self._files.pop(handle, None):
