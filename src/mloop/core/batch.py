@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ BATCH_BYTES = 1 << 20
 BATCH_ROWS = 1 << 16
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Batch:
     """Records as two columns of one length, in the forms of `columns`."""
 
@@ -26,7 +27,7 @@ class Batch:
     def __len__(self) -> int:
         return len(self.keys)
 
-    @property
+    @cached_property
     def nbytes(self) -> int:
         return int(self.keys.nbytes + self.values.nbytes)
 

@@ -10,8 +10,7 @@ A column's Arrow type says what it holds, and it has no nulls of its own:
 
 import pickle
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from itertools import compress
+from collections.abc import Iterable, Iterator, Sequence
 from operator import itemgetter
 from types import NoneType
 from typing import TYPE_CHECKING, Any, TypeAlias, cast
@@ -60,7 +59,7 @@ class NotFrozen(Exception):
     """`from_frozen` met an object that `freeze` would have pickled."""
 
 
-def _pickle(value: object) -> Pickled:
+def pickled(value: object) -> Pickled:
     try:
         return Pickled(pickle.dumps(value, 5))
     except (pickle.PicklingError, AttributeError):
@@ -75,7 +74,7 @@ def freeze(value: object) -> object:
     kind = type(value)
     if kind in ATOMS or (kind is tuple and ATOMS.issuperset(map(type, value))):  # type: ignore[call-overload]
         return value
-    return _pickle(value)
+    return pickled(value)
 
 
 def from_python(values: Iterable[object]) -> Column:
@@ -88,16 +87,21 @@ def from_frozen(values: Sequence[Any], depth: int = 0) -> Column:
     if len(kinds) <= 1:
         return _uniform(values, kinds.pop() if kinds else NoneType, depth)
     codes = {kind: code for code, kind in enumerate(kinds)}
-    labels = np.fromiter(map(codes.__getitem__, map(type, values)), np.int64, len(values))
-    pieces = []
-    for kind, code in codes.items():
-        rows, chosen = _select(values, labels == code)
-        pieces.append((rows, _uniform(chosen, kind, depth)))
-    return _assemble(pieces, len(values))
+    labels = np.frombuffer(bytes(map(codes.__getitem__, map(type, values))), np.uint8)
+    selections = zip(_select(values, labels, codes.values()), kinds, strict=True)
+    return _assemble(
+        [(rows, _uniform(chosen, kind, depth)) for (rows, chosen), kind in selections], len(values)
+    )
 
 
-def _select(values: Sequence[Any], mask: NDArray[np.bool_]) -> tuple[Rows, list[Any]]:
-    return np.flatnonzero(mask), list(compress(values, mask.tobytes()))
+def _select(
+    values: Sequence[Any], labels: NDArray[Any], wanted: Iterable[int]
+) -> Iterator[tuple[Rows, list[Any]]]:
+    """Yield the rows and the values that have each wanted label."""
+    objects = np.fromiter(values, object, len(values))
+    for label in wanted:
+        rows = np.flatnonzero(labels == label)
+        yield rows, objects.take(rows).tolist()
 
 
 def _uniform(values: Sequence[Any], kind: type, depth: int) -> Column:
@@ -111,23 +115,23 @@ def _uniform(values: Sequence[Any], kind: type, depth: int) -> Column:
         return pa.array(values, _ARROW_TYPES[kind])
     except (OverflowError, UnicodeEncodeError):
         # Integers beyond 64 bits and lone surrogates.
-        return _pickled(values)
+        return _of_pickles(values)
 
 
-def _pickled(values: Iterable[object]) -> Column:
-    return _uniform(list(map(_pickle, values)), Pickled, 0)
+def _of_pickles(values: Iterable[object]) -> Column:
+    return _uniform(list(map(pickled, values)), Pickled, 0)
 
 
 def _tuples(values: Sequence[tuple[Any, ...]], depth: int) -> Column:
     lengths = set(map(len, values))
     if len(lengths) > _MOST_LENGTHS or max(lengths) > _MOST_FIELDS or 0 in lengths or depth >= _MOST_DEPTH:
-        return _pickled(values)
+        return _of_pickles(values)
     if len(lengths) == 1:
         return tuple_of(
             [from_frozen(list(map(itemgetter(i), values)), depth + 1) for i in range(max(lengths))]
         )
     sizes = np.fromiter(map(len, values), np.int64, len(values))
-    selections = (_select(values, sizes == length) for length in lengths)
+    selections = _select(values, sizes, lengths)
     return _assemble([(rows, _tuples(chosen, depth)) for rows, chosen in selections], len(values))
 
 

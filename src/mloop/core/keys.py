@@ -6,6 +6,8 @@ Keys are equal when Python says so. Unlike types order as None, numbers, str, by
 import reprlib
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import repeat
+from operator import is_
 from types import NoneType
 from typing import Any
 
@@ -72,7 +74,10 @@ def _is_valid(column: Column) -> bool:
 
 def from_python(keys: Sequence[Any]) -> Column:
     """Build a column of keys, or raise `BadKey`."""
-    if keys and type(keys[0]) is str:
+    # A total has one key throughout.
+    if len(keys) > 1 and keys[0] is keys[-1] and all(map(is_, keys, repeat(keys[0]))):
+        return columns.repeat(from_python(keys[:1]), len(keys))
+    if keys and type(keys[0]) is type(keys[-1]) is str:
         # Arrow's own inference proves that all are str, which saves a pass over the commonest keys.
         with suppress(pa.ArrowException, UnicodeEncodeError, OverflowError):
             column = pa.array(keys)

@@ -45,6 +45,8 @@ class Records(ABC):
     path: str
     progress: float = 0.0
     """How much of the range has been read with these, from 0 to 1."""
+    is_small = False
+    """They are known to take only a few kilobytes."""
 
     @abstractmethod
     def __len__(self) -> int: ...

@@ -87,7 +87,7 @@ class _Sorting:
 
     def by(self, column: Column) -> "_Sorting":
         tied = np.flatnonzero(~(self.is_start[:-1] & self.is_start[1:]))
-        if not len(tied) or column.type == columns.NONE:
+        if not len(tied) or columns.is_constant(column):
             return self
         if columns.is_tuple(column):
             for field in columns.fields(column):

@@ -10,6 +10,7 @@ from mloop.core.merge import merge
 
 # A merge's cost for each record grows with the number of runs.
 FAN_IN = 16
+_MOST_HELD = 8
 
 
 class _Run:
@@ -28,9 +29,11 @@ class _Run:
                 yield blocks.decode(block, self._source)
 
 
-def _sorted(buffer: Buffer) -> Iterator[Batch]:
+def _sorted(buffer: Buffer) -> tuple[Iterator[Batch], int]:
+    """Return a buffer's records in order, and the memory that they hold until they have been read."""
     batch = buffer.drain()
-    return batch.in_order(sort.sort(batch.keys).rows)
+    rows = sort.sort(batch.keys).rows
+    return batch.in_order(rows), batch.nbytes + rows.nbytes
 
 
 def external_sort(
@@ -55,14 +58,21 @@ def external_sort(
             add(spill(merge([iter(run) for run in full])), level + 1)
         levels[level].append(run)
 
-    buffer = Buffer()
+    # A sorted run needs far less memory than sorting it did. So runs stay while the rest has room to be
+    # sorted beside them, which spares the disk for inputs of up to nearly all the memory.
+    held: list[Iterator[Batch]] = []
+    buffer, room = Buffer(), memory
     for batch in batches:
-        if buffer.cost >= memory:
-            add(spill(_sorted(buffer)), 0)
+        if buffer.cost >= room:
+            run, size = _sorted(buffer)
+            held.append(run)
+            room -= size
+            if levels or room < memory // 5 or len(held) == _MOST_HELD:
+                while held:
+                    add(spill(held.pop(0)), 0)
+                room = memory
         buffer.add(batch)
-    if levels:
-        if buffer.rows:
-            add(spill(_sorted(buffer)), 0)
-        yield from merge([iter(run) for level in reversed(levels) for run in level])
-    elif buffer.rows:
-        yield from _sorted(buffer)
+    if buffer.rows:
+        held.append(_sorted(buffer)[0])
+    runs = [*(iter(run) for level in reversed(levels) for run in level), *held]
+    yield from runs[0] if len(runs) == 1 else merge(runs)

@@ -52,6 +52,7 @@ class TextRecords(Records):
         self.data = data
         self.encoding = encoding
         self.bounds = lines.bounds(data)
+        self.is_small = len(data) < 32 << 10
 
     def __len__(self) -> int:
         return len(self.bounds) - 1

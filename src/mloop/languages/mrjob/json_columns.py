@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any, cast
 
+import msgspec
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from mloop.core import columns
 from mloop.core.columns import BYTES, Column
-from mloop.languages.streaming.lines import joined
+from mloop.languages.streaming.lines import Lines, joined
 
 Frozen = str | int | bytes
 """A str or an int that is still to be encoded, or the JSON of anything else."""
@@ -49,17 +49,20 @@ def _one(value: Frozen) -> bytes:
     return value if isinstance(value, bytes) else "".join(_encode(value, 0)).encode()
 
 
-def _texts(values: list[Any], prefix: bytes) -> Column:
-    texts = pa.array(values, BYTES)
-    offsets, data = columns.string_buffers(texts)
-    quoted = joined(prefix + b'"', texts, b'"')
-    special = np.flatnonzero((data - np.uint8(32) > 94) | (data == ord('"')) | (data == ord("\\")))
-    if not len(special):
-        return quoted
-    escapes = np.zeros(len(values), np.bool_)
-    escapes[offsets.searchsorted(special, "right") - 1] = True
-    escaped = pa.array([_encode_text(values[row]) for row in np.flatnonzero(escapes).tolist()], BYTES)
-    return cast(Column, pc.replace_with_mask(quoted, pa.array(escapes), joined(prefix, escaped)))
+def _atoms(values: list[Any], prefix: bytes) -> Column:
+    """Return the JSON of strings and integers."""
+    try:
+        data = msgspec.json.Encoder().encode_lines(values)
+    except (OverflowError, UnicodeEncodeError):
+        data = b"\x7f"
+    # That is four times as quick, and differs only in leaving these characters unescaped.
+    if not data.isascii() or b"\x7f" in data:
+        data = json.dumps(values, separators=("\n", ":"))[1:-1].encode() + b"\n"
+    lines = Lines(data)
+    column = columns.from_buffers(
+        BYTES, np.append(0, lines.ends - np.arange(len(values))), data.translate(None, b"\n")
+    )
+    return joined(prefix, column) if prefix else column
 
 
 def encode(values: list[Frozen], prefix: bytes = b"") -> Column:
@@ -67,13 +70,8 @@ def encode(values: list[Frozen], prefix: bytes = b"") -> Column:
     if values[0] == values[-1] and values.count(values[0]) == len(values):
         return columns.repeat(pa.array([prefix + _one(values[0])], BYTES), len(values))
     kinds = set(map(type, values))
-    try:
-        if kinds == {str}:
-            return _texts(values, prefix)
-        if kinds == {int}:
-            return joined(prefix, pa.array(values, columns.INT).cast(columns.STR).view(BYTES))
-    except (OverflowError, UnicodeEncodeError):
-        pass  # Integers beyond 64 bits and lone surrogates.
+    if bytes not in kinds:
+        return _atoms(values, prefix)
     return joined(prefix, pa.array(values if kinds == {bytes} else list(map(_one, values)), BYTES))
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from mloop.core import columns, keys
 from mloop.core.batch import BATCH_BYTES, Batch
-from mloop.core.columns import ATOMS, Column, freeze
+from mloop.core.columns import ATOMS, Column, freeze, pickled
 from mloop.errors import TaskError
 from mloop.languages.python.functions import USER_ERRORS, Function, explain
 
@@ -62,10 +62,20 @@ class Collector:
 
     def run(self, firsts: Iterable[Any], seconds: Iterable[Any]) -> Iterator[Collected]:
         """Call the function on each pair of arguments, and yield all the output. Raises `CallFailed`."""
+        yield from self.feed(firsts, seconds)
+        yield from self.finish()
+
+    def finish(self) -> Iterator[Collected]:
+        """Yield what `feed` has held back, and number the next calls from 0 again."""
+        if self._keys:
+            yield self._flush()
+        self._starts.clear()
+        self._first_call = 0
+
+    def feed(self, firsts: Iterable[Any], seconds: Iterable[Any]) -> Iterator[Collected]:
+        """Like `run`, but hold back a batch that is not full."""
         function, found, values, starts = self._function, self._keys, self._values, self._starts
         constant, countdown = self._constant, min(_COUNTDOWN, self._limit)
-        starts.clear()
-        self._first_call = 0
         pairs = None
         try:
             for first, second in zip(firsts, seconds, strict=False):
@@ -101,8 +111,6 @@ class Collector:
             if pairs is not None and not isinstance(pairs, Iterable):
                 raise self._not_a_pair(pairs, pairs) from None
             raise self._failed(explain(error)) from error
-        if found:
-            yield self._flush()
 
     def _failed(self, message: str) -> CallFailed:
         return CallFailed(message, self._first_call + len(self._starts) - 1)
@@ -114,10 +122,11 @@ class Collector:
         return self._failed(f"{self._name} yielded {keys.show(pair)}, which is not a (key, value) pair")
 
     def _freeze(self, value: object) -> object:
-        if hasattr(value, "__next__"):
+        is_container = type(value) is dict or type(value) is list
+        if not is_container and hasattr(value, "__next__"):
             raise self._failed(f"{self._name} yielded an iterator as a value; yield list(...) of it")
         try:
-            return freeze(value)
+            return pickled(value) if is_container else freeze(value)
         except Exception as error:
             kind = type(value).__name__
             raise self._failed(f"{self._name} yielded a {kind} that cannot be pickled: {error}") from error

@@ -14,6 +14,8 @@ from mloop.errors import TaskError
 from mloop.languages.python.collector import CallFailed, Collector, closing_output
 from mloop.languages.python.functions import Function, UserFunction
 
+_MOST_HELD = 32
+
 
 class RecordMapper(Mapper):
     # A chunk's lines and their output then stay in the processor's cache.
@@ -25,12 +27,23 @@ class RecordMapper(Mapper):
     def map(self, chunks: Iterator[Records]) -> Iterator[Batch]:
         function, close = self._function.start()
         collector = Collector(function, self._function.name)
-        for records in chunks:
-            try:
-                for collected in collector.run(*records.pairs()):
-                    yield collected.batch
-            except CallFailed as failure:
-                raise BadRecord(str(failure), records, failure.call) from failure.__cause__
+        # Small files share a batch, since making one costs as much as mapping fifty lines.
+        held: list[Records] = []
+        try:
+            for records in chunks:
+                held.append(records)
+                yield from (collected.batch for collected in collector.feed(*records.pairs()))
+                if not records.is_small or len(held) == _MOST_HELD:
+                    yield from (collected.batch for collected in collector.finish())
+                    held.clear()
+            yield from (collected.batch for collected in collector.finish())
+        except CallFailed as failure:
+            row = failure.call
+            for records in held:
+                if row < len(records):
+                    break
+                row -= len(records)
+            raise BadRecord(str(failure), records, row) from failure.__cause__
         yield from closing_output(close, self._function.name)
 
 
