@@ -2,6 +2,7 @@
 
 import os
 import threading
+from pathlib import Path
 
 import pytest
 
@@ -188,3 +189,9 @@ def test_a_link_that_loops_is_refused():
     os.symlink(".", "in/again")
     with pytest.raises(mloop.Refused, match="in/again is a link to a directory that contains it"):
         mloop.Job().run("in")
+
+
+def test_a_url_that_lost_its_slashes_is_not_a_local_folder():
+    with pytest.raises(mloop.Refused, match="lacks a slash"):
+        mloop.Job().run(mloop.items("a"), Path("hdfs:///out"))
+    assert not os.path.exists("hdfs:")

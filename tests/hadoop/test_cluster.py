@@ -15,6 +15,9 @@ import pytest
 
 from mloop import fs
 from mloop.engines.hadoop.cluster.settings import MARK
+from mloop.engines.hadoop.monitor import Monitor
+from mloop.history import JobHistory
+from mloop.options import Options
 from tests.hadoop.fixtures import pointed_at, running_cluster
 from tests.support import Mloop, output_lines
 
@@ -129,7 +132,11 @@ def test_down_ends_only_its_own_processes_and_keeps_the_data(on_local):
             file.write("kept")
         pids = cluster.status().values()
         assert cluster.pages()["namenode"] in on_local("cluster", "status", *folder).stdout
+        said = []
+        monitor = Monitor(JobHistory("job", "hadoop", said.append), Options(), "hdfs:///notices")
         on_local("cluster", "down", *folder)
+        monitor.observe(None)
+        assert "the cluster does not answer" in said[0]
         assert not any(MARK.encode() in environment(pid) for pid in pids)
         assert "stopped" in on_local("cluster", "status", *folder, status=1).stdout
         assert "mloop cluster up" in on_local("doctor", "hadoop", status=1).stdout

@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 
+import mloop
 from mloop import fs
 from mloop.cli import main
 
@@ -148,3 +149,33 @@ def test_a_private_folder_keeps_other_users_out(hdfs, monkeypatch):
         assert len(fs.ls(f"{hdfs}/open")) == 1
         with pytest.raises(PermissionError):
             fs.ls(f"{hdfs}/open/private")
+
+
+@pytest.mark.hadoop
+def test_an_input_is_not_overwritten_under_the_namenodes_other_name(hdfs):
+    mloop.Job().run(mloop.items("a"), f"{hdfs}/out", workers=0)
+    alias = fs.qualify(f"{hdfs}/out/part-00000").replace("127.0.0.1", "localhost")
+    assert "localhost" in alias
+    with pytest.raises(mloop.Refused, match="holds the input"):
+        mloop.Job().run(alias, f"{hdfs}/out", overwrite=True, workers=0)
+
+
+@pytest.mark.hadoop
+@pytest.mark.parametrize(
+    ("output", "options", "cause"),
+    [
+        ("at-05:00/out", {}, "colon"),
+        ("file/out", {}, "not a directory"),
+        ("out", {"engine": "hadoop", "properties": {"mapred.output.compress": "true"}}, "see --compress"),
+        (
+            "out",
+            {"engine": "hadoop", "properties": {"textinputformat.record.delimiter": ";"}},
+            "--java-reader",
+        ),
+    ],
+)
+def test_what_would_fail_late_or_be_ignored_is_refused(hdfs, output, options, cause):
+    fs.open(f"{hdfs}/file", "w").close()
+    with pytest.raises(mloop.Refused, match=f"(?i){cause}"):
+        mloop.Job().run(mloop.items("a"), f"{hdfs}/{output}", **options)
+    assert len(fs.ls(hdfs)) == 1

@@ -134,6 +134,12 @@ def test_an_import_error_on_a_node_shows_its_traceback(on_hadoop, write):
     assert re.search(r"helper\.py\", line 2.*No module named 'unseen'", done.stderr, re.DOTALL)
 
 
+def test_a_worker_that_just_exits_is_named(on_hadoop, write):
+    job = write("job.py", "import os, mloop\njob = mloop.Job(lambda *_: os._exit(0))")
+    done = on_hadoop("run", job, write("in", "a\n"), "--attempts", 1, status=1)
+    assert "the worker ended with status 0" in done.stderr
+
+
 def test_an_unknown_queue_is_refused(on_hadoop, write):
     done = on_hadoop("run", EXAMPLES / "wordcount.py", write("in", "a\n"), "--queue", "nowhere", status=2)
     assert "unknown queue: nowhere" in done.stderr

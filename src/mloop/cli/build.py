@@ -1,6 +1,7 @@
 """Write one executable that stock `mapred pipes` runs.
 
-It holds the job, MLoop and every package that they import. The nodes need only Bash and Python.
+It holds the job, MLoop and every package that they import. The nodes need only Bash and Python. To fit
+Hadoop's default containers, --memory is 192M here unless it is given.
 
 example:
   mloop build wordcount.py -o wordcount

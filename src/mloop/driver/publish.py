@@ -48,12 +48,26 @@ class Output:
             self.path = _real(name)
             if "://" in self.path and self.path.count("/") < 3:
                 raise Refused(f"output {name} is the root of its file system; name a directory in it")
-            if self._check(Refused):
+            if entries := {os.path.basename(entry.path): entry for entry in self._check(Refused)}:
                 for location in inputs:
-                    if any(p.startswith(self.path + "/") for p in (location, _real(location))):
+                    if self._holds(location, entries.get(os.path.basename(location))):
                         raise Refused(f"output {name} holds the input {location}, so it is not overwritten")
         except OSError as error:
             raise Refused(f"cannot use output {name}: {error}") from None
+
+    def _holds(self, location: str, namesake: fs.FileInfo | None) -> bool:
+        if any(path.startswith(self.path + "/") for path in (location, _real(location))):
+            return True
+        if (
+            namesake is None
+            or "file" in (fs.scheme(location), fs.scheme(self.path))
+            or not fs.exists(location)
+        ):
+            return False
+        # One server may have many names, so the file itself has to tell.
+        found = fs.stat(location)
+        is_other_server = location.split("/")[2] != self.path.split("/")[2]
+        return is_other_server and (found.size, found.modified) == (namesake.size, namesake.modified)
 
     def _check(self, refusal: type[MLoopError]) -> list[fs.FileInfo]:
         """Return what publishing would replace, or refuse."""
@@ -88,9 +102,16 @@ class Output:
         parent = self.path if self._is_fixed() else os.path.dirname(self.path)
         while not fs.exists(parent) and parent.count("/") > (2 if "://" in parent else 0):
             parent = os.path.dirname(parent)
+        if fs.exists(parent) and not fs.stat(parent).is_dir:
+            raise Refused(f"cannot use output {self._name}: {parent} is not a directory")
         self._scratch = Scratch(parent)
         self._staged = f"{self._scratch.path}/output"
         fs.mkdir(self._staged)
+        try:
+            # Or a name that the file system does not take would come to light only after the job.
+            fs.mkdir(f"{self._scratch.path}/name/{self.path.removeprefix(parent).lstrip('/')}")
+        except OSError as error:
+            raise Refused(f"cannot use output {self._name}: {error.strerror}") from None
         return self._staged
 
     def discard(self) -> None:

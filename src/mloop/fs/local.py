@@ -2,14 +2,23 @@
 
 import errno
 import os
+import re
 import shutil
 import stat
 from typing import BinaryIO, cast
 
+from mloop.errors import Refused
 from mloop.fs.base import FileInfo
+
+_CUT_URL = re.compile(r"(hdfs|viewfs|s3a?|gs|https?):/[^/]")
 
 
 def _plain(path: str) -> str:
+    if _CUT_URL.match(path):
+        raise Refused(
+            f"{path} lacks a slash or two: write a URL as text, such as hdfs:///path or s3://bucket/path, "
+            "and not as a pathlib.Path. For a local folder of this name, put ./ before it"
+        )
     return "/" + path.removeprefix("file:").lstrip("/") if path.startswith("file:/") else path
 
 

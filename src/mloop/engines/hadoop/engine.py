@@ -39,7 +39,7 @@ class HadoopEngine(Engine):
     def __init__(self, options: Options) -> None:
         super().__init__(options)
         require_extra()
-        properties.check(options.properties)
+        properties.check(options)
         conf = hadoop_site.conf_folder()
         hadoop_site.mapred_command()
         self.site = hadoop_site.read_site(conf)

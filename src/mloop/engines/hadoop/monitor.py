@@ -4,7 +4,6 @@ import re
 import time
 from collections import defaultdict
 from collections.abc import Collection
-from contextlib import suppress
 
 from mloop.core.report import Failure, TaskReport
 from mloop.engines.hadoop import client, messages
@@ -42,6 +41,7 @@ class Monitor:
         self._options = options
         self._notices = notices
         self._next_poll = 0.0
+        self._silent = False
         self._successes: dict[Task, dict[AttemptId, tuple[Ended, AttemptRecord]]] = defaultdict(dict)
         self._failures: dict[Task, dict[AttemptId, str]] = defaultdict(dict)
         self.last_failure = ""
@@ -55,13 +55,23 @@ class Monitor:
             reducing = event.maps == 1 and history.reducers > 0
             history.phase, history.done = ("reduce", event.reduces) if reducing else ("map", event.maps)
         if isinstance(event, client.AttemptFailed) or time.monotonic() > self._next_poll:
-            # Hadoop's job outlasts a NameNode's restart, and the notices keep.
-            with suppress(OSError):
-                self.poll()
+            self._try_polling()
         if isinstance(event, client.AttemptFailed):
             attempt, now = AttemptId.parse(event.attempt), time.time()
             if attempt not in self._failures[attempt[:2]]:
                 self._end(Ended(attempt, attempt.task, b"", "a node", now, now, diagnose(event.diagnostics)))
+
+    def _try_polling(self) -> None:
+        """Hadoop's job outlasts a NameNode's restart, and the notices keep."""
+        was_silent, self._silent = self._silent, False
+        try:
+            self.poll()
+        except OSError as error:
+            self._silent, self._next_poll = True, time.monotonic() + _POLL_SECONDS
+            if not was_silent:
+                self._history.tell(f"the cluster does not answer ({error.strerror}). Waiting, as Hadoop does")
+        if was_silent and not self._silent:
+            self._history.tell("the cluster answers again")
 
     def poll(self) -> None:
         for notice in messages.collect(self._notices):

@@ -18,10 +18,19 @@ _RESERVED = re.compile(
     r"|mapred\.(input|output)\.(format\.class|dir)|mapreduce\.(input|output)\.file\w+\.(inputdir|outputdir)"
     r"|mapreduce\.(job|map)\.output\.(key|value|group)\..*class|mapreduce\.job\.cache\.(files|archives)"
 )
+# These would change the records, but only Hadoop's own formats heed them.
+_FOR_JAVA_READER = re.compile(r"textinputformat\.record\.delimiter|.*key\.value\.separator.*")
+_FOR_JAVA_WRITER = re.compile(
+    r"(mapreduce\.output\.fileoutputformat|mapred\.output)\.compress.*|mapred.*\.textoutputformat\.separator"
+)
 
 
-def check(properties: Iterable[str]) -> None:
-    for name in properties:
+def check(options: Options) -> None:
+    for name in options.properties:
+        if _FOR_JAVA_READER.fullmatch(name) and not options.java_reader:
+            raise Refused(f"-D {name} needs --java-reader; otherwise see --input-format")
+        if _FOR_JAVA_WRITER.fullmatch(name) and not options.java_writer:
+            raise Refused(f"-D {name} needs --java-writer; otherwise see --compress and --separator")
         if _RESERVED.fullmatch(name):
             raise Refused(
                 f"MLoop sets {name} itself; see --reducers, --file, --java-reader and --java-writer"

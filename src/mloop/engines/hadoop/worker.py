@@ -12,6 +12,8 @@ from mloop.engines.hadoop.connection import Connection, read_secret
 
 # The launcher has connected.
 _SOCKET = 3
+# The status that the launcher takes for success.
+_FINISHED = 99
 
 
 def _enter_working_folder(layers: Mapping[str, str]) -> None:
@@ -47,4 +49,4 @@ def main(job: bytes, layers: Mapping[str, str]) -> NoReturn:
     if succeeded:
         connection.finish()
     # Not through the interpreter's shutdown, where a thread that the job left behind could hold it.
-    os._exit(0 if succeeded else 1)
+    os._exit(_FINISHED if succeeded else 1)

@@ -28,8 +28,10 @@ tried=
 for python in "${pythons[@]}"; do
   found=$("$python" -S -c 'import sys; sys.stdout.write("%d.%d" % sys.version_info[:2])' 2>/dev/null)
   if [[ $found == "$version" ]]; then
-    "$python" "$0" && exit
+    "$python" "$0"
     status=$?
+    # Not 0, with which the job's own code might end the process.
+    ((status == 99)) && exit 0
     ((status > 128)) && fail "mloop: the worker was killed by SIG$(kill -l "$status")"
     fail "mloop: the worker ended with status $status"
   fi
