@@ -72,7 +72,8 @@ class _Command:
         if self._is_one_job:
             return
         for program in self._programs:
-            if isinstance(program, Job):
+            # Another language's job has its parts only once it is run.
+            if type(program) is Job:
                 mapper_stage(program.mapper)
                 shuffle_stages(program, program.reducers or options.reducers)
         locations = [

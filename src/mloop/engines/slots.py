@@ -26,6 +26,10 @@ class JobSetup(NamedTuple):
     """Where copies are of the stages' files that this slot cannot reach."""
 
 
+PIPED = -1
+"""As a segment's offset: its bytes come next in the pipe at its path."""
+
+
 class Segment(NamedTuple):
     """Consecutive blocks for one partition, in a file on the slot that made them."""
 

@@ -75,11 +75,11 @@ class ProgressDisplay:
         while not self._closed.wait(2 * _FIRST_SECONDS):
             self._show_attempts()
             for job in self._running():
-                key, figures = (id(job), job.phase), ", ".join(self._figures(job))
+                key, figures = (id(job), job.phase), ", ".join([f"{job.done:.0%}", *self._figures(job)])
                 # Longer and longer pauses keep the log of a long job short.
                 if time.time() - shown.get(key, 0) >= max(_LINE_SECONDS, job.seconds / 20):
                     shown[key] = time.time()
-                    self._session.tell(f"{units.printable(job.name)}: {job.phase} {job.done:.0%}, {figures}")
+                    self._session.tell(f"{units.printable(job.name)}: {job.phase} {figures}")
 
     def _bars(self) -> None:
         if self._closed.wait(_FIRST_SECONDS):

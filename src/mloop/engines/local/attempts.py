@@ -2,14 +2,14 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import chdir
+from contextlib import ExitStack, chdir
 
 from mloop.core import blocks
 from mloop.core.context import Attempt
 from mloop.core.map_task import run_map
 from mloop.core.plan import Plan
 from mloop.core.reduce_task import run_reduce
-from mloop.engines.slots import Assignment, JobSetup, Progress, Segment, Success
+from mloop.engines.slots import PIPED, Assignment, JobSetup, Progress, Segment, Success
 
 
 def _working_directory(setup: JobSetup, scratch: str) -> str:
@@ -25,10 +25,16 @@ def _working_directory(setup: JobSetup, scratch: str) -> str:
 
 
 def _read(segments: Sequence[Segment]) -> Iterator[bytes]:
-    for _, path, offset, size in segments:
-        with open(path, "rb") as file:
-            file.seek(offset)
-            yield from blocks.read(file, size, path)
+    with ExitStack() as stack:
+        pipe = None
+        for _, path, offset, size in segments:
+            if offset == PIPED:
+                pipe = pipe or stack.enter_context(open(path, "rb"))
+                yield from blocks.read(pipe, size, "the map output from another rank")
+                continue
+            with open(path, "rb") as file:
+                file.seek(offset)
+                yield from blocks.read(file, size, path)
 
 
 def run_assignment(

@@ -113,14 +113,3 @@ class Files:
                 yield ahead.popleft().result()
         while ahead:
             yield ahead.popleft().result()
-
-    def fetch(self, segments: Sequence[Segment], path: str, cancelled: threading.Event) -> list[Segment]:
-        """Copy other ranks' segments into a new file, and return where all the segments are on this rank."""
-        me, size = self._link.rank, self._link.size
-        # Each rank starts with its neighbour, so that they do not all queue at one.
-        remote = sorted((s for s in segments if s.slot != me), key=lambda s: (s.slot - me) % size)
-        with open(path, "wb") as file:
-            file.writelines(self.read(remote, cancelled))
-        offsets = itertools.accumulate((segment.size for segment in remote), initial=0)
-        copies = {s: Segment(me, path, offset, s.size) for s, offset in zip(remote, offsets, strict=False)}
-        return [copies.get(segment, segment) for segment in segments]

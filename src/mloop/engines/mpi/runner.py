@@ -4,17 +4,18 @@ import os
 import queue
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from concurrent.futures import CancelledError
-from contextlib import suppress
+from contextlib import nullcontext
 
 from mloop.core.report import Failure, describe
 from mloop.engines.local.process import ProcessSlot
 from mloop.engines.mpi import parcel
+from mloop.engines.mpi.feed import feeding
 from mloop.engines.mpi.files import Files
 from mloop.engines.mpi.link import Link
 from mloop.engines.mpi.messages import COORDINATOR, Cancel, Forget, Report, Start
-from mloop.engines.slots import JobSetup, Progress, Success
+from mloop.engines.slots import PIPED, JobSetup, Progress, Segment, Success
 from mloop.errors import MLoopError
 
 # From all ranks together, however many there are.
@@ -78,23 +79,29 @@ class Runner:
         if token not in self._setups:
             setup = self._announced[token]
             self._setups[token] = parcel.unpack(setup, self._files, self._started_with, scratch, cancelled)
-        news: queue.SimpleQueue[Progress | Success | Failure] = queue.SimpleQueue()
-        fetched = os.path.join(scratch, "fetched")
-        try:
-            if assignment.segments:
-                assignment = assignment._replace(
-                    segments=self._files.fetch(assignment.segments, fetched, cancelled)
-                )
+        news: queue.SimpleQueue[Progress | Success | Failure | BaseException] = queue.SimpleQueue()
+        rank, pipe = self._link.rank, os.path.join(scratch, "fetched")
+        remote = [segment for segment in assignment.segments if segment.slot != rank]
+        segments = [s if s.slot == rank else Segment(rank, pipe, PIPED, s.size) for s in assignment.segments]
+        with feeding(pipe, self._files.read(remote, cancelled), news.put) if remote else nullcontext():
             with self._lock:
                 if cancelled.is_set() or self._retired:
                     raise CancelledError
-                self._slot.start(self._setups[token], assignment, news.put)
-            due = 0.0
-            while isinstance(message := news.get(), Progress):
-                if time.monotonic() >= due:
-                    due = time.monotonic() + self._link.size / _PROGRESS_PER_SECOND
-                    self._link.send(COORDINATOR, Report(message), expects_reply=False)
-            return message
-        finally:
-            with suppress(FileNotFoundError):
-                os.remove(fetched)
+                self._slot.start(self._setups[token], assignment._replace(segments=segments), news.put)
+            return self._follow(news.get)
+
+    def _follow(
+        self, next_message: Callable[[], Progress | Success | Failure | BaseException]
+    ) -> Success | Failure:
+        """Report an attempt's progress until it ends. An exception is a failure to fetch its input."""
+        due, error = 0.0, None
+        while not isinstance(message := next_message(), Success | Failure):
+            if isinstance(message, BaseException):
+                error = message
+                self._slot.cancel()
+            elif time.monotonic() >= due:
+                due = time.monotonic() + self._link.size / _PROGRESS_PER_SECOND
+                self._link.send(COORDINATOR, Report(message), expects_reply=False)
+        if error:
+            raise error
+        return message
