@@ -114,12 +114,13 @@ _PORTS = Suite(
 _MPI = Suite(
     "the MPI engine against C++",
     _runs("wordcount", 400 * MB, "python/mpi 12  batch/mpi 5  python 11  cpp-map/mpi 13  cpp/mpi 6")
-    | _runs("sort", 500 * MB, "python/mpi 6  python 5  cpp/mpi 4"),
+    | _runs("sort", 500 * MB, "python/mpi 4  python 3  cpp/mpi 4")
+    | _runs("sort", 2 * GB, "python/mpi 18  python 17"),
     [
         faster(_words("python/mpi"), 1, "cpp-map/mpi"),
         faster(_words("batch/mpi"), 1.3, "cpp/mpi"),
         within(_words("python/mpi"), 1.15, _words("python")),
-        within(Run("sort", 500 * MB, "python/mpi"), 1.15, Run("sort", 500 * MB, "python")),
+        within(Run("sort", 2 * GB, "python/mpi"), 1.15, Run("sort", 2 * GB, "python")),
     ],
 )
 

@@ -382,3 +382,18 @@ def test_numpy_integers_do_not_wrap_around():
     pixels = mloop.items([np.uint8(200)] * 3)
     assert list(mloop.Job(lambda _, n: [(0, n)], mloop.Sum).run(pixels)) == [(0, 600)]
     assert list(mloop.Job(lambda _, n: [(0, n)], mloop.Mean).run(pixels)) == [(0, 200.0)]
+
+
+def test_the_last_tasks_of_many_items_are_small():
+    result = mloop.Job().run(mloop.items(range(6400)), workers=2)
+    assert list(result) == list(enumerate(range(6400)))
+    sizes = [report.statistics["input_records"] for report in result.outcome.history.map_reports]
+    assert sizes == sorted(sizes, reverse=True)
+    assert (sizes[0], sizes[-1]) == (800, 100)
+
+
+def test_a_bad_key_is_traced_to_its_file_among_small_ones(write):
+    for number in range(50):
+        write(f"in/{number:02}", "a\nb\n" + "bad\n" * (number == 40))
+    with pytest.raises(mloop.JobFailed, match="in/40, byte 4"):
+        mloop.Job(lambda _, line: [([] if line == "bad" else line, 1)]).run("in", workers=0, split_size="1M")

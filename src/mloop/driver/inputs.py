@@ -28,6 +28,7 @@ from mloop.scratch import Scratch
 
 # What an item or a typed record is taken to weigh, where only their number may count.
 NOMINAL_RECORD = 32
+_TAPERED_SIZES = range(64 << 10, 16 << 20)
 
 
 @dataclass(frozen=True)
@@ -152,5 +153,9 @@ class Inputs:
         if isinstance(origin, str) or options.split_size:
             return splits.by_size(reader, files, options.split_size or default)
         # Few records may be much work, so these are spread whatever their size.
-        pieces = max(files[0].size // default, engine.slots * engine.tasks_per_slot)
-        return [(span,) for span in splits.ranges_at(files[0], reader.split(files[0], pieces))]
+        [file] = files
+        pieces = max(file.size // default, engine.slots * engine.tasks_per_slot)
+        # The extra tasks cost a few milliseconds, which a tiny job would notice. A large one is even anyway.
+        tapers = engine.tasks_per_slot > 1 and engine.slots > 1 and file.size in _TAPERED_SIZES
+        bounds = splits.tapered(reader, file, pieces, engine.slots) if tapers else reader.split(file, pieces)
+        return [(span,) for span in splits.ranges_at(file, bounds)]

@@ -9,6 +9,7 @@ from mloop.errors import Refused
 
 # Opening a file costs about as much as reading this many bytes.
 _OPENING = 4096
+_FINER = 8
 
 
 def ranges_at(file: InputFile, bounds: Sequence[int] | None, chosen: slice = slice(None)) -> Iterator[Range]:
@@ -62,6 +63,17 @@ def by_records(reader: Reader, files: Sequence[InputFile], records: int) -> list
         check_count(len(splits) + len(bounds) - 1)
         splits += ((span,) for span in ranges_at(file, bounds))
     return splits
+
+
+def tapered(reader: Reader, file: InputFile, pieces: int, slots: int) -> Sequence[int] | None:
+    """Like `reader.split`, but with ever smaller last ranges, so that the slots finish close together."""
+    fine = reader.split(file, _FINER * pieces)
+    if fine is None:
+        return None
+    chosen, last = [0], len(fine) - 1
+    while left := last - chosen[-1]:
+        chosen.append(chosen[-1] + min(_FINER, -(-left // (2 * slots))))
+    return [fine[index] for index in chosen]
 
 
 def weight(files: Iterable[InputFile]) -> int:
