@@ -86,6 +86,8 @@ def _unwind_on_signals() -> None:
 def guarded(run: Callable[[], int]) -> int:
     """Run a command, and turn however it ends into a message and an exit status."""
     _unwind_on_signals()
+    # Or NumPy's idle threads would spin for a while, on the cores that the workers are starting on.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
     try:
         status = run()
         sys.stdout.flush()

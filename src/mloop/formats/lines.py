@@ -4,7 +4,6 @@ A line belongs to the range in which it starts, so ranges may be cut anywhere.
 """
 
 import io
-import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -13,7 +12,6 @@ from mloop import limits
 from mloop.core.columns import Rows
 from mloop.errors import TaskError
 
-_LINE_END = re.compile(rb"[\r\n]")
 _LF, _CR = 10, 13
 _SKIP = 1 << 20
 
@@ -21,8 +19,9 @@ _SKIP = 1 << 20
 def _rest_of_line(stream: io.BufferedReader, last: bytes) -> Iterator[bytes]:
     """Read through the end of the line whose byte `last` has just been read."""
     while last not in (b"\n", b"\r") and (window := stream.peek()):
-        found = _LINE_END.search(window)
-        piece = stream.read(found.end() if found else len(window))
+        # Many times quicker than a pattern, which matters in long lines.
+        end = window.find(b"\n") + 1 or len(window)
+        piece = stream.read(window.find(b"\r", 0, end) + 1 or end)
         last = piece[-1:]
         yield piece
     if last == b"\r" and stream.peek()[:1] == b"\n":

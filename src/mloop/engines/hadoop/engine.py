@@ -21,7 +21,8 @@ from mloop.scratch import Scratch
 
 # A task costs seconds to start, so splits are large.
 _LEAST_SPLIT = 8 << 20
-_LIGHT_WORK = 256 << 20
+# The client copies this much in the time that YARN takes to start and end a job.
+_LIGHT_WORK = 1 << 30
 
 
 def require_extra() -> None:
