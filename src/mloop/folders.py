@@ -1,9 +1,17 @@
 """Folders that MLoop keeps for one user on this machine."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
 from mloop.errors import Refused
+
+
+def link_files(folder: str, paths: Iterable[str]) -> None:
+    """Let a folder hold some files under their base names."""
+    for path in paths:
+        if not os.path.lexists(link := os.path.join(folder, os.path.basename(path))):
+            os.symlink(os.path.abspath(path), link)
 
 
 def cache_folder(name: str) -> Path:

@@ -15,7 +15,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from mloop import fs
-from mloop.core.report import full_disk
+from mloop.core.failures import full_disk
 from mloop.errors import Refused
 
 _PREFIX = "mloop-scratch-"

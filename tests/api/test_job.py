@@ -156,6 +156,8 @@ def test_small_files_share_tasks(write, listed):
         ("in/{d,a1}.txt", "a1 d"),
         ("in/*/b.txt", "b"),
         ("in/**/?.txt", "b c d"),
+        ("in/**/*", "a1 a2 b c d"),
+        ("{in/b,in/b/c}", "b c"),
         ("in/_hidden.txt", "hidden"),
         ("odd [1]*.txt", "odd"),
     ],
@@ -397,3 +399,80 @@ def test_a_bad_key_is_traced_to_its_file_among_small_ones(write):
         write(f"in/{number:02}", "a\nb\n" + "bad\n" * (number == 40))
     with pytest.raises(mloop.JobFailed, match="in/40, byte 4"):
         mloop.Job(lambda _, line: [([] if line == "bad" else line, 1)]).run("in", workers=0, split_size="1M")
+
+
+def test_a_copied_instance_keeps_its_inner_ties():
+    missing = object()
+
+    class Count:
+        def __init__(self):
+            self.rows, self.library, self.mark = [], os, missing
+            self.add, self.size = self.rows.append, lambda: len(self.rows)
+
+        def __call__(self, index, item):
+            self.add(item)
+
+        def close(self):
+            yield self.mark is missing, self.size()
+
+    assert list(mloop.Job(Count(), mloop.Sum).run(mloop.items(range(6)), workers=1)) == [(True, 6)]
+
+
+def test_a_partitioner_class_is_made_once_for_a_task():
+    class Partitioner:
+        def __init__(self):
+            mloop.increment("made")
+
+        def __call__(self, key, n):
+            return 0
+
+        def close(self):
+            mloop.increment("closed")
+
+    job = mloop.Job(lambda *_: ((n, n) for n in range(100_000)), partitioner=Partitioner, reducers=2)
+    assert job.run(mloop.items([0]), workers=0).counters == {"made": 1, "closed": 1}
+
+
+@pytest.mark.parametrize(
+    ("values", "kind"),
+    [
+        ([1, 2.5, 3], "double"),
+        ([None, "a", "b"], "large_string"),
+        ([(1, None), None, (2.5, "a")], "struct<0: double, 1: large_string>"),
+    ],
+)
+def test_a_batch_mapper_gets_one_type_for_a_whole_result(values, kind):
+    earlier = mloop.Job().run(mloop.items(values), workers=0)
+    job = mloop.Job(mloop.batch(lambda batch: (batch["key"], str(batch["value"].type))))
+    assert [seen for _, seen in job.run(earlier, workers=0)] == [kind] * 3
+
+
+def test_a_submitted_jobs_side_file_must_not_change(write):
+    go = write("side", "1").with_name("go")
+
+    def wait(index, item):
+        while not go.exists():
+            time.sleep(0.01)
+
+    result = mloop.Job(wait).submit(mloop.items([0]), files=["side"])
+    write("side", "22")
+    go.touch()
+    with pytest.raises(mloop.JobFailed, match="side changed"):
+        result.wait()
+
+
+def test_an_output_folder_stays_private():
+    os.mkdir("out", 0o700)
+    for overwrite in (False, True):
+        mloop.Job().run(mloop.items("a"), "out", overwrite=overwrite, workers=0)
+        assert os.stat("out").st_mode & 0o777 == 0o700
+
+
+def test_a_status_shows_before_a_long_call():
+    result = mloop.Job(lambda *_: mloop.task().set_status("loading")).run(mloop.items([0]))
+    assert result.outcome.history.status == "loading"
+
+
+def test_a_crash_is_skipped_without_a_retry():
+    job = mloop.Job(lambda index, n: [(index, n)] if n else os._exit(3))
+    assert list(job.run(mloop.items([1, 0, 2]), skip_bad_records=1, attempts=1)) == [(0, 1), (2, 2)]

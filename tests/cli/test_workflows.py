@@ -212,3 +212,43 @@ def test_input_options_hold_however_the_path_is_spelled(run, write):
     write("in.csv", "a\n1\n")
     write("flow.py", "import mloop\ndef main(inputs, params): return mloop.Job().run('./' + inputs[0])")
     assert '{"a": "1"}' in run("run", "flow.py", "in.csv", "--input-format", "csv").stdout
+
+
+@pytest.mark.parametrize(
+    ("job", "expected"),
+    [
+        ("mloop.Job().run(inputs, separator='|')", "0|a\n"),
+        ("mloop.Job(writer=lambda _, file: file.write(open('side', 'rb').read())).run(inputs)", "beside"),
+    ],
+)
+def test_the_last_result_is_written_as_its_job_would(run, write, job, expected):
+    write("flow.py", f"import mloop\ndef main(inputs, params): return {job}")
+    command = ("run", "flow.py", write("in", "a"), "--file", write("far/side", "beside"), "--separator", ";")
+    assert run(*command).stdout == expected
+    run(*command, "-o", "out")
+    assert parts("out") == {"part-00000": expected.encode()}
+
+
+def test_a_summary_never_tells_of_an_earlier_run(run, write):
+    write("flow.py", "import sys\ndef main(inputs, params): sys.exit(0)")
+    write("job.py", "import mloop\njob = mloop.Job()")
+    watching = ("--summary", "run.json", "--report", "run.html")
+    for arguments, status in [(["job.py", "job.py"], 0), (["job.py", "missing"], 2), (["flow.py"], 1)]:
+        run("run", *arguments, *watching, status=status)
+        assert json.loads(Path("run.json").read_text())["succeeded"] == (status == 0)
+
+
+def test_resume_sees_a_wrappers_arguments(run, write):
+    flow = """
+        import functools, os, mloop
+        def scale(key, n, by):
+            yield key, n * by
+        def main(inputs, params):
+            mapper = functools.update_wrapper(functools.partial(scale, by=%d), scale)
+            result = mloop.Job(mapper).run(mloop.items([1]))
+            assert os.path.exists("again")
+            return result
+    """
+    run("run", write("flow.py", flow % 2), status=1)
+    write("again", "")
+    assert run("run", write("flow.py", flow % 3), "--resume").stdout == "0\t3\n"

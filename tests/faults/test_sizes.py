@@ -1,4 +1,4 @@
-"""Ten times the usual sizes, under a cap on memory."""
+"""Ten times the usual sizes, under caps on each process's memory and processor time."""
 
 import json
 import os
@@ -17,11 +17,16 @@ def note_peak():
 """
 
 
+def capped(gigabytes, seconds, *more):
+    """The caps are far above what a run needs, and far below what growth with the square would."""
+    return Mloop(launcher=("prlimit", f"--data={gigabytes << 30}", f"--cpu={seconds}", *more))
+
+
 def peak_megabytes():
     return max(int(name.split()[1]) for name in json.loads(Path("run.json").read_text())["counters"])
 
 
-def test_one_line_of_200_mb(on_local, write):
+def test_one_line_of_200_mb(write):
     write("in.txt", b"short\n" + b"x" * 200_000_000 + b"\nshort")
     write(
         "job.py",
@@ -33,21 +38,20 @@ def reducer(line, offsets):
 job = mloop.Job(lambda offset, line: [(line, offset)], reducer)
 """,
     )
-    done = on_local("run", "job.py", "in.txt", "--split-size", "1M", "--summary", "run.json")
+    done = capped(6, 120)("run", "job.py", "in.txt", "--split-size", "1M", "--summary", "run.json")
     assert done.stdout == "5\t[0, 200000007]\n200000000\t[6]\n"
     assert peak_megabytes() < 2000
 
 
-def test_a_line_beyond_the_limit_is_refused(on_local):
+def test_a_line_beyond_the_limit_is_refused():
     with open("in.txt", "wb") as sparse:
         sparse.write(b"short\n")
         sparse.truncate(1200 << 20)
-    capped = Mloop(launcher=("prlimit", f"--data={3 << 30}"))
-    message = capped("run", EXAMPLES / "wordcount.py", "in.txt", status=1).stderr
+    message = capped(3, 60)("run", EXAMPLES / "wordcount.py", "in.txt", status=1).stderr
     assert "at in.txt, byte 6: the line is longer than the limit of 1,024 MiB" in message
 
 
-def test_one_key_with_100_million_values(on_local, write):
+def test_one_key_with_100_million_values(write):
     write(
         "job.py",
         PEAK
@@ -63,21 +67,21 @@ def reducer(key, values):
 job = mloop.Job(mapper, reducer)
 """,
     )
-    done = on_local("run", "job.py", "-", "--memory", "128M", "--summary", "run.json", input="x")
+    done = capped(3, 300)("run", "job.py", "-", "--memory", "128M", "--summary", "run.json", input="x")
     assert done.stdout == f"hot\t{sum(range(100_000_000))}\n"
     assert peak_megabytes() < 350
 
 
-def test_100_000_files(on_local):
+def test_100_000_files():
     os.mkdir("in")
     for number in range(100_000):
         Path(f"in/{number}").write_text(f"w{number % 2}")
-    assert on_local("run", EXAMPLES / "wordcount.py", "in").stdout == "w0\t50000\nw1\t50000\n"
+    assert capped(3, 120)("run", EXAMPLES / "wordcount.py", "in").stdout == "w0\t50000\nw1\t50000\n"
 
 
 def test_2000_reducers_with_few_open_files(write):
     write("in.txt", "\n".join(f"{n:06}" for n in range(50_000)))
-    run = Mloop(launcher=("prlimit", "--nofile=256"))
+    run = capped(3, 120, "--nofile=256")
     expected = [f"{n:06}\t1" for n in range(50_000)]
     run("run", EXAMPLES / "wordcount.py", "in.txt", "--reducers", 2000, "-o", "out")
     assert len(parts("out")) == 2000
@@ -85,9 +89,9 @@ def test_2000_reducers_with_few_open_files(write):
     assert run("run", EXAMPLES / "wordcount.py", "in.txt", "--reducers", 300).stdout.splitlines() == expected
 
 
-def test_a_million_splits_are_refused_at_once(on_local, write):
+def test_a_million_splits_are_refused_at_once(write):
     write("in.txt", "x\n" * 600_000)
     assert (
         "over 1,000,000 map tasks"
-        in on_local("run", EXAMPLES / "wordcount.py", "in.txt", "--split-size", 1, status=2).stderr
+        in capped(3, 10)("run", EXAMPLES / "wordcount.py", "in.txt", "--split-size", 1, status=2).stderr
     )

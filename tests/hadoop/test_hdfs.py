@@ -153,7 +153,10 @@ def test_a_private_folder_keeps_other_users_out(hdfs, monkeypatch):
 
 @pytest.mark.hadoop
 def test_an_input_is_not_overwritten_under_the_namenodes_other_name(hdfs):
+    fs.mkdir(f"{hdfs}/out", private=True)
     mloop.Job().run(mloop.items("a"), f"{hdfs}/out", workers=0)
+    mode = subprocess.run(["hdfs", "dfs", "-stat", "%a", f"{hdfs}/out"], capture_output=True, text=True)
+    assert mode.stdout.strip() == "700"
     alias = fs.qualify(f"{hdfs}/out/part-00000").replace("127.0.0.1", "localhost")
     assert "localhost" in alias
     with pytest.raises(mloop.Refused, match="holds the input"):

@@ -102,4 +102,4 @@ def test_a_container_holds_the_heap_and_the_worker():
 )
 def test_a_property_that_would_break_the_job_is_refused(name):
     with pytest.raises(Refused, match=name):
-        properties.check([name])
+        properties.check(Options(properties={name: "1"}))

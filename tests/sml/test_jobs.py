@@ -155,6 +155,8 @@ def test_a_jobs_own_reader_reads_a_python_jobs_lines():
     job = mloop.load(EXAMPLES / "sml/fasta.sml")
     lines = mloop.items([">one", "ACGT", "GGCC"])
     assert list(job.run(mloop.Job(lambda index, line: [(None, line)]).run(lines))) == [(b"one", b"75% GC")]
+    own = mloop.read(mloop.Job().run(mloop.items("x")), mapper=lambda index, name: [(name, 5)])
+    assert [key for key, _ in job.run(own)] == [b"x"]
     with pytest.raises(mloop.Refused, match="needs files"):
         job.run(lines)
 

@@ -47,6 +47,13 @@ def _flatten(inputs: Inputs, format: Any = None, mapper: Any = None) -> Iterator
         )
 
 
+def _format(read: Read, job: Job) -> Any:
+    """Pairs that have a mapper of their own do not need the reader that the job's mapper does."""
+    if read.mapper and not isinstance(read.inputs, str) and getattr(job.reader, "required", False):
+        return read.format or "text"
+    return read.format
+
+
 def _name(job: Job) -> str:
     parts = [getattr(part, "__name__", "") for part in (job.mapper, job.reducer)]
     return job.name or "/".join(part for part in parts if part and part != "<lambda>") or "job"
@@ -69,6 +76,8 @@ class Launch:
         self._outer = sessions.current()
         options = (self._outer.defaults() if self._outer else Options()).updated({"reducers": job.reducers})
         options = options.updated(given)
+        if (options.java_reader or options.java_writer) and options.engine != "hadoop":
+            raise Refused("--java-reader and --java-writer need --engine hadoop")
         self._session = session = self._outer or Session(options)
         # Before the core is imported, so that a worker starts meanwhile.
         engine_for(options)
@@ -82,7 +91,9 @@ class Launch:
         # The command line's number of reducers does not make a workflow's map-only jobs shuffle.
         if options.reducers is None and (job.reducer or job.total_order):
             options = replace(options, reducers=session.options.reducers)
-        self._reads = [replace(read, mapper=input_mapper(job, read.mapper)) for read in _flatten(inputs)]
+        self._reads = [
+            Read(read.inputs, _format(read, job), input_mapper(job, read.mapper)) for read in _flatten(inputs)
+        ]
         if not self._reads:
             raise Refused("the job has no input")
         self._request = Request(

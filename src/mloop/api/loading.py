@@ -13,7 +13,7 @@ from typing import Any
 from mloop.api import pending
 from mloop.api.job import Job
 from mloop.core.context import Params
-from mloop.core.report import user_traceback
+from mloop.core.failures import user_traceback
 from mloop.driver import session
 from mloop.errors import JobFailed, MLoopError, Refused
 
@@ -107,7 +107,7 @@ def call_workflow(main: Workflow, inputs: Iterable[Any], params: Mapping[str, An
         pending.settle()
     except MLoopError:
         raise
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise JobFailed(f"the workflow failed:\n{user_traceback(error)}") from None
     finally:
         pending.cancel_all()

@@ -7,7 +7,7 @@ import secrets
 import shutil
 import threading
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from mloop import fs
@@ -82,22 +82,29 @@ class Result:
 
     def save(self, path: str | os.PathLike[str], format: Any = None, **options: Any) -> None:
         """Write the parts that the job would have written. `options` are the output options of `Job.run`."""
+        ran_with = self.outcome.options
+        own = ran_with.only("output") if format in (None, ran_with.output_format) else {}
+        given = {
+            name: value for name, value in {"output_format": format, **options}.items() if value is not None
+        }
+        self._save(os.fspath(path), {**own, "overwrite": False, **given})
+
+    def _save(self, path: str, options: Mapping[str, Any]) -> None:
         from mloop.core.identity import IdentityMapper
         from mloop.driver.inputs import Input
         from mloop.driver.request import Request
         from mloop.driver.run import run_job
 
         outcome = self.outcome
-        settled = Options(**outcome.options.only("where", "hadoop")).updated(
-            {"output_format": format, **options}
-        )
+        settled = Options(**outcome.options.only("where", "hadoop")).updated(options)
         request = Request(
             name=f"saving {outcome.history.name}",
             inputs=[Input(outcome, None, IdentityMapper(), settled, by_part=True)],
             options=settled,
             writer=outcome.writer,
             params=outcome.params,
-            output=os.fspath(path),
+            files=outcome.files,
+            output=path,
             keep_pairs=False,
             internal=True,
         )
@@ -114,11 +121,11 @@ class Result:
             from mloop.engines import engine_for
 
             scratch = engine_for(outcome.options).scratch()
-            self.save(f"{scratch.path}/text")
+            self._save(f"{scratch.path}/text", {})
             self._as_files = scratch
         folder = f"{self._as_files.path}/text"
-        # Such a reader's records may span lines, and the parts of a map-only job end wherever splits did.
-        return _joined(folder) if required and not outcome.history.reducers else folder
+        # Such a reader's records may span lines, and parts that follow each other may end at any line.
+        return _joined(folder) if required and not outcome.interleaved else folder
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("a Result stays in the driver. Give it as an input, or use dict(result)")

@@ -24,6 +24,7 @@ from mloop.cli import arguments, chain
 from mloop.driver.session import Session, entered
 from mloop.engines import engine_for
 from mloop.errors import JobFailed, Refused
+from mloop.options import Options
 from mloop.watching import watched
 
 INTERMIXED = True
@@ -56,9 +57,14 @@ class _Command:
         self._resume: bool = args.resume
         self._published = False
 
-    def _output_options(self, writer: Any) -> dict[str, Any]:
-        """A job's own writer beats the command line's format."""
-        return self._session.options.only("output") | ({"output_format": None} if writer else {})
+    def _output_options(self, writer: Any, ran_with: Options | None = None) -> dict[str, Any]:
+        """A job's own writer beats the command line's format, and the arguments of its run beat both."""
+        own = ran_with.only("output") if ran_with else {}
+        return {
+            **self._session.options.only("output"),
+            **({"output_format": None} if writer else {}),
+            **{name: value for name, value in own.items() if value is not None and name != "overwrite"},
+        }
 
     def _check_ahead(self) -> None:
         """Refuse now what would otherwise be found only after the first jobs have run."""
@@ -116,7 +122,7 @@ class _Command:
         if result is None or self._output is None:
             return result
         if not self._published:
-            result.save(self._output, **self._output_options(result.outcome.writer))
+            result.save(self._output, **self._output_options(result.outcome.writer, result.outcome.options))
         return None
 
     def show(self, result: Result) -> None:
@@ -124,7 +130,9 @@ class _Command:
 
         outcome = result.outcome
         write_to_stream(
-            outcome, outcome.options.updated(self._output_options(outcome.writer)), sys.stdout.buffer
+            outcome,
+            outcome.options.updated(self._output_options(outcome.writer, outcome.options)),
+            sys.stdout.buffer,
         )
 
 
@@ -135,7 +143,7 @@ def _is_whole_process() -> bool:
 
 def run(args: argparse.Namespace) -> int:
     options = arguments.options_from(args)
-    if options.workers == 0 and "PYTHONHASHSEED" not in os.environ and _is_whole_process():
+    if options.workers == 0 and os.environ.get("PYTHONHASHSEED") != "0" and _is_whole_process():
         # Tasks run in this process, so it needs the hash seed that workers have.
         os.execve(sys.executable, [sys.executable, *sys.orig_argv[1:]], {**os.environ, "PYTHONHASHSEED": "0"})
     # First, so that a worker starts while the job loads, and so that only one MPI rank goes on.

@@ -14,6 +14,7 @@ import posixpath
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import closing
+from pathlib import Path
 from typing import Any
 
 from mloop import fs
@@ -22,7 +23,9 @@ from mloop.cli import arguments
 from mloop.driver.session import Session, entered
 from mloop.engines import engine_for
 from mloop.errors import Refused
-from mloop.languages.streaming.files import TaskFiles, local_form
+from mloop.fs import hadoop_site
+from mloop.fs.local import local_form
+from mloop.languages.streaming.files import TaskFiles
 from mloop.languages.streaming.properties import Properties
 from mloop.options import assignments
 from mloop.watching import watched
@@ -101,20 +104,10 @@ def _assignments(flag: str, given: list[str]) -> Iterator[tuple[str, str]]:
         raise Refused(f"{flag} {error}") from None
 
 
-def _configured(path: str) -> list[tuple[str, str]]:
-    from xml.etree import ElementTree
-
-    try:
-        entries = ElementTree.parse(local_form(path)).iter("property")
-    except (OSError, ElementTree.ParseError) as error:
-        raise Refused(f"cannot read -conf {path}: {error}") from None
-    return [(entry.findtext("name", "").strip(), entry.findtext("value", "")) for entry in entries]
-
-
 def _properties(args: argparse.Namespace) -> Properties:
     return Properties(
         [
-            *(entry for path in args.conf for entry in _configured(path)),
+            *(entry for path in args.conf for entry in hadoop_site.read_file(Path(local_form(path)))),
             *_assignments("-D", args.definitions),
             *((name, value) for flag, name in _PROPERTIES.items() if (value := getattr(args, flag))),
         ]

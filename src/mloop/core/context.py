@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from mloop.core.records import Range
 
 _SECONDS_BETWEEN_REPORTS = 0.1
+_BURST_SECONDS = 2
 
 
 @dataclass(frozen=True)
@@ -68,11 +69,17 @@ class Task:
         self._attempt = attempt
         self._done = 0.0
         self._status = ""
+        self._next_status = 0.0
         self._next_report = time.monotonic() + _SECONDS_BETWEEN_REPORTS
 
     def set_status(self, status: str) -> None:
         """Show a short text beside the job's progress."""
-        self._status = str(status)
+        earlier, self._status = self._status, str(status)
+        # A new text goes out at once, since a long call may follow it. Only a steady stream is thinned.
+        now = time.monotonic()
+        if self._status != earlier and self._next_status <= now:
+            self._next_status = max(self._next_status, now - _BURST_SECONDS) + _SECONDS_BETWEEN_REPORTS
+            self._next_report = now
         self.advance(self._done)
 
     def advance(self, done: float) -> None:

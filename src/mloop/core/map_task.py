@@ -35,9 +35,7 @@ def _mapped(plan: Plan, split: Split, task: Task, skipped: list[Skipped]) -> Gen
         source = plan.sources[index]
         if plan.skip_bad_records:
             for span in spans:
-                yield from map_skipping(
-                    source.mapper, read(source, [span]), plan.skip_bad_records, task, skipped
-                )
+                yield from map_skipping(source.mapper, read(source, [span]), plan, task, skipped)
         else:
             yield from source.mapper.map(read(source, spans))
 
@@ -45,7 +43,7 @@ def _mapped(plan: Plan, split: Split, task: Task, skipped: list[Skipped]) -> Gen
 def run_map(plan: Plan, split: Split, attempt: Attempt, emit: Emit) -> TaskReport:
     """Run an attempt, calling `emit(partition, block)` for each block in order.
 
-    A map-only task emits nothing and writes its part. `report.describe` explains whatever this raises.
+    A map-only task emits nothing and writes its part. `failures.describe` explains whatever this raises.
     """
     skipped: list[Skipped] = []
     pairs = None

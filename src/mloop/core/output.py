@@ -29,6 +29,7 @@ def keep_pairs(batches: Iterable[Batch], pairs: PairsFile) -> Iterator[Batch]:
         for batch in batches:
             size = blocks.write(file, blocks.encode(batch))
             pairs.blocks.append(BlockEntry(size, len(batch), _text_size(batch)))
+            pairs.types.add((batch.keys.type, batch.values.type))
             yield batch
 
 
@@ -37,7 +38,7 @@ def write_output(batches: Iterable[Batch], plan: Plan, attempt: Attempt, task: T
     pairs = None
     if plan.pairs_folder:
         # Each attempt has a file of its own, and only a successful one reports it.
-        pairs = PairsFile(f"{plan.pairs_folder}/{part_name(attempt.index)}-{secrets.token_hex(4)}", [])
+        pairs = PairsFile(f"{plan.pairs_folder}/{part_name(attempt.index)}-{secrets.token_hex(4)}", [], set())
         stream = keep_pairs(stream, pairs)
     if plan.writer:
         fs.mkdir(attempt.directory)

@@ -1,4 +1,4 @@
-"""What every task of a job is given, and what each gives back."""
+"""What every task of a job is given."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -30,6 +30,8 @@ class Plan:
     params: Mapping[str, Any] = field(default_factory=dict)
     memory: int = 512 << 20
     skip_bad_records: int = 0
+    retries: bool = True
+    """A task that crashes is run again."""
     compress_blocks: bool = False
 
     @property

@@ -58,7 +58,7 @@ def _reduced(groups: Iterator[Groups], plan: Plan) -> Generator[Batch]:
 def run_reduce(plan: Plan, shuffled: Iterable[blocks.Block], attempt: Attempt) -> TaskReport:
     """Run an attempt on a partition's blocks, which come in the order of the splits and then as emitted.
 
-    The blocks' memory must not be reused. `report.describe` explains whatever this raises.
+    The blocks' memory must not be reused. `failures.describe` explains whatever this raises.
     """
     heaviest: list[tuple[int, str]] = []
     with context.running(Task(attempt, plan.params)) as task:

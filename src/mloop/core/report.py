@@ -1,14 +1,7 @@
 """How an attempt ended. Plain data, which any engine can pickle and carry to the driver."""
 
-import errno
-import os
-import traceback
 from dataclasses import dataclass, field
-from typing import NamedTuple
-
-from mloop.errors import TaskError
-
-_PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
+from typing import Any, NamedTuple
 
 
 class BlockEntry(NamedTuple):
@@ -24,6 +17,8 @@ class PairsFile(NamedTuple):
 
     path: str
     blocks: list[BlockEntry]
+    types: set[tuple[Any, Any]]
+    """The Arrow types of its blocks' keys and values."""
 
     @property
     def size(self) -> int:
@@ -50,45 +45,3 @@ class TaskReport:
     skipped: list[Skipped] = field(default_factory=list)
     heaviest_keys: list[tuple[int, str]] = field(default_factory=list)
     """The number of values and the `repr` of the reduce's largest groups."""
-
-
-class Failure(NamedTuple):
-    """The outcome of a failed attempt."""
-
-    message: str
-    place: str | None = None
-    crashed: bool = False
-    """A process died or ran out of memory, so another attempt may succeed."""
-
-    def explain(self, task: str) -> str:
-        where = f" at {self.place}" if self.place else ""
-        return f"{task} failed{where}:" + ("\n" if "\n" in self.message else " ") + self.message
-
-
-def user_traceback(error: BaseException) -> str:
-    """Format an exception that user code raised, without MLoop's own frames."""
-    summary = traceback.TracebackException.from_exception(error)
-    frames = [frame for frame in summary.stack if not frame.filename.startswith(_PACKAGE)]
-    summary.stack = traceback.StackSummary.from_list(frames)
-    return "".join(summary.format()).rstrip()
-
-
-def full_disk(error: BaseException, folder: str) -> str | None:
-    """Explain an error if it means that a disk is full. `folder` is assumed if the error names no file."""
-    if not isinstance(error, OSError) or error.errno not in (errno.ENOSPC, errno.EDQUOT):
-        return None
-    return (
-        f"no space is left for {error.filename or folder}. Free some, or choose another folder: "
-        "TMPDIR sets the one for scratch files, and -o the one for output"
-    )
-
-
-def describe(error: BaseException, scratch: str) -> Failure:
-    """Describe what a task raised."""
-    if isinstance(error, TaskError):
-        return Failure(str(error), error.place, error.crashed or isinstance(error.__cause__, MemoryError))
-    if isinstance(error, OSError):
-        return Failure(full_disk(error, scratch) or str(error))
-    return Failure(
-        "".join(traceback.format_exception(error)).rstrip(), crashed=isinstance(error, MemoryError)
-    )

@@ -4,7 +4,7 @@ import gc
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
-from mloop.core.report import user_traceback
+from mloop.core.failures import user_traceback
 from mloop.errors import TaskError
 
 _DEFAULTS = {

@@ -12,15 +12,16 @@ import pickle
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar, cast
 
 import cloudpickle
 
 from mloop import modules
 
-_CACHED_FUNCTION = type(functools.cache(len))
+CACHED_FUNCTION = type(functools.cache(len))
 
 
+T = TypeVar("T")
 Definition = type | FunctionType
 
 
@@ -90,7 +91,7 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             return marshal.loads, (marshal.dumps(obj),)
         if isinstance(obj, ModuleType):
             self._note_module(obj.__name__)
-        elif isinstance(obj, type | FunctionType | _CACHED_FUNCTION):
+        elif isinstance(obj, type | FunctionType | CACHED_FUNCTION):
             if self._note_module(obj.__module__):
                 pass
             elif isinstance(obj, type):
@@ -107,6 +108,27 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
                 obj.__module__ if isinstance(obj, BuiltinFunctionType) else type(obj).__module__
             )
         return super().reducer_override(obj)
+
+
+def copied(value: T) -> T:
+    """Return a deep copy. Unlike `copy.deepcopy`, this one reaches into closures and bound methods."""
+    shared: list[object] = []
+
+    class Pickler(_Pickler):
+        def persistent_id(self, obj: object) -> int | None:
+            if not isinstance(obj, type | ModuleType) and type(obj) is not object:
+                return None
+            shared.append(obj)
+            return len(shared) - 1
+
+    class Unpickler(pickle.Unpickler):
+        def persistent_load(self, number: int) -> object:
+            return shared[number]
+
+    file = io.BytesIO()
+    Pickler(file).dump(value)
+    file.seek(0)
+    return cast(T, Unpickler(file).load())
 
 
 def definitions_in(values: object) -> set[Definition]:

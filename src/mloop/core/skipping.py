@@ -16,8 +16,10 @@ from typing import BinaryIO, NamedTuple
 from mloop.core import blocks
 from mloop.core.batch import Batch
 from mloop.core.context import Task
+from mloop.core.failures import Failure, describe
+from mloop.core.plan import Plan
 from mloop.core.records import BadRecord, Records
-from mloop.core.report import Failure, Skipped, describe
+from mloop.core.report import Skipped
 from mloop.core.stages import Mapper
 from mloop.errors import TaskError
 from mloop.processes import describe_exit
@@ -79,14 +81,15 @@ def _around(stretch: list[Records], chunk: int, start: int, stop: int) -> list[l
 
 
 def map_skipping(
-    mapper: Mapper, chunks: Iterator[Records], limit: int, task: Task, skipped: list[Skipped]
+    mapper: Mapper, chunks: Iterator[Records], plan: Plan, task: Task, skipped: list[Skipped]
 ) -> Iterator[Batch]:
     """Yield the mapper's output for the good records, and list the others in `skipped`.
 
     `chunks` are those of one range, which is the task's input for as long as this runs.
     """
-    # Forking costs time, so only a retry, which follows a crash, pays for it.
-    attempt = _try_in_child if task.attempt else _try
+    # Forking costs time, so only a retry, which follows a crash, pays for it, if there can be one.
+    attempt = _try_in_child if task.attempt or not plan.retries else _try
+    limit = plan.skip_bad_records
     per_stretch = max(1, _STRETCH_BYTES // mapper.chunk_size)
     while stretch := list(islice(chunks, per_stretch)):
         waiting: list[list[Records] | Skipped] = [stretch]

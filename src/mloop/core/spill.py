@@ -21,6 +21,7 @@ class _Run:
         self._file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
         pieces = (piece for batch in batches for piece in batch.bounded(size))
         self.size = sum(blocks.write(self._file, blocks.encode(piece)) for piece in pieces)
+        self._file.flush()
 
     def __iter__(self) -> Iterator[Batch]:
         with self._file:

@@ -20,7 +20,7 @@ import cloudpickle
 
 from mloop import modules
 from mloop.core.columns import ATOMS
-from mloop.core.shipping import travels_by_value
+from mloop.core.shipping import CACHED_FUNCTION, travels_by_value
 from mloop.imports import Imports
 
 _BOOKKEEPING = {"__module__", "__dict__", "__weakref__", "__firstlineno__", "__slotnames__", "_abc_impl"}
@@ -51,6 +51,11 @@ def _installed() -> list[str]:
 def _global_names(code: CodeType) -> set[str]:
     inner = (_global_names(constant) for constant in code.co_consts if isinstance(constant, CodeType))
     return set(code.co_names).union(*inner)
+
+
+def _variables(values: Iterable[object]) -> list[str | None]:
+    """Any string that a function uses may name an environment variable that it reads."""
+    return [os.environ.get(value) for value in values if isinstance(value, str) and value.isidentifier()]
 
 
 def _state(module: ModuleType) -> dict[str, Any]:
@@ -108,10 +113,7 @@ class Fingerprinter:
         if kind in (dict, MappingProxyType):
             return list(value), list(value.values())
         if kind is CodeType:
-            # Any string in it may name an environment variable that it reads.
-            variables = [
-                os.environ.get(c) for c in value.co_consts if isinstance(c, str) and c.isidentifier()
-            ]
+            variables = _variables(value.co_consts)
             names = value.co_names, value.co_varnames
             return value.co_code, value.co_consts, names, value.co_exceptiontable, variables
         if isinstance(value, ModuleType):
@@ -121,8 +123,8 @@ class Fingerprinter:
             return [value.__name__]
         if isinstance(value, type | FunctionType | BuiltinFunctionType) and value.__module__:
             return self._definition(value)
-        if callable(value) and hasattr(value, "__wrapped__"):
-            # Caches and compilers, whose pickles hold identities of their own.
+        if kind is CACHED_FUNCTION or (hasattr(value, "py_func") and hasattr(value, "__wrapped__")):
+            # Caches and Numba's functions, whose pickles hold identities of their own.
             return kind, value.__wrapped__
         return self._reduced(value)
 
@@ -140,6 +142,7 @@ class Fingerprinter:
         names = sorted(_global_names(value.__code__) & value.__globals__.keys() - {"__name__"})
         closure = [cell.cell_contents for cell in value.__closure__ or ()]
         used = {name: value.__globals__[name] for name in names}
+        parts.append(_variables([*used.values(), *closure]))
         return [*parts, value.__code__, value.__defaults__, value.__kwdefaults__, vars(value), closure, used]
 
     def _reduced(self, value: Any) -> Iterable[object]:

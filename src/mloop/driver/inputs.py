@@ -101,7 +101,7 @@ class Inputs:
                 self.files.append(InputFile(index, f"the result of {origin.history.name}", "", origin.size))
                 self.definitions |= origin.definitions
             elif not isinstance(origin, str):
-                part = PairsFile(f"{scratch.path}/items-{index}", [])
+                part = PairsFile(f"{scratch.path}/items-{index}", [], set())
                 records = sum(map(len, keep_pairs(_item_batches(origin), part)))
                 self._readers[index] = PairsReader([part])
                 self.files.append(InputFile(index, "the items", "", records * NOMINAL_RECORD))

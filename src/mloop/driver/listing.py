@@ -51,7 +51,11 @@ def list_files(path: str) -> list[InputFile]:
         found = [info for match in matches(os.path.expanduser(path), "input ") for info in _walk(match)]
     except OSError as error:
         raise Refused(f"cannot read input {path}: {error}") from None
-    return [InputFile(0, info.path, fs.qualify(info.path), info.size, info.modified) for info in found]
+    # A pattern such as **/* matches a directory and also the files in it.
+    return [
+        InputFile(0, info.path, fs.qualify(info.path), info.size, info.modified)
+        for info in dict.fromkeys(found)
+    ]
 
 
 def list_inputs(origins: Iterable[object], options: Options) -> dict[str, list[InputFile]]:

@@ -42,6 +42,8 @@ class Outcome:
     writer: Any
     """The job's own output format, if it has one."""
     params: Mapping[str, Any]
+    files: Sequence[str]
+    """Those that a user's writer may open."""
     size: int
     """A nominal size in bytes that, unlike the parts' real one, does not depend on how the job ran."""
     definitions: frozenset[Definition]

@@ -1,6 +1,5 @@
 """Fixing what a request means at the user's call, since the program may go on before the job runs."""
 
-from copy import deepcopy
 from dataclasses import replace
 
 from mloop import fs
@@ -26,13 +25,14 @@ def detached(request: Request, session: Session) -> Request:
     """Return a request that stays the same job whatever the program does before it runs."""
 
     def copied(given: Input) -> Input:
-        if not isinstance(given.origin, list):
+        if not isinstance(given.origin, list) or ATOMS.issuperset(map(type, given.origin)):
             return given
         with sending():
-            return replace(given, origin=[v if type(v) in ATOMS else deepcopy(v) for v in given.origin])
+            return replace(given, origin=shipping.copied(given.origin))
 
     output = request.output
     if output and fs.scheme(output) == "file":
         output = fs.qualify(output)
     request = replace(request, inputs=list(map(copied, request.inputs)), output=output)
-    return replace(request, pinned=pin(request, session))
+    watched = [file for path in request.files for file in listing.list_files(path)]
+    return replace(request, pinned=pin(request, session)._replace(watched=watched))

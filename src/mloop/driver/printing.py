@@ -1,13 +1,14 @@
 """Writing a whole result to one stream, such as stdout."""
 
 import sys
-from contextlib import redirect_stdout
+from contextlib import chdir, nullcontext, redirect_stdout
 from typing import BinaryIO
 
 from mloop.core import context
 from mloop.core.context import Attempt, Task
 from mloop.driver.outcome import Outcome
 from mloop.errors import JobFailed, Refused, TaskError
+from mloop.folders import link_files
 from mloop.formats.writer import FileWriter
 from mloop.languages.python.formats import writer_for
 from mloop.options import Options
@@ -21,8 +22,13 @@ def write_to_stream(outcome: Outcome, options: Options, stream: BinaryIO) -> Non
     scratch = Scratch()
     # A user's writer may ask for its task.
     task = Task(Attempt(0, 0, "", scratch.path, lambda done, status: None), outcome.params)
+    link_files(scratch.path, outcome.files)
     try:
-        with context.running(task), redirect_stdout(sys.stderr):
+        with (
+            chdir(scratch.path) if outcome.files else nullcontext(),
+            context.running(task),
+            redirect_stdout(sys.stderr),
+        ):
             writer.write_stream(outcome.batches(), stream)
         stream.flush()
     except TaskError as error:

@@ -139,6 +139,8 @@ class Output:
         if not fs.exists(self.path):
             fs.rename(self._staged, self.path)
             return
+        # The user may have made it private.
+        fs.copy_mode(self.path, self._staged)
         if not self._overwrite:
             try:
                 fs.remove(self.path)

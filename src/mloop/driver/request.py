@@ -22,6 +22,8 @@ class Pinned(NamedTuple):
     listings: Mapping[str, Sequence[InputFile]]
     digest: str
     """For checkpoints: of all but the earlier results that the job reads."""
+    watched: Sequence[InputFile] = ()
+    """Files besides the inputs that must stay as they are until the job has ended."""
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,12 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 
 from mloop.core import shipping
+from mloop.core.failures import describe, full_disk
 from mloop.core.identity import IdentityReducer
 from mloop.core.partition import HashPartitioner, RangePartitioner
 from mloop.core.plan import Plan
 from mloop.core.records import Split
-from mloop.core.report import PairsFile, Skipped, describe, full_disk
+from mloop.core.report import PairsFile, Skipped
 from mloop.core.skipping import too_many
 from mloop.driver import listing, sampling, splits
 from mloop.driver.inputs import NOMINAL_RECORD, Inputs
@@ -42,6 +43,7 @@ def plan_for(request: Request, inputs: Inputs, engine: Engine) -> Plan:
         params=request.params,
         memory=options.memory,
         skip_bad_records=options.skip_bad_records,
+        retries=options.crash_attempts > 1,
         compress_blocks=engine.compress_blocks,
     )
 
@@ -90,7 +92,7 @@ class JobRun:
             plan = replace(plan, writer=self._writer if directory else None)
             tasks = self.inputs.splits(engine, combining=bool(plan.combiner))
             definitions = self._submit(engine, plan, tasks, directory, history)
-            listing.check_unchanged(self.inputs.listed)
+            listing.check_unchanged([*self.inputs.listed, *self.pinned.watched])
             skipped = self._skipped(history)
             if output and directory:
                 self._writer.finish(directory)
@@ -116,6 +118,7 @@ class JobRun:
             textual=request.textual,
             writer=request.writer,
             params=request.params,
+            files=request.files if callable(request.options.output_format or request.writer) else (),
             size=size,
             definitions=definitions,
             skipped=skipped,

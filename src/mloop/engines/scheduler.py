@@ -14,7 +14,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from mloop import fs
-from mloop.core.report import Failure
+from mloop.core.failures import Failure
 from mloop.engines.base import Submission
 from mloop.engines.slots import Assignment, JobSetup, Pool, Progress, Segment, Success
 from mloop.errors import JobFailed

@@ -6,7 +6,8 @@ import threading
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
-from mloop.core.report import Failure, TaskReport
+from mloop.core.failures import Failure
+from mloop.core.report import TaskReport
 
 if TYPE_CHECKING:
     from mloop.core.records import Split

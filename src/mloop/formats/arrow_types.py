@@ -93,6 +93,22 @@ def type_of(values: list[Any]) -> pa.DataType:
     return _widest(found)
 
 
+def of_columns(kinds: Iterable[pa.DataType]) -> pa.DataType:
+    """Return the type for the values in columns of these types. Raises `TypeError` if those do not tell."""
+
+    def ordinary(kind: pa.DataType) -> pa.DataType:
+        if kind == columns.PICKLED:
+            raise TypeError("only the values tell")
+        if not isinstance(kind, pa.StructType):
+            return kind
+        fields = {field.name: ordinary(field.type) for field in kind}
+        return (
+            _widest(fields.values()) if fields.pop("variant", None) is not None else pa.struct(fields.items())
+        )
+
+    return _widest(map(ordinary, kinds))
+
+
 def array_of(values: list[Any]) -> Column:
     if not SIMPLE.issuperset(map(type, values)):
         values = list(map(simplified, values))
@@ -119,4 +135,4 @@ def widen(kind: pa.DataType, other: pa.DataType) -> pa.DataType:
         if isinstance(narrow, pa.Decimal128Type) and isinstance(wide, pa.Decimal128Type):
             return max(narrow, wide, key=lambda decimal: decimal.scale)
     names = sorted(str(one).replace("large_", "") for one in (kind, other))
-    raise TypeError(f"it holds both {names[0]} and {names[1]}. Yield one type, or write jsonl")
+    raise TypeError(f"it holds both {names[0]} and {names[1]}. Yield one type; only jsonl takes a mixture")

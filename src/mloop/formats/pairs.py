@@ -1,6 +1,7 @@
 """Typed pairs in a run's scratch: earlier results and `mloop.items`. Ranges count records, not bytes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -17,11 +18,15 @@ from mloop.formats.encodings import Encoding
 from mloop.formats.text import TextRecords, even_bounds
 from mloop.formats.text_output import to_lines, to_text
 
+Types = Collection[tuple[pa.DataType, pa.DataType]]
+
 
 class PairRecords(Records):
     """Records that are already a batch. `first` is the number of the first one in its input."""
 
-    def __init__(self, path: str, first: int, batch: Batch) -> None:
+    def __init__(self, path: str, first: int, batch: Batch, types: Types = ()) -> None:
+        """`types` are those of all the input's batches."""
+        self._types = types
         self.path = path
         self._first = first
         self._batch = batch
@@ -37,7 +42,7 @@ class PairRecords(Records):
 
     def table(self) -> pa.RecordBatch:
         try:
-            return to_table(self._batch)
+            return to_table(self._batch, self._types)
         except TaskError as error:
             raise BadRecord(str(error), self, None) from None
 
@@ -45,7 +50,7 @@ class PairRecords(Records):
         return Batch(to_text(self._batch.keys), to_text(self._batch.values))
 
     def slice(self, start: int, stop: int) -> "PairRecords":
-        return PairRecords(self.path, self._first + start, self._batch.slice(start, stop))
+        return PairRecords(self.path, self._first + start, self._batch.slice(start, stop), self._types)
 
     def place(self, row: int) -> str:
         return (
@@ -53,9 +58,12 @@ class PairRecords(Records):
         )
 
 
-def to_table(batch: Batch) -> pa.RecordBatch:
-    """Return the columns `key` and `value` in Arrow's ordinary types. Tuples are structs."""
-    from mloop.formats.arrow_types import array_of
+def to_table(batch: Batch, types: Types = ()) -> pa.RecordBatch:
+    """Return the columns `key` and `value` in Arrow's ordinary types. Tuples are structs.
+
+    A column is widened to hold all the `types` too, so that where a batch begins does not decide its type.
+    """
+    from mloop.formats.arrow_types import array_of, of_columns
 
     def ordinary(column: columns.Column) -> columns.Column:
         if columns.is_tuple(column):
@@ -67,8 +75,14 @@ def to_table(batch: Batch) -> pa.RecordBatch:
         is_vectors = all(type(value) is np.ndarray and value.ndim == 1 for value in values)
         return pa.array(values) if is_vectors else array_of(values)
 
+    def widened(column: columns.Column, side: int) -> columns.Column:
+        with suppress(TypeError):
+            return column.cast(of_columns(pair[side] for pair in types)) if types else column
+        return column
+
     try:
-        return pa.RecordBatch.from_arrays([ordinary(batch.keys), ordinary(batch.values)], ["key", "value"])
+        sides = [widened(ordinary(column), side) for side, column in enumerate((batch.keys, batch.values))]
+        return pa.RecordBatch.from_arrays(sides, ["key", "value"])
     except (pa.ArrowException, ValueError, TypeError, OverflowError) as error:
         raise TaskError(f"the result has types that one Arrow column cannot hold: {error}") from None
 
@@ -85,6 +99,7 @@ class PairsReader(Reader):
     def __init__(self, parts: Sequence[PairsFile], as_lines: Encoding | None = None) -> None:
         self._parts = parts
         self._as_lines = as_lines
+        self._types = {types for part in parts for types in part.types}
         self.records = sum(part.records for part in parts)
 
     def split(self, file: InputFile, pieces: int) -> Sequence[int]:
@@ -127,7 +142,7 @@ class PairsReader(Reader):
                     records = TextRecords(file.path, offset, data, self._as_lines)
                     offset += len(data)
                 else:
-                    records = PairRecords(file.path, first, piece)
+                    records = PairRecords(file.path, first, piece, self._types)
                 first += len(piece)
                 records.progress = (first - start) / (end - start)
                 yield records

@@ -84,6 +84,11 @@ def rename(source: PathLike, target: PathLike) -> None:
     _system(source).rename(source, target)
 
 
+def copy_mode(source: str, target: str) -> None:
+    """Give a file or directory the permissions of another on its file system."""
+    _system(source).copy_mode(source, target)
+
+
 def remove(path: PathLike, *, recursive: bool = False) -> None:
     """Remove a file or an empty directory; with `recursive`, a directory and all that it holds."""
     _system(path).remove(os.fspath(path), recursive)

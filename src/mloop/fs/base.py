@@ -1,5 +1,6 @@
 """What MLoop needs from a file system."""
 
+import os
 from typing import BinaryIO, NamedTuple, Protocol
 
 
@@ -9,6 +10,10 @@ class FileInfo(NamedTuple):
     is_dir: bool
     modified: float
     """Seconds since the epoch."""
+
+
+def failure(code: int, path: str) -> OSError:
+    return OSError(code, os.strerror(code), path)
 
 
 class FileSystem(Protocol):
@@ -33,5 +38,8 @@ class FileSystem(Protocol):
 
     def rename(self, source: str, target: str) -> None:
         """Move to exactly `target`; raise `FileExistsError` if that exists."""
+
+    def copy_mode(self, source: str, target: str) -> None:
+        """Give `target` the permissions of `source`, where there are any."""
 
     def remove(self, path: str, recursive: bool) -> None: ...

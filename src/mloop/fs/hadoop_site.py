@@ -13,7 +13,9 @@ _SITE_FILES = ("core-site.xml", "hdfs-site.xml", "yarn-site.xml", "mapred-site.x
 _INCLUDE = "{http://www.w3.org/2001/XInclude}include"
 _VARIABLE = re.compile(r"\$\{([^${}\s]+)\}")
 _ENVIRONMENT_VARIABLE = re.compile(r"env\.(\w+)(?:(:?)-(.*))?")
+# Hadoop's own limit, which ends a cycle of references.
 _MAX_EXPANSIONS = 20
+_MOST_LENGTH = 1 << 17
 
 NO_CLUSTER = (
     "no Hadoop cluster is configured: set HADOOP_CONF_DIR or HADOOP_HOME, put `mapred` on PATH, "
@@ -67,11 +69,12 @@ def read_site(folder: Path) -> dict[str, str]:
     settings: dict[str, str] = {}
     for name in _SITE_FILES:
         if (folder / name).is_file():
-            settings.update(_properties(folder / name))
+            settings.update((key, value.strip()) for key, value in read_file(folder / name))
     return expand(settings)
 
 
-def _properties(path: Path) -> Iterator[tuple[str, str]]:
+def read_file(path: Path) -> Iterator[tuple[str, str]]:
+    """Yield the names and values in a configuration file and in those that it includes."""
     try:
         root = ElementTree.parse(path).getroot()
     except (OSError, ElementTree.ParseError) as error:
@@ -80,15 +83,15 @@ def _properties(path: Path) -> Iterator[tuple[str, str]]:
         if element.tag == _INCLUDE:
             included = path.parent / element.get("href", "").removeprefix("file:")
             if included.exists() or not len(element):  # A child is the fallback for a missing file.
-                yield from _properties(included)
+                yield from read_file(included)
         elif element.tag == "property":
             name = element.findtext("name") or element.get("name")
             value = element.findtext("value") or element.get("value")
             if name and value:
-                yield name.strip(), value.strip()
+                yield name.strip(), value
 
 
-def expand(settings: Mapping[str, str]) -> dict[str, str]:
+def expand(settings: Mapping[str, str], aliases: Mapping[str, str] = {}) -> dict[str, str]:
     """Replace `${name}` and `${env.NAME:-default}` in values. Unknown names stay, as in Hadoop."""
 
     def lookup(match: re.Match[str]) -> str:
@@ -98,13 +101,15 @@ def expand(settings: Mapping[str, str]) -> dict[str, str]:
             if value is None or (colon and not value):
                 return match[0] if default is None else default
             return value
-        return settings.get(match[1], match[0])
+        return settings.get(aliases.get(match[1], match[1]), match[0])
 
     def expanded(value: str) -> str:
         for _ in range(_MAX_EXPANSIONS):
             before, value = value, _VARIABLE.sub(lookup, value)
             if value == before:
                 break
+            if len(value) > max(_MOST_LENGTH, len(before)):
+                raise Refused(f"a property's value grows too long: {value:.40}...")
         return value
 
     return {name: expanded(value) for name, value in settings.items()}

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO, cast
 
 from mloop.errors import Refused
 from mloop.fs import hadoop_site
-from mloop.fs.base import FileInfo
+from mloop.fs.base import FileInfo, failure
 
 if TYPE_CHECKING:
     from hdfs_native import Client, FileReader, FileStatus, FileWriter
@@ -83,7 +83,9 @@ def _client(root: str) -> "Client":
         try:
             from hdfs_native import Client
         except ImportError:
-            raise Refused("HDFS needs MLoop's `hadoop` extra: pip install hdfs-native packaging") from None
+            raise Refused(
+                "HDFS needs MLoop's `hadoop` extra: in its source folder, pip install '.[hadoop]'"
+            ) from None
         settings = _settings(required=False)
         service = root.partition("://")[2]
         is_service = root.startswith("viewfs") or f"dfs.ha.namenodes.{service}" in settings
@@ -108,10 +110,6 @@ def locate(url: str) -> tuple[str, str]:
     return root, posixpath.normpath("/" + path.lstrip("/"))
 
 
-def _error(code: int, url: str) -> OSError:
-    return OSError(code, os.strerror(code), url)
-
-
 @contextlib.contextmanager
 def _errors(url: str) -> Iterator[None]:
     """Turn the library's errors into those that `os` raises."""
@@ -121,7 +119,7 @@ def _errors(url: str) -> Iterator[None]:
         text = f"{type(error).__name__} {error}"
         for name, code in _ERRORS.items():
             if name in text:
-                raise _error(code, url) from None
+                raise failure(code, url) from None
         reason = re.split(r"\n|\\n", str(error))[0].rpartition('", "')[2]
         raise OSError(errno.EIO, f"HDFS at {locate(url)[0]}: {reason}", url) from None
 
@@ -150,7 +148,7 @@ class _Reader(io.RawIOBase):
     def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
         position = offset + (0, self._position, self._size)[whence]
         if position < 0:
-            raise _error(errno.EINVAL, self.name)
+            raise failure(errno.EINVAL, self.name)
         if position != self._position:
             self._position, self._window = position, self._FIRST_WINDOW_BYTES
             self._chunks, self._held = iter(()), memoryview(b"")
@@ -258,7 +256,11 @@ class HadoopFileSystem:
         with self._at(target, creating=True) as (client, new):
             client.rename(old, new, overwrite=False)
 
+    def copy_mode(self, source: str, target: str) -> None:
+        with self._at(source) as (client, name):
+            client.set_permission(locate(target)[1], client.get_file_info(name).permission)
+
     def remove(self, path: str, recursive: bool) -> None:
         with self._at(path) as (client, name):
             if not client.delete(name, recursive):
-                raise _error(errno.EBUSY if name == "/" else errno.ENOENT, path)
+                raise failure(errno.EBUSY if name == "/" else errno.ENOENT, path)

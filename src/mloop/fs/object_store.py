@@ -13,9 +13,9 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
-from mloop.fs.base import FileInfo
+from mloop.fs.base import FileInfo, failure
 from mloop.fs.remote import RemoteFileSystem
-from mloop.fs.remote_files import failure, naming
+from mloop.fs.remote_files import naming
 
 # A lock that has not been renewed for this long has lost its owner.
 LOCK_SECONDS = 30.0

@@ -10,8 +10,8 @@ from typing import Any, BinaryIO
 
 import fsspec
 
-from mloop.fs.base import FileInfo
-from mloop.fs.remote_files import Download, Upload, failure, naming
+from mloop.fs.base import FileInfo, failure
+from mloop.fs.remote_files import Download, Upload, naming
 
 _OBJECT_STORES = {"s3", "s3a", "gs", "gcs", "abfs", "abfss", "az", "oss", "oci"}
 _WEB = {"http", "https"}
@@ -108,6 +108,9 @@ class RemoteFileSystem:
             if system is not other:
                 raise failure(errno.EXDEV, target)
             system.mv(old, new, recursive=True)
+
+    def copy_mode(self, source: str, target: str) -> None:
+        """These have no modes."""
 
     def remove(self, path: str, recursive: bool) -> None:
         is_dir = self.stat(path).is_dir

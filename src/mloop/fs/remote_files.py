@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from mloop.fs.base import failure
+
 _LEAST_FETCH = 128 << 10
 _MOST_FETCH = 16 << 20
 _CODES: dict[type, int] = {
@@ -16,10 +18,6 @@ _CODES: dict[type, int] = {
     IsADirectoryError: errno.EISDIR,
     NotADirectoryError: errno.ENOTDIR,
 }
-
-
-def failure(code: int, path: str) -> OSError:
-    return OSError(code, os.strerror(code), path)
 
 
 @contextmanager

@@ -11,7 +11,8 @@ from mloop.api.result import Result
 from mloop.driver.session import Session, entered
 from mloop.engines import engine_for
 from mloop.errors import JobFailed, MLoopError, Refused
-from mloop.languages.streaming.files import TaskFiles, local_form
+from mloop.fs.local import local_form
+from mloop.languages.streaming.files import TaskFiles
 from mloop.mrjob.job import FILE_NAMES, MRJob
 from mloop.mrjob.options import run_options
 from mloop.mrjob.step import StepFailedException

@@ -35,9 +35,9 @@ def watched(session: Session) -> Iterator[ProgressDisplay]:
         yield display
     finally:
         display.close()
-        if session.jobs and options.summary:
+        if options.summary:
             summary.write_json(session, options.summary)
-        if session.jobs and options.report:
+        if options.report:
             from mloop.watching.report import write_report
 
             write_report(session, options.report)

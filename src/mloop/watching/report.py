@@ -42,6 +42,7 @@ class _Page:
         self._jobs = list(session.jobs)
         self._own = user_jobs(session) or self._jobs
         self._numbers = {id(job): number for number, job in enumerate(self._jobs, 1)}
+        self._engine = session.options.engine
         self._findings = diagnose(self._jobs)[:_MOST_FINDINGS]
         # Of a very long loop: the steps that are pointed at, both ends, and the slowest.
         wanted = [job for job in self._jobs if job.failure] + [finding.jobs[0] for finding in self._findings]
@@ -55,7 +56,7 @@ class _Page:
     @property
     def _title(self) -> str:
         names = list(dict.fromkeys(map(_name, self._own)))
-        return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if names[3:] else "")
+        return (", ".join(names[:3]) or "No job") + (f" and {len(names) - 3} more" if names[3:] else "")
 
     @property
     def _status(self) -> str:
@@ -69,7 +70,7 @@ class _Page:
         read = defaultdict(int, add_up([job.statistics for job in self._own if not job.follows]))
         attempts = [attempt for job in self._jobs for attempt in job.attempts]
         failed = sum(attempt.outcome in ("failed", "crashed") for attempt in attempts)
-        written = f"{self._own[-1].statistics.get('output_records', 0):,}"
+        written = f"{sum(job.statistics.get('output_records', 0) for job in self._own[-1:]):,}"
         figures = [
             ("Time", duration(self._seconds), plural(len(self._own), "job")),
             ("Read", size(read["input_bytes"]), plural(read["input_records"], "record")),
@@ -84,7 +85,7 @@ class _Page:
             ),
             ("Attempts", f"{len(attempts):,}", f"{failed:,} failed" if failed else "none failed"),
         ]
-        engines = " and ".join(dict.fromkeys(job.engine for job in self._own))
+        engines = " and ".join(dict.fromkeys(job.engine for job in self._own)) or self._engine
         began = datetime.fromtimestamp(self._started).astimezone()
         return tag(
             "header",

@@ -32,7 +32,7 @@ def _job(job: JobHistory) -> dict[str, Any]:
 def write_json(session: Session, path: str) -> None:
     jobs = user_jobs(session)
     summary = {
-        "succeeded": sys.exception() is None,
+        "succeeded": isinstance(sys.exception(), BrokenPipeError | None),
         "seconds": round(time.time() - session.started, 3),
         "counters": add_up([job.counters for job in jobs]),
         "statistics": add_up([job.statistics for job in jobs]),

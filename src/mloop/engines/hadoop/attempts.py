@@ -13,11 +13,12 @@ from dataclasses import replace
 from mloop import fs
 from mloop.core import runtime, shipping
 from mloop.core.context import Attempt
+from mloop.core.failures import Failure, describe
 from mloop.core.map_task import run_map
 from mloop.core.plan import Plan
 from mloop.core.records import InputFile, Range, Split
 from mloop.core.reduce_task import run_reduce
-from mloop.core.report import Failure, TaskReport, describe
+from mloop.core.report import TaskReport
 from mloop.core.stages import Reader
 from mloop.engines.hadoop import messages, protocol, shuffle
 from mloop.engines.hadoop.connection import Connection

@@ -7,7 +7,8 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from mloop import fs
-from mloop.core.report import Failure, TaskReport
+from mloop.core.failures import Failure
+from mloop.core.report import TaskReport
 
 
 class Work(NamedTuple):

@@ -5,7 +5,8 @@ import time
 from collections import defaultdict
 from collections.abc import Collection
 
-from mloop.core.report import Failure, TaskReport
+from mloop.core.failures import Failure
+from mloop.core.report import TaskReport
 from mloop.engines.hadoop import client, messages
 from mloop.engines.hadoop.messages import AttemptId, Ended
 from mloop.errors import JobFailed

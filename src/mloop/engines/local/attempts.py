@@ -10,6 +10,7 @@ from mloop.core.map_task import run_map
 from mloop.core.plan import Plan
 from mloop.core.reduce_task import run_reduce
 from mloop.engines.slots import PIPED, Assignment, JobSetup, Progress, Segment, Success
+from mloop.folders import link_files
 
 
 def _working_directory(setup: JobSetup, scratch: str) -> str:
@@ -18,9 +19,7 @@ def _working_directory(setup: JobSetup, scratch: str) -> str:
         return setup.directory
     folder = os.path.join(scratch, "files")
     os.makedirs(folder, exist_ok=True)
-    for path in setup.files:
-        if not os.path.lexists(link := os.path.join(folder, os.path.basename(path))):
-            os.symlink(path, link)
+    link_files(folder, setup.files)
     return folder
 
 

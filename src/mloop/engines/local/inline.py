@@ -3,7 +3,7 @@
 import sys
 from contextlib import redirect_stdout
 
-from mloop.core import report
+from mloop.core import failures
 from mloop.core.plan import Plan
 from mloop.engines.local.attempts import run_assignment
 from mloop.engines.slots import Assignment, JobSetup, Notify
@@ -24,7 +24,7 @@ class InlineSlot:
                 notify(run_assignment(lambda: self._plan, setup, assignment, self._scratch.path, notify))
         except BaseException as error:
             self.error = error
-            notify(report.describe(error, self._scratch.path))
+            notify(failures.describe(error, self._scratch.path))
             if not isinstance(error, Exception):
                 raise
 

@@ -10,7 +10,7 @@ import threading
 from contextlib import suppress
 
 from mloop.core import runtime
-from mloop.core.report import Failure
+from mloop.core.failures import Failure
 from mloop.engines.slots import Assignment, JobSetup, Notify, Progress, Success
 from mloop.processes import describe_exit
 from mloop.scratch import Scratch

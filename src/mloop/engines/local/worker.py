@@ -41,7 +41,7 @@ def main(requests_fd: int, answers_fd: int, lifeline: int) -> None:
     faulthandler.enable()
     # The collector would search the libraries' objects again and again, during import and afterwards.
     gc.disable()
-    from mloop.core import report, runtime, shipping
+    from mloop.core import failures, runtime, shipping
     from mloop.engines.local.attempts import run_assignment
 
     runtime.tune()
@@ -72,6 +72,6 @@ def main(requests_fd: int, answers_fd: int, lifeline: int) -> None:
         try:
             outcome: object = run_assignment(load, setup, assignment, scratch, send)
         except (Exception, SystemExit) as error:
-            outcome = report.describe(error, scratch)
+            outcome = failures.describe(error, scratch)
         sys.stdout.flush()
         send(outcome)

@@ -80,8 +80,11 @@ class Link:
 
     def abort(self) -> NoReturn:
         """End every rank, and make the launcher fail."""
+        from mpi4py import MPI
+
         try:
-            self._comm.Abort(1)
+            # For any other communicator, MPICH only ends this process.
+            MPI.COMM_WORLD.Abort(1)
         finally:
             os._exit(1)
 

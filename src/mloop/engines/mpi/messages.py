@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from mloop.core.report import Failure
+from mloop.core.failures import Failure
 from mloop.engines.slots import Assignment, JobSetup, Progress, Segment, Success
 
 COORDINATOR = 0

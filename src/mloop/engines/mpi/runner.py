@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import CancelledError
 from contextlib import nullcontext
 
-from mloop.core.report import Failure, describe
+from mloop.core.failures import Failure, describe
 from mloop.engines.local.process import ProcessSlot
 from mloop.engines.mpi import parcel
 from mloop.engines.mpi.feed import feeding

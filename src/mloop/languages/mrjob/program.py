@@ -13,7 +13,7 @@ from mloop.core.batch import Batch
 from mloop.languages.mrjob.script import Script
 from mloop.languages.python.functions import blaming
 from mloop.languages.streaming.directory import Directories
-from mloop.languages.streaming.settings import Environment
+from mloop.languages.streaming.environment import Environment
 from mloop.modules import user_modules
 from mloop.mrjob.job import MRJob, Read, Write
 from mloop.mrjob.step import MRStep

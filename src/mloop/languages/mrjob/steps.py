@@ -15,9 +15,10 @@ from mloop.languages.mrjob.script import Script
 from mloop.languages.mrjob.stages import FileNames, StepMapper, StepReducer
 from mloop.languages.streaming.command import shell_advice
 from mloop.languages.streaming.directory import Directories
+from mloop.languages.streaming.environment import Environment
 from mloop.languages.streaming.process import Command
 from mloop.languages.streaming.properties import Properties
-from mloop.languages.streaming.settings import Environment, Settings, hadoop_class
+from mloop.languages.streaming.settings import Settings, hadoop_class
 from mloop.mrjob.job import MRJob
 from mloop.mrjob.protocol import Pickling
 from mloop.mrjob.step import ROLES, MRStep

@@ -1,13 +1,15 @@
 """Checking, starting and blaming a user's function or class."""
 
-import copy
 import inspect
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
+from weakref import WeakKeyDictionary
 
-from mloop.core.report import user_traceback
+from mloop.core import context, shipping
+from mloop.core.context import Task
+from mloop.core.failures import user_traceback
 from mloop.errors import Refused, TaskError
 
 Function = Callable[..., Any]
@@ -91,7 +93,20 @@ class UserFunction:
                 instance = self.target()
         elif hasattr(type(self.target), "close"):
             with blaming(f"copying {self.name}"):
-                instance = copy.deepcopy(self.target)
+                instance = shipping.copied(self.target)
         else:
             return self.target, None
         return instance.__call__, getattr(instance, "close", None)
+
+    def shared(self) -> Function:
+        """Return what the running task calls, for a stage that is used a batch at a time."""
+        task = context.task()
+        started = _started.setdefault(task, {})
+        if self not in started:
+            started[self], close = self.start()
+            if close:
+                task.resources.callback(blaming("close()")(close))
+        return started[self]
+
+
+_started: WeakKeyDictionary[Task, dict[UserFunction, Function]] = WeakKeyDictionary()

@@ -22,7 +22,7 @@ class FunctionPartitioner(Partitioner):
         self._function = UserFunction(function, "partitioner", "key", "n")
 
     def partition(self, batch: Batch, count: int) -> Rows:
-        function, _ = self._function.start()
+        function = self._function.shared()
         rows, offsets = sort.group(batch.keys)
         firsts = rows[offsets[:-1]]
         numbers: list[int] = []
@@ -58,7 +58,7 @@ class SortValues(ValueOrder):
 
     def _call(self, batch: Batch) -> list[Any]:
         assert self._function
-        function, _ = self._function.start()
+        function = self._function.shared()
         results: list[Any] = []
         try:
             for value in columns.to_python(batch.values):

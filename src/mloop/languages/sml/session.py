@@ -12,6 +12,7 @@ from mloop.core.batch import Batch
 from mloop.core.columns import Column
 from mloop.core.context import Attempt, Task
 from mloop.errors import Refused, TaskError
+from mloop.folders import link_files
 from mloop.languages.sml import frames
 from mloop.languages.sml.frames import Field, Frame
 from mloop.languages.sml.process import Failure, Process
@@ -84,8 +85,7 @@ class Executable(NamedTuple):
     def rehearse(self, params: Mapping[str, Any], files: Sequence[str]) -> set[str]:
         """Run the job's top-level declarations as a task would, and return the flags that they set."""
         with tempfile.TemporaryDirectory(prefix="mloop-sml-") as folder:
-            for file in files:
-                os.symlink(os.path.abspath(file), os.path.join(folder, os.path.basename(file)))
+            link_files(folder, files)
             rehearsal = Task(Attempt(0, 0, folder, folder, lambda done, status: None), params)
             try:
                 with self.start(rehearsal) as session:

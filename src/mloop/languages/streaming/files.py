@@ -7,12 +7,8 @@ from collections.abc import Iterable
 
 from mloop import fs
 from mloop.errors import Refused
+from mloop.fs.local import local_form
 from mloop.scratch import Scratch
-
-
-def local_form(path: str) -> str:
-    """Return Hadoop's `file:/a` and `file:///a` as `/a`, and any other path as it is."""
-    return "/" + path.removeprefix("file:").lstrip("/") if path.startswith("file:/") else path
 
 
 def _unpack(archive: str, name: str, folder: str) -> None:

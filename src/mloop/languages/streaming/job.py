@@ -13,13 +13,14 @@ from mloop.formats.text_output import TextWriter
 from mloop.languages.streaming import command, scripts
 from mloop.languages.streaming.aggregate import Aggregate
 from mloop.languages.streaming.directory import Directories
+from mloop.languages.streaming.environment import Environment
 from mloop.languages.streaming.files import TaskFiles
 from mloop.languages.streaming.keyfields import KeyField
 from mloop.languages.streaming.lines import Cut
 from mloop.languages.streaming.partitioners import OffsetPartitioner, TextPartitioner
 from mloop.languages.streaming.process import Command
 from mloop.languages.streaming.properties import Properties
-from mloop.languages.streaming.settings import Environment, Settings, hadoop_class
+from mloop.languages.streaming.settings import Settings, hadoop_class
 from mloop.languages.streaming.stages import CommandMapper, CommandReducer, Input, LazyWriter, PassingReducer
 from mloop.options import Options
 

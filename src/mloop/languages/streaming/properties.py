@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from mloop.errors import Refused
+from mloop.fs import hadoop_site
 
 _NEW_NAMES = {
     "fs.default.name": "fs.defaultFS",
@@ -53,10 +54,6 @@ _NEW_NAMES = {
 }
 _OTHER_NAME = _NEW_NAMES | {new: old for old, new in _NEW_NAMES.items()}
 
-_REFERENCE = re.compile(r"\$\{([^${} ]+?)(?::-([^${}]*))?\}")
-# Hadoop's own limit, which ends a cycle of references.
-_MOST_EXPANSIONS = 20
-
 
 def variable_names(name: str) -> list[str]:
     """Return the environment variables that hold a property, the one for its own name first."""
@@ -89,30 +86,16 @@ class Properties:
     def __init__(self, given: Iterable[tuple[str, str]]) -> None:
         named = {_NEW_NAMES.get(name, name): value for name, value in given}
         # Hadoop loses an empty value on the way to the tasks.
-        self.values = {name: self._expanded(value, named) for name, value in named.items() if value}
+        self.values = hadoop_site.expand({name: value for name, value in named.items() if value}, _NEW_NAMES)
         self._read: set[str] = set()
-
-    @staticmethod
-    def _expanded(value: str, named: Mapping[str, str]) -> str:
-        def replacement(reference: re.Match[str]) -> str:
-            name, default = reference.groups()
-            if name.startswith("env."):
-                return os.environ.get(name[4:]) or (reference[0] if default is None else default)
-            return named.get(_NEW_NAMES.get(name, name), reference[0])
-
-        for _ in range(_MOST_EXPANSIONS):
-            value = _REFERENCE.sub(replacement, value)
-            if len(value) > 1 << 17:
-                raise Refused(f"a property's value grows too long for a variable: {value:.40}...")
-        return value
 
     def text(self, name: str, default: str = "") -> str:
         self._read.add(name)
         return self.values.get(name, default)
 
     def separator(self, name: str) -> bytes:
-        if not (value := self.text(name, "\t")) or "\n" in value or "\r" in value:
-            raise Refused(f"{name} cannot be empty or hold a line end")
+        if "\n" in (value := self.text(name, "\t")) or "\r" in value:
+            raise Refused(f"{name} cannot hold a line end")
         return os.fsencode(value)
 
     def number(self, name: str, least: int = 1) -> int | None:

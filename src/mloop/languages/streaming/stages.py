@@ -12,10 +12,10 @@ from mloop.core.stages import Mapper, Reducer
 from mloop.formats.text import TextRecords
 from mloop.formats.text_output import TextWriter
 from mloop.languages.streaming.directory import Directories
+from mloop.languages.streaming.environment import Environment
 from mloop.languages.streaming.keyfields import KeyField, plain_keys, sort_keys
 from mloop.languages.streaming.lines import Cut, Data, as_lines
 from mloop.languages.streaming.process import Command, CommandFailed
-from mloop.languages.streaming.settings import Environment
 
 
 def content(records: Records) -> bytes:

@@ -18,7 +18,7 @@ from mloop.engines.hadoop.shipping.layers import Layer, digest, kept_layer
 from mloop.errors import Refused
 
 # Only the client shows progress, and its own packing needs these.
-_CLIENT_ONLY = {"rich", "packaging", "pip", "argcomplete"}
+_CLIENT_ONLY = {"rich", "packaging", "pip"}
 # YARN sets each unpacked file's mode with a process of its own unless Hadoop's native library is there.
 _UNUSED = re.compile(r"(numpy|pyarrow)/(.*/)?(tests|include|includes|src)/|.*\.(pyi|pyc|pxd|pxi|pyx)$|\.\./")
 _OLDEST_GLIBC = 5
