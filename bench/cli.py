@@ -15,7 +15,7 @@ from mloop.folders import cache_folder
 
 _SIZES = {"quick": 0.02, "full": 1.0}
 _MOST_RUNS = 5
-_FIXED_COST = ("faults", "thesis-yarn")  # Less data hardly shortens these.
+_FULL_ONLY = ("faults", "thesis-yarn", "shapes-small", "shapes-large")  # Less data adds little to these.
 
 
 def size(text: str) -> float:
@@ -31,7 +31,7 @@ def _parser() -> argparse.ArgumentParser:
         description="Runs MLoop and its peers on the same inputs, checks their outputs and compares them.",
         epilog="suites:\n"
         + "\n".join(f"  {name:12} {suite.about}" for name, suite in SUITES.items())
-        + f"\n\nBelow the full size, {' and '.join(_FIXED_COST)} run only when named.",
+        + f"\n\nBelow the full size, {', '.join(_FULL_ONLY)} run only when named.",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     add = parser.add_argument
@@ -53,7 +53,7 @@ def _parser() -> argparse.ArgumentParser:
 def _choose(options: argparse.Namespace, results: Results) -> dict[Run, str]:
     """Return the runs to measure, each with the first suite that lists it."""
     chosen: dict[Run, str] = {}
-    for name in options.suite or [name for name in SUITES if options.size >= 1 or name not in _FIXED_COST]:
+    for name in options.suite or [name for name in SUITES if options.size >= 1 or name not in _FULL_ONLY]:
         for run in SUITES[name].seconds:
             if (
                 run.workload in (options.workload or WORKLOADS)

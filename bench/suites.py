@@ -6,6 +6,7 @@ from bench import CORES, model
 from bench.data import MB
 from bench.results import Run
 from bench.targets import Target, at_most, faster, holds, within
+from bench.workloads import WORKLOADS
 
 GB = 1000 * MB
 
@@ -183,7 +184,7 @@ _FAULTS = Suite(
 
 # Workload, size, MLoop's contenders, and the peers that run a user's functions. PySpark is left out:
 # it takes longer to start than the fastest of these takes to finish.
-_UNTUNED_CASES = [
+_SHAPE_CASES = [
     ("non-ascii", 60 * MB, "python 2  sml 2", "java 6  dask 5"),
     ("long-lines", 60 * MB, "python 2  sml 2", "java 8  dask 5"),
     ("gzip", 60 * MB, "python 2  sml 2", "java 8  dask 5"),
@@ -196,22 +197,27 @@ _UNTUNED_CASES = [
     ("csv", 10**6, "python 2", "dask 4"),
     ("jsonl", 10**6, "python 2", "java 5  dask 4"),
 ]
-_UNTUNED = Suite(
-    "other shapes of data, each against the fastest peer",
-    {
-        run: seconds
-        for name, size, ours, peers in _UNTUNED_CASES
-        for run, seconds in _runs(name, size, f"{ours} {peers}").items()
-    }
-    | _runs("loop", 1000, "python 1.5  python-api 1.5  dask 0.5"),
-    [
-        *(
-            faster(run, 2, *peers.split()[::2])
-            for name, size, ours, peers in _UNTUNED_CASES
-            for run in _runs(name, size, ours)
-        ),
-        at_most("a round", 50, "{:.0f} ms", lambda row: 1000 * row.seconds / 50, Run("loop", 1000, "python")),
-    ],
+
+
+def _shapes(about: str, factor: float) -> Suite:
+    """Small inputs also go through the Python API, which differs from the command only in starting."""
+    seconds: dict[Run, float] = {}
+    targets = []
+    for name, size, ours, peers in _SHAPE_CASES:
+        size = round(size * factor)
+        if factor < 1 and "python-api" in WORKLOADS[name].programs:
+            ours += "  python-api 1"
+        guesses = _runs(name, size, f"{ours} {peers}")
+        seconds |= {run: max(1, guess * factor) for run, guess in guesses.items()}
+        # On a small input, a run is mostly starting up and is not bound by its data.
+        targets += [faster(run, 2, *peers.split()[::2]) for run in _runs(name, size, ours) if factor >= 1]
+    return Suite(about, seconds, targets)
+
+
+_LOOP = Suite(
+    "a loop of tiny jobs",
+    _runs("loop", 1000, "python 1.5  python-api 1.5  dask 0.5"),
+    [at_most("a round", 50, "{:.0f} ms", lambda row: 1000 * row.seconds / 50, Run("loop", 1000, "python"))],
 )
 
 _EVERY_ENGINE = "python 2  sml 2  python/mpi 3  sml/mpi 3  cpp/mpi 1  java 6  streaming 14"
@@ -246,7 +252,10 @@ SUITES = {
     "ports": _PORTS,
     "mpi": _MPI,
     "scaling": _SCALING,
-    "untuned": _UNTUNED,
+    "shapes": _shapes("other shapes of data, each against the fastest peer", 1),
+    "shapes-small": _shapes("the same at a fiftieth of the size", 0.02),
+    "shapes-large": _shapes("the same at four times the size", 4),
+    "loop": _LOOP,
     "queens": _QUEENS,
     "hadoop": _HADOOP,
     "workflows": _WORKFLOWS,  # Its first runs find the cluster warm.
