@@ -41,9 +41,9 @@ def test_a_corrupt_spill_is_detected(tmp_path):
         list(spill.external_sort(damaging(), 1, str(tmp_path), Counter()))
 
 
-@pytest.mark.parametrize(("memory", "spills"), [(600_000, False), (100_000, False), (40_000, True)])
+@pytest.mark.parametrize(("memory", "spills"), [(2_000_000, False), (600_000, False), (200_000, True)])
 def test_runs_stay_in_memory_while_they_fit(tmp_path, memory, spills):
-    found = random.Random(5).choices(range(50), k=3000)
+    found = [f"{n:0100}" for n in random.Random(5).choices(range(50), k=3000)]
     statistics = Counter()
     merged = spill.external_sort(batches(found, 20), memory, str(tmp_path), statistics)
     assert [pair for batch in merged for pair in batch.pairs()] == sorted(

@@ -11,6 +11,7 @@ from mloop.core.merge import merge
 # A merge's cost for each record grows with the number of runs.
 FAN_IN = 16
 _MOST_HELD = 8
+_TINY_COST = 192
 
 
 class _Run:
@@ -59,21 +60,25 @@ def external_sort(
             add(spill(merge([iter(run) for run in full])), level + 1)
         levels[level].append(run)
 
-    # A sorted run needs far less memory than sorting it did. So runs stay while the rest has room to be
-    # sorted beside them, which spares the disk for inputs of up to nearly all the memory.
+    # A sorted run needs less memory than sorting it did. So runs stay while the rest has room to be sorted
+    # beside them. Not so for tiny records, whose cost is mostly the sort's own arrays: the allocator keeps
+    # that memory from Arrow, so their runs would come on top of it. They get a margin instead.
     held: list[Iterator[Batch]] = []
     buffer, room = Buffer(), memory
     for batch in batches:
-        if buffer.cost >= room:
+        is_tiny = buffer.cost < _TINY_COST * buffer.rows
+        if buffer.cost >= (room * 2 // 3 if is_tiny else room):
             run, size = _sorted(buffer)
             held.append(run)
             room -= size
-            if levels or room < memory // 5 or len(held) == _MOST_HELD:
+            if levels or is_tiny or room < memory // 5 or len(held) == _MOST_HELD:
                 while held:
                     add(spill(held.pop(0)), 0)
                 room = memory
         buffer.add(batch)
     if buffer.rows:
         held.append(_sorted(buffer)[0])
+    if levels and held:
+        add(spill(held.pop()), 0)
     runs = [*(iter(run) for level in reversed(levels) for run in level), *held]
     yield from runs[0] if len(runs) == 1 else merge(runs)
