@@ -44,6 +44,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--only", choices=["mloop", "peers"], help="measure one side")
     add("--missing", action="store_true", help="measure only what the results lack, or what failed")
     add("--runs", type=int, metavar="N", help="most tries of a short run (default: 5, or 1 below full size)")
+    add("--repeat", type=int, default=1, metavar="N", help="least tries of every run, however long it takes")
     add("--list", action="store_true", help="show the chosen runs and their length, and stop")
     add("--merge", nargs="*", type=Path, metavar="JSON", help="measure nothing: add these files, and report")
     add("-o", "--output", type=Path, metavar="DIR", help="where results add up (default: in MLoop's cache)")
@@ -86,11 +87,11 @@ def _show_plan(chosen: dict[Run, str], scale: float, most_runs: int, each_run: b
     _say(f"{'in all':12} {len(chosen):3} runs, about {total / 60:4.1f} minutes on two cores")
 
 
-def _measure(chosen: dict[Run, str], results: Results, file: Path, most_runs: int) -> None:
+def _measure(chosen: dict[Run, str], results: Results, file: Path, least_runs: int, most_runs: int) -> None:
     if missing := sorted({remedy for run in chosen for remedy in remedies(run)}):
         lacking = dict.fromkeys(run.contender for run in chosen if remedies(run))
         raise BenchError(f"to run {', '.join(lacking)}, first:\n  " + "\n  ".join(missing))
-    with Runner(results.scale, most_runs) as runner:
+    with Runner(results.scale, least_runs, most_runs) as runner:
         for number, run in enumerate(chosen, 1):
             _say(
                 f"[{number}/{len(chosen)}] {report.title(run, results.scale)}: {report.label(run)} ... ",
@@ -119,12 +120,12 @@ def _run(options: argparse.Namespace) -> int:
         if file.exists():
             results.merge(file)
         chosen = _choose(options, results)
-        most_runs = options.runs or (_MOST_RUNS if options.size >= 1 else 1)
+        most_runs = max(options.repeat, options.runs or (_MOST_RUNS if options.size >= 1 else 1))
         _show_plan(chosen, results.scale, most_runs, options.list)
         if options.list:
             return 0
         folder.mkdir(parents=True, exist_ok=True)
-        _measure(chosen, results, file, most_runs)
+        _measure(chosen, results, file, options.repeat, most_runs)
     results.save(file)
     text = report.markdown(results)
     (folder / "results.md").write_text(text)

@@ -60,9 +60,10 @@ def _read_through(source: Path) -> int:
 class Runner(ExitStack):
     """Owns a scratch folder and, while runs need one, a private Hadoop cluster."""
 
-    def __init__(self, scale: float, most_runs: int) -> None:
+    def __init__(self, scale: float, least_runs: int, most_runs: int) -> None:
         super().__init__()
         self._scale = scale
+        self._least_runs = least_runs
         self._most_runs = most_runs
         self._scratch = Path(self.enter_context(tempfile.TemporaryDirectory(dir=cache_folder("bench"))))
         self._cluster: Cluster | None = None
@@ -80,7 +81,8 @@ class Runner(ExitStack):
                 self._stop_cluster()
             rows = [self._measure_once(run, source, size)]
             while len(rows) < self._most_runs and not workload.loses_node:
-                if len(rows) >= workload.least_runs and sum(row.seconds for row in rows) >= REPEAT_SECONDS:
+                least = max(self._least_runs, workload.least_runs)
+                if len(rows) >= least and sum(row.seconds for row in rows) >= REPEAT_SECONDS:
                     break
                 rows.append(self._measure_once(run, source, size))
             if len({row.digest for row in rows}) > 1:

@@ -105,9 +105,11 @@ _WORKFLOWS = Suite(
 
 _PORTS = Suite(
     "unchanged mrjob files and Streaming scripts",
-    _runs("wordcount", 40 * MB, "mloop-mrjob 2.5  mrjob 26  mloop-streaming 8  streaming 18"),
+    _runs("wordcount", 40 * MB, "mloop-mrjob 2.5  mrjob 26  mloop-streaming 8  streaming 18")
+    | _runs("wordcount", 400 * MB, "mloop-mrjob 12  mrjob 160"),
     [
         faster(_words("mloop-mrjob", 40 * MB), 10, "mrjob"),
+        faster(_words("mloop-mrjob"), 10, "mrjob"),
         faster(_words("mloop-streaming", 40 * MB), 2, "streaming"),
     ],
 )
@@ -127,9 +129,9 @@ _MPI = Suite(
 
 _QUEENS = Suite(
     "N-Queens, where the user's code does nearly all the work",
-    _runs("queens", 16, "sml 110  java 120"),
+    _runs("queens", 16, "sml 95  python 95  java 90"),
     [
-        within(Run("queens", 16, "sml"), 1.05, Run("queens", 16, "java")),
+        *(within(Run("queens", 16, ours), 1.05, Run("queens", 16, "java")) for ours in ("sml", "python")),
         at_most(
             "time outside the user's search",
             0.05,
