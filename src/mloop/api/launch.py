@@ -105,7 +105,7 @@ class Launch:
             files=paths,
             output=None if output is None else os.fspath(output),
             keep_pairs=keep_pairs,
-            **shuffle_stages(job, options.reducers)._asdict(),
+            **vars(shuffle_stages(job, options.reducers)),
         )
         self._cancelled = threading.Event()
 

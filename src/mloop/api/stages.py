@@ -1,25 +1,15 @@
 """Checking a `Job` and fitting its parts to the core."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 from mloop.api.job import Job
 from mloop.core.identity import IdentityMapper
-from mloop.core.stages import Mapper, Partitioner, Reducer, ValueOrder
+from mloop.core.stages import Mapper, Partitioner, Reducer
+from mloop.driver.request import Shuffle
 from mloop.errors import Refused
 from mloop.languages.python.batches import BatchMapper
 from mloop.languages.python.ordering import FunctionPartitioner, SortValues
 from mloop.languages.python.records import RecordCombiner, RecordMapper, RecordReducer
-
-
-class Shuffle(NamedTuple):
-    """The stages after the mapper."""
-
-    shuffles: bool = False
-    reducer: Reducer | None = None
-    combiner: Reducer | None = None
-    partitioner: Partitioner | None = None
-    value_order: ValueOrder | None = None
-    total_order: bool = False
 
 
 def _is_batch(function: Any) -> bool:

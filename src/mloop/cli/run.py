@@ -82,9 +82,7 @@ class _Command:
             if type(program) is Job:
                 mapper_stage(program.mapper)
                 shuffle_stages(program, program.reducers or options.reducers)
-        locations = [
-            file.location for some in listing.list_inputs(self._inputs, options).values() for file in some
-        ]
+        locations = listing.locations(self._inputs, options)
         self._session.read.update(locations)
         if self._output is not None:
             output_for(self._output, options, locations)

@@ -66,6 +66,10 @@ def list_inputs(origins: Iterable[object], options: Options) -> dict[str, list[I
     }
 
 
+def locations(origins: Iterable[object], options: Options) -> list[str]:
+    return [file.location for files in list_inputs(origins, options).values() for file in files]
+
+
 def check_unchanged(files: list[InputFile]) -> None:
     """Fail if a listed file is no longer as it was, since tasks may then have read different versions."""
     for file in files:

@@ -27,18 +27,24 @@ class Pinned(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Request:
-    """A job whose functions are already stages, with all that one run of it needs."""
+class Shuffle:
+    """The stages after the mapper."""
 
-    name: str
-    inputs: Sequence[Input]
-    options: Options
     shuffles: bool = False
     reducer: Reducer | None = None
     combiner: Reducer | None = None
     partitioner: Partitioner | None = None
     value_order: ValueOrder | None = None
     total_order: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request(Shuffle):
+    """A job whose functions are already stages, with all that one run of it needs."""
+
+    name: str
+    inputs: Sequence[Input]
+    options: Options
     writer: Any = None
     params: Mapping[str, Any] = field(default_factory=dict)
     files: Sequence[str] = ()

@@ -67,11 +67,7 @@ class Runner:
             steps = translate(job, inputs, files.paths, imports, session, self._keeps_output)
             if self._output and len(steps) > 1:
                 # Or the output would be refused only after the earlier steps have run.
-                read = [
-                    file.location
-                    for some in listing.list_inputs(inputs, session.options).values()
-                    for file in some
-                ]
+                read = listing.locations(inputs, session.options)
                 Output(self._output, session.options.overwrite, read)
             source: Any = inputs
             for number, (step, options) in enumerate(steps):
