@@ -18,6 +18,7 @@ quick: .venv/.test
 lint: .venv/.test .venv/.lint
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
 
 bench: .venv/.test .venv/.bench

@@ -10,8 +10,8 @@ from bench.results import Results, Run
 from bench.runner import REPEAT_SECONDS, Runner, remedies
 from bench.suites import SUITES
 from bench.workloads import WORKLOADS
-from mloop.errors import MLoopError
-from mloop.folders import cache_folder
+from mloop.base.errors import MLoopError
+from mloop.base.folders import cache_folder
 
 _SIZES = {"quick": 0.02, "full": 1.0}
 _MOST_RUNS = 5

@@ -15,7 +15,7 @@ from pathlib import Path
 
 import numpy as np
 
-from mloop.folders import cache_folder
+from mloop.base.folders import cache_folder
 
 DICTIONARY = Path("/usr/share/dictd/gcide.dict.dz")
 MB = 1_000_000

@@ -3,7 +3,7 @@
 import psutil
 
 from bench.measure import Fault
-from mloop.engines.hadoop.cluster.daemons import Cluster
+from mloop.tools.cluster.daemons import Cluster
 
 _BUSY_SECONDS = 1
 

@@ -11,8 +11,8 @@ from pathlib import Path
 from bench import CORES, ROOT, tools
 from bench.data import MB
 from bench.tools import BASELINES
-from mloop.engines.hadoop.cluster.jars import lib_folder
 from mloop.languages.sml.build import build
+from mloop.tools.cluster.jars import lib_folder
 
 MLOOP = [sys.executable, "-m", "mloop"]
 MPIEXEC = ["mpiexec", "-n", str(CORES)]

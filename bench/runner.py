@@ -13,9 +13,9 @@ from bench.measure import Fault, Usage, measure
 from bench.programs import Setup
 from bench.results import Measurement, Run
 from bench.workloads import WORKLOADS
-from mloop.engines.hadoop.cluster.daemons import Cluster
-from mloop.errors import MLoopError
-from mloop.folders import cache_folder
+from mloop.base.errors import MLoopError
+from mloop.base.folders import cache_folder
+from mloop.tools.cluster.daemons import Cluster
 
 # A short run is repeated, and the best time kept, until this much time has gone into it.
 REPEAT_SECONDS = 4

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from bench import ROOT, BenchError
 from bench.data import DICTIONARY
-from mloop.engines.hadoop.cluster.jars import lib_folder
-from mloop.folders import cache_folder
+from mloop.base.folders import cache_folder
+from mloop.tools.cluster.jars import lib_folder
 
 BASELINES = ROOT / "bench/baselines"
 

@@ -9,8 +9,8 @@ if TYPE_CHECKING:
     from mloop.api.job import Job, batch
     from mloop.api.loading import load
     from mloop.api.result import Result
+    from mloop.base.errors import JobFailed, MLoopError, Refused
     from mloop.core.context import increment, task
-    from mloop.errors import JobFailed, MLoopError, Refused
     from mloop.languages.python.aggregates import Count, Max, Mean, Min, Sum
 
 __all__ = [
@@ -40,7 +40,7 @@ _HOMES = {
     "api.loading": ("load",),
     "api.result": ("Result",),
     "core.context": ("increment", "task"),
-    "errors": ("JobFailed", "MLoopError", "Refused"),
+    "base.errors": ("JobFailed", "MLoopError", "Refused"),
     "languages.python.aggregates": ("Count", "Max", "Mean", "Min", "Sum"),
 }
 

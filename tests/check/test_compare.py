@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from mloop.checking.compare import by_key, first_difference
+from mloop.tools.check.compare import by_key, first_difference
 
 
 class Point:

@@ -2,9 +2,9 @@ import random
 
 import pytest
 
+from mloop.base.errors import TaskError
 from mloop.core import blocks, columns
 from mloop.core.batch import Batch
-from mloop.errors import TaskError
 from tests.generators import KEYS, VALUES
 
 KINDS = list(KEYS.values()) + list(VALUES.values())

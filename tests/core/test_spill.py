@@ -4,9 +4,9 @@ from collections import Counter
 
 import pytest
 
+from mloop.base.errors import TaskError
 from mloop.core import columns, keys, spill
 from mloop.core.batch import Batch
-from mloop.errors import TaskError
 from tests import reference
 from tests.generators import KEYS
 

@@ -4,11 +4,11 @@ import io
 import os
 from itertools import pairwise
 
+from mloop.base.options import Options
 from mloop.core import columns
 from mloop.core.batch import Batch
 from mloop.core.records import InputFile, Range
 from mloop.formats.registry import reader_for, writer_for
-from mloop.options import Options
 
 
 def input_file(path):

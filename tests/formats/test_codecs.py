@@ -8,7 +8,7 @@ import pyarrow as pa
 import pytest
 
 import mloop
-from mloop.errors import Refused, TaskError
+from mloop.base.errors import Refused, TaskError
 from tests import reference
 from tests.formats.reading import read, values, written
 from tests.support import parts

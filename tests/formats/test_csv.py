@@ -6,7 +6,7 @@ import random
 import pytest
 
 import mloop
-from mloop.errors import JobFailed, Refused, TaskError
+from mloop.base.errors import JobFailed, Refused, TaskError
 from mloop.formats.csv import cutting
 from mloop.formats.csv.quotes import Quotes
 from tests.formats.reading import chunks, raw, read, values

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import mloop
-from mloop.errors import JobFailed, Refused
+from mloop.base.errors import JobFailed, Refused
 from tests.support import parts
 
 DATA = b"aaaabbbbccccdddde"

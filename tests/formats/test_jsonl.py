@@ -5,7 +5,7 @@ import struct
 import pytest
 
 import mloop
-from mloop.errors import JobFailed
+from mloop.base.errors import JobFailed
 from tests.formats.reading import chunks, raw, read, values, written
 
 LINES = [

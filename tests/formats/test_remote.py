@@ -15,9 +15,9 @@ from moto.server import ThreadedMotoServer
 
 import mloop
 from mloop import fs
-from mloop.errors import JobFailed, Refused
+from mloop.base.errors import JobFailed, Refused
 from mloop.fs import object_store
-from mloop.scratch import Scratch
+from mloop.fs.scratch import Scratch
 from tests.support import EXAMPLES
 
 ODD = "a b,c#d%20[e]*é::?'.txt"

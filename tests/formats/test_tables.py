@@ -18,7 +18,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import mloop
-from mloop.errors import JobFailed, Refused, TaskError
+from mloop.base.errors import JobFailed, Refused, TaskError
 from mloop.formats.parquet import writer
 from tests.formats.reading import chunks, raw, read, values, written
 from tests.support import parts

@@ -4,8 +4,8 @@ import random
 import pytest
 
 import mloop
-from mloop import limits
-from mloop.errors import JobFailed, Refused, TaskError
+from mloop.base import limits
+from mloop.base.errors import JobFailed, Refused, TaskError
 from tests import reference
 from tests.formats.reading import chunks, raw, read, values, written
 

@@ -12,7 +12,7 @@ import uuid
 import pytest
 
 from mloop import fs
-from mloop.engines.hadoop.cluster.daemons import Cluster
+from mloop.tools.cluster.daemons import Cluster
 from tests.support import Mloop
 
 

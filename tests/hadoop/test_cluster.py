@@ -14,10 +14,10 @@ from pathlib import Path
 import pytest
 
 from mloop import fs
-from mloop.engines.hadoop.cluster.settings import MARK
+from mloop.base.options import Options
+from mloop.core.history import JobHistory
 from mloop.engines.hadoop.monitor import Monitor
-from mloop.history import JobHistory
-from mloop.options import Options
+from mloop.tools.cluster.settings import MARK
 from tests.hadoop.fixtures import pointed_at, running_cluster
 from tests.support import Mloop, output_lines
 

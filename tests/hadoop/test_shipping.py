@@ -9,12 +9,12 @@ import zipfile
 import pytest
 
 from mloop import fs
+from mloop.base.errors import Refused
+from mloop.base.options import Options
 from mloop.engines.hadoop import properties, shuffle
-from mloop.engines.hadoop.shipping import store
-from mloop.engines.hadoop.shipping.layers import DAY, files_layer
-from mloop.errors import Refused
-from mloop.imports import Imports
-from mloop.options import Options
+from mloop.shipping import store
+from mloop.shipping.imports import Imports
+from mloop.shipping.layers import DAY, files_layer
 
 
 def test_imports_are_followed_into_functions_and_packages(write, tmp_path, monkeypatch):

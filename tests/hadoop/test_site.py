@@ -2,7 +2,7 @@
 
 import pytest
 
-from mloop.errors import Refused
+from mloop.base.errors import Refused
 from mloop.fs import hadoop_site
 
 

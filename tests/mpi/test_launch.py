@@ -1,8 +1,5 @@
 """Starting wrongly never runs a job several times."""
 
-import os
-import subprocess
-import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -91,10 +88,9 @@ def test_one_rank_is_enough(on_mpi):
 
 @pytest.mark.mpi
 def test_diagnosis():
-    def diagnose(**env):
-        code = "from mloop.engines.mpi.library import diagnose; print(*diagnose())"
-        return subprocess.check_output([sys.executable, "-c", code], env=os.environ | env, text=True)
+    def doctor(status, **env):
+        return Mloop(env=env)("doctor", "mpi", status=status).stdout
 
-    assert diagnose(MPI4PY_LIBMPI="libmpi.so.40").startswith("True Open MPI")
-    assert diagnose(MPI4PY_LIBMPI="libmpi.so.40", PATH="").startswith("False mpi4py loads Open MPI")
-    assert diagnose(MPI4PY_LIBMPI="/nowhere").startswith("False mpi4py cannot load MPI")
+    assert "ready    Open MPI" in doctor(0, MPI4PY_LIBMPI="libmpi.so.40")
+    assert "missing  mpi4py loads Open MPI" in doctor(1, MPI4PY_LIBMPI="libmpi.so.40", PATH="")
+    assert "missing  mpi4py cannot load MPI" in doctor(1, MPI4PY_LIBMPI="/nowhere")

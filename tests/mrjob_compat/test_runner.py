@@ -9,13 +9,12 @@ import subprocess
 import sys
 import threading
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 
 from mloop import Refused
+from mloop.compat.mrjob import json_columns
 from mloop.core import columns
-from mloop.languages.mrjob import json_columns
 from mloop.mrjob import (
     JarStep,
     JSONValueProtocol,
@@ -78,14 +77,6 @@ def test_json_columns_have_the_bytes_of_json_dumps():
         column = json_columns.encode(list(map(json_columns.freeze, values)), b"\t")
         assert columns.to_python(column) == [b"\t" + json.dumps(value).encode() for value in values]
         assert repr(json_columns.decode(column)) == repr(json.loads(json.dumps(values)))
-
-
-@pytest.mark.parametrize("private", [None, lambda: None, lambda *_: lambda value, _: [repr(value)]])
-def test_json_does_not_depend_on_the_private_encoder(monkeypatch, private):
-    with monkeypatch.context() as patch:
-        patch.setattr(json, "encoder", SimpleNamespace(c_make_encoder=private))
-        encode = json_columns._encoder()
-    assert "".join(encode((1, {"é": None}), 0)) == '[1, {"\\u00e9": null}]'
 
 
 def fails_on_c(self, _, line):

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from mloop.core import shipping
-from mloop.imports import Imports
-from mloop.languages.mrjob.script import Script
+from mloop.compat.mrjob.script import Script
+from mloop.shipping import pickling
+from mloop.shipping.imports import Imports
 from tests.support import output_lines
 
 JOB = """
@@ -126,5 +126,5 @@ def test_imports_of_a_job_in_a_package_are_shipped(write, monkeypatch):
     write("shipped/other.py", "import outside")
     write("shipped/job.py", "from . import other" + TAGGED)
     monkeypatch.syspath_prepend(os.getcwd())
-    payload = shipping.dumps(Script.of(__import__("shipped.job").job.Job))
-    assert {"outside.py", "shipped/other.py"} <= Imports(payload.modules, payload.codes).files.keys()
+    _, needs = pickling.Snapshot(script := Script.of(__import__("shipped.job").job.Job)).dumps(script)
+    assert {"outside.py", "shipped/other.py"} <= Imports(needs.modules, needs.codes).files.keys()

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import mloop
-from mloop.errors import Refused
+from mloop.base.errors import Refused
 from mloop.languages.sml.build import build
 from tests.sml.fixtures import JOBS
 

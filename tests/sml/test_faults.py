@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from mloop.errors import JobFailed, Refused
+from mloop.base.errors import JobFailed, Refused
 from mloop.languages.sml import frames
 from mloop.languages.sml.build import build
 from tests.sml.fixtures import JOBS

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from mloop.errors import JobFailed
+from mloop.base.errors import JobFailed
 
 pytestmark = pytest.mark.sml
 

@@ -14,8 +14,8 @@ from pathlib import Path
 import pytest
 
 from mloop.cli import main
-from mloop.engines.hadoop.cluster.jars import lib_folder
 from mloop.fs.copying import copy
+from mloop.tools.cluster.jars import lib_folder
 from tests.support import parts
 
 pytestmark = pytest.mark.hadoop

@@ -133,14 +133,17 @@ def test_hints_about_commands(streaming, monkeypatch):
     assert "without a shell" in streaming("-input in -mapper 'cat | sort'", status=1).splitlines()[-1]
     assert "only the files that are sent" in streaming("-input in -mapper 'cat in'", status=1)
     assert "without a shell" not in streaming("-input in", "-mapper", "tr '|' ' '")
-    monkeypatch.setattr("mloop.languages.streaming.process._PATIENCE_SECONDS", 0)
+    monkeypatch.setattr("mloop.languages.commands.process._PATIENCE_SECONDS", 0)
     assert ">/dev/null" in streaming("-input in --overwrite", "-mapper", "sh -c 'sleep 1 & cat'")
 
 
 def test_misspelt_properties_are_pointed_out(streaming):
     errors = streaming("-input in -D mapreduce.job.reducs=2 -D mapreduc.job.maps=2 -D my.job.name=x")
-    assert "mapreduce.job.reducs is unknown (the nearest is mapreduce.job.reduces)" in errors
-    assert "the nearest is mapreduce.job.maps" in errors
+    assert (
+        "mapreduce.job.reducs may be misspelt (the nearest that MLoop reads is mapreduce.job.reduces)"
+        in errors
+    )
+    assert "MLoop reads is mapreduce.job.maps" in errors
     assert "tunes" not in errors
     assert "my.job.name" not in errors
 
@@ -278,7 +281,7 @@ def test_no_use_of_the_pipes_hangs_or_loses_lines(streaming, write, role, comman
 
 
 def test_endless_line_is_refused(streaming, monkeypatch):
-    monkeypatch.setattr("mloop.limits.RECORD_BYTES", 4 << 20)
+    monkeypatch.setattr("mloop.base.limits.RECORD_BYTES", 4 << 20)
     assert "longer than the limit of 4 MiB" in streaming("-input in -mapper 'cat /dev/zero'", status=1)
 
 
@@ -327,7 +330,7 @@ def test_script_without_interpreter_line_goes_to_the_shell(streaming, script):
         ("-numReduceTasks two", "mapreduce.job.reduces cannot be 'two'"),
         ("-numReduceTasks 9999999", "limit"),
         ("-D textinputformat.record.delimiter=x", "textinputformat.record.delimiter"),
-        ("-D stream.num.map.output.key.field=2", "nearest is stream.num.map.output.key.fields"),
+        ("-D stream.num.map.output.key.field=2", "MLoop reads is stream.num.map.output.key.fields"),
         ("-D mapred.output.value.groupfn.class=A", "mapreduce.job.output.group.comparator.class"),
         ("-D mapred.output.compress=true -D mapred.output.compression.codec=SnappyCodec", "SnappyCodec"),
         ("-D mapred.output.compress=yes", "true or false"),

@@ -10,10 +10,10 @@ import pytest
 
 from mloop.core import columns, sort
 from mloop.core.batch import Batch
-from mloop.languages.streaming import command, keyfields
-from mloop.languages.streaming.aggregate import java_double
-from mloop.languages.streaming.lines import Cut
-from mloop.languages.streaming.partitioners import KeyFieldPartitioner, StringPartitioner, TextPartitioner
+from mloop.formats.fields import Cut
+from mloop.languages.commands import command, keyfields
+from mloop.languages.commands.aggregate import java_double
+from mloop.languages.commands.partitioners import KeyFieldPartitioner, StringPartitioner, TextPartitioner
 
 PIECES = [b"a", b"b", b"\0", b"\1", b"\xff", "é😀".encode(), b":", b"::", b"0", b"7", b"12", b"-", b".", b" "]
 

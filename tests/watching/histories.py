@@ -1,9 +1,9 @@
 """Histories with chosen times and sizes, for runs that would be too long or too uneven to make."""
 
+from mloop.base.options import Options
+from mloop.core.history import AttemptRecord
 from mloop.core.report import TaskReport
 from mloop.driver.session import Session
-from mloop.history import AttemptRecord
-from mloop.options import Options
 
 
 def new_session(seconds):

@@ -3,19 +3,17 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from mloop.errors import MLoopError
+from mloop.api.parts import Function, Parts
+from mloop.base.errors import MLoopError
 
 if TYPE_CHECKING:
     from mloop.api.inputs import Inputs
     from mloop.api.result import Result
-    from mloop.core.stages import Mapper, Partitioner, Reader, Reducer, Writer
-    from mloop.options import Options
 
-Function = Callable[..., Any]
 Path = str | os.PathLike[str]
 F = TypeVar("F", bound=Function)
 
@@ -27,30 +25,12 @@ def batch(mapper: F) -> F:
 
 
 @dataclass(frozen=True)
-class Job:
+class Job(Parts):
     """The functions of a job, and how its records are partitioned, ordered, read and written.
 
     `mapper(key, value)`, `reducer(key, values)` and `combiner(key, values)` yield `(key, value)` pairs. No
     mapper is the identity. No reducer is map-only, unless `reducers` or `total_order` asks for a shuffle.
     """
-
-    mapper: Function | Mapper | None = None
-    reducer: Function | Reducer | None = None
-    _: KW_ONLY
-    combiner: Function | Reducer | None = None
-    partitioner: Function | Partitioner | None = None
-    reducers: int | None = None
-    sort_values: bool | Function = False
-    total_order: bool = False
-    reader: str | Function | Reader | None = None
-    writer: str | Function | Writer | None = None
-    name: str | None = None
-
-    def completed(
-        self, options: Options, params: Mapping[str, Any], files: Sequence[str], warn: Callable[[str], None]
-    ) -> Job:
-        """Return the job as it is for one run. A language overrides this if its parts depend on the run."""
-        return self
 
     def run(
         self,
@@ -65,10 +45,10 @@ class Job:
 
         Raises `Refused` before any task has run, or `JobFailed`.
         """
-        from mloop.api.launch import Launch
+        from mloop.api.running import start
 
         try:
-            return Launch(self, inputs, output, params, files, options).run()
+            return start(self, inputs, output, params, files, options)
         except MLoopError as error:
             # The message has the user's traceback, which MLoop's own frames would bury.
             raise error.with_traceback(None)  # noqa: B904
@@ -86,6 +66,6 @@ class Job:
 
         The job keeps the variables, parameters and input files that it has at this call.
         """
-        from mloop.api.launch import Launch
+        from mloop.api.running import start
 
-        return Launch(self, inputs, output, params, files, options).submit()
+        return start(self, inputs, output, params, files, options, wait=False)

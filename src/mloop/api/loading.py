@@ -12,10 +12,10 @@ from typing import Any
 
 from mloop.api import pending
 from mloop.api.job import Job
+from mloop.base.errors import JobFailed, MLoopError, Refused
 from mloop.core.context import Params
 from mloop.core.failures import user_traceback
 from mloop.driver import session
-from mloop.errors import JobFailed, MLoopError, Refused
 
 Workflow = Callable[[list[str], dict[str, Any]], Any]
 
@@ -78,7 +78,7 @@ def _open(path: str, sml_compiler: str | None) -> Job | ModuleType:
         return _execute(path)
     if not path.endswith((".sml", ".mlb")):
         raise Refused(f"job {path} must be a .py, .sml or .mlb file; the job comes before its inputs")
-    from mloop.languages.sml.job import load_job
+    from mloop.api.sml import load_job
 
     current = session.current()
     return load_job(path, sml_compiler or (current.options.sml_compiler if current else None))

@@ -12,16 +12,16 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 from mloop import fs
 from mloop.api.pending import Pending
+from mloop.base.errors import MLoopError, TaskError
+from mloop.base.options import Options
 from mloop.driver import session as sessions
 from mloop.driver.session import Session
-from mloop.errors import MLoopError, TaskError
-from mloop.options import Options
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
     from mloop.driver.outcome import Outcome
-    from mloop.scratch import Scratch
+    from mloop.fs.scratch import Scratch
 
 
 def _joined(folder: str) -> str:
@@ -91,8 +91,7 @@ class Result:
 
     def _save(self, path: str, options: Mapping[str, Any]) -> None:
         from mloop.core.identity import IdentityMapper
-        from mloop.driver.inputs import Input
-        from mloop.driver.request import Request
+        from mloop.driver.request import Input, Request
         from mloop.driver.run import run_job
 
         outcome = self.outcome
@@ -118,7 +117,7 @@ class Result:
         if is_plain_text or not (outcome.textual or required):
             return outcome
         if self._as_files is None:
-            from mloop.engines import engine_for
+            from mloop.engines.registry import engine_for
 
             scratch = engine_for(outcome.options).scratch()
             self._save(f"{scratch.path}/text", {})
@@ -133,7 +132,9 @@ class Result:
     def _repr_html_(self) -> str:
         from mloop.watching.notebook import result_table
 
-        return result_table(self)
+        return result_table(
+            repr(self)[len("<mloop.") : -1], (lambda: self.outcome) if self.finished else None
+        )
 
     def __repr__(self) -> str:
         if not self.finished:

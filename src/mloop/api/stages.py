@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from mloop.api.job import Job
+from mloop.api.parts import Parts
+from mloop.base.errors import Refused
 from mloop.core.identity import IdentityMapper
 from mloop.core.stages import Mapper, Partitioner, Reducer
 from mloop.driver.request import Shuffle
-from mloop.errors import Refused
 from mloop.languages.python.batches import BatchMapper
 from mloop.languages.python.ordering import FunctionPartitioner, SortValues
 from mloop.languages.python.records import RecordCombiner, RecordMapper, RecordReducer
@@ -26,7 +26,7 @@ def mapper_stage(mapper: Any) -> Mapper:
     return BatchMapper(mapper) if _is_batch(mapper) else RecordMapper(mapper)
 
 
-def input_mapper(job: Job, own: Any) -> Mapper:
+def input_mapper(job: Parts, own: Any) -> Mapper:
     """Return the stage for one of a job's inputs, which may have its `own` mapper."""
     stage = mapper_stage(own or job.mapper)
     parts = (job.mapper, job.combiner, job.reducer)
@@ -58,7 +58,7 @@ def _prepares(reducer: Reducer | None) -> bool:
     return reducer is not None and type(reducer).prepare is not Reducer.prepare
 
 
-def shuffle_stages(job: Job, reducers: int | None) -> Shuffle:
+def shuffle_stages(job: Parts, reducers: int | None) -> Shuffle:
     """`reducers` is the number that was asked for, if any."""
     reducer = _reducer_stage(job.reducer, RecordReducer)
     combiner = _reducer_stage(job.combiner, RecordCombiner)

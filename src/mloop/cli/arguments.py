@@ -5,8 +5,8 @@ from collections.abc import Collection
 from dataclasses import fields
 from typing import Any
 
-from mloop.errors import Refused
-from mloop.options import Options, assignments, flag
+from mloop.base.errors import Refused
+from mloop.base.options import Options, assignments, flag
 
 
 def add_options(parser: argparse.ArgumentParser, wanted: Collection[str] | None = None) -> dict[str, Any]:

@@ -10,22 +10,12 @@ example:
 """
 
 import argparse
-import sys
-from dataclasses import replace
 from pathlib import Path
 
-from mloop.api.job import Job
 from mloop.api.loading import load
-from mloop.api.stages import mapper_stage, shuffle_stages
 from mloop.cli import arguments
-from mloop.core.identity import IdentityReducer
-from mloop.core.partition import HashPartitioner
-from mloop.core.plan import Plan, Source
-from mloop.driver.request import side_files
 from mloop.engines.hadoop.engine import require_extra
-from mloop.errors import Refused
-from mloop.formats.registry import reader_for, writer_for
-from mloop.options import Options
+from mloop.shipping.side_files import side_files
 
 _OPTIONS = {
     *("memory", "sml_compiler", "node_python", "platform"),
@@ -44,37 +34,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     arguments.add_options(parser, _OPTIONS)
 
 
-def _plan(job: Job, options: Options, params: dict[str, object], files: list[str], reducers: int) -> Plan:
-    def warn(text: str) -> None:
-        if reducers:  # Once, not for each plan.
-            print(f"mloop: {text}", file=sys.stderr)
-
-    job = job.completed(replace(options, reducers=reducers), params, files, warn)
-    stages = shuffle_stages(job, reducers)
-    return Plan(
-        sources=[Source(reader_for(job.reader or options.input_format, options), mapper_stage(job.mapper))],
-        reducers=reducers,
-        partitioner=stages.partitioner or HashPartitioner(),
-        reducer=stages.reducer or IdentityReducer(),
-        combiner=stages.combiner,
-        value_order=stages.value_order,
-        writer=writer_for(job.writer or options.output_format, options),
-        params=params,
-        memory=options.memory,
-        compress_blocks=True,
-    )
-
-
 def run(args: argparse.Namespace) -> int:
     require_extra()
-    from mloop.engines.hadoop.building import build
+    from mloop.tools.build import build
 
     # Hadoop's default container has 1 GB, of which the JVM may take most.
     options = arguments.options_from(args).updated({"memory": args.memory or "192M"})
     job = load(args.job, sml_compiler=options.sml_compiler)
-    if job.total_order:
-        raise Refused("total_order samples the input before the job; use `mloop run --engine hadoop`")
-    params, files = arguments.params_from(args), side_files(args.file)
-    map_only, shuffled = (_plan(job, options, params, files, reducers) for reducers in (0, 1))
-    build(map_only, shuffled, files, options, args.output)
+    build(job, options, arguments.params_from(args), side_files(args.file), args.output)
     return 0

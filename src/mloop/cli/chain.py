@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from mloop.api.result import Result
-from mloop.errors import JobFailed, Refused
+from mloop.base.errors import JobFailed, Refused
 
 
 @dataclass

@@ -19,11 +19,11 @@ from contextlib import redirect_stdout, suppress
 
 from mloop.api.job import Job
 from mloop.api.loading import call_workflow, load_program
+from mloop.base.errors import Refused
+from mloop.base.options import Options
 from mloop.cli import arguments
 from mloop.driver.session import Session, entered
-from mloop.engines import engine_for
-from mloop.errors import Refused
-from mloop.options import Options
+from mloop.engines.registry import engine_for
 
 INTERMIXED = True
 
@@ -87,7 +87,7 @@ def run(args: argparse.Namespace) -> int:
     options, size = arguments.options_from(args), _sample_size(args.sample)
     # First, so that a worker starts while the rest is imported.
     engine_for(options)
-    from mloop.checking.checker import Checker, Stop
+    from mloop.tools.check.checker import Checker, Stop
 
     session = Session(options, args.inputs, arguments.params_from(args), args.file)
     checker = Checker(session, size, sys.stdout)

@@ -11,8 +11,8 @@ import argparse
 import shlex
 import sys
 
-from mloop.engines.hadoop.cluster.daemons import Cluster
-from mloop.engines.hadoop.cluster.jars import DEFAULT_VERSION
+from mloop.tools.cluster.daemons import Cluster
+from mloop.tools.cluster.jars import DEFAULT_VERSION
 
 _ACTIONS = {
     "up": "start the daemons that are not running",

@@ -19,7 +19,7 @@ import time
 from collections.abc import Callable
 
 from mloop import fs
-from mloop.errors import MLoopError, Refused
+from mloop.base.errors import MLoopError, Refused
 from mloop.fs.copying import copy
 from mloop.fs.globbing import matches, visible
 

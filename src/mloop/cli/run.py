@@ -17,14 +17,14 @@ import sys
 from typing import Any
 
 from mloop.api.job import Job
-from mloop.api.launch import Launch
 from mloop.api.loading import Workflow, call_workflow, load_program
 from mloop.api.result import Result
+from mloop.api.running import start
+from mloop.base.errors import JobFailed, Refused
+from mloop.base.options import Options
 from mloop.cli import arguments, chain
 from mloop.driver.session import Session, entered
-from mloop.engines import engine_for
-from mloop.errors import JobFailed, Refused
-from mloop.options import Options
+from mloop.engines.registry import engine_for
 from mloop.watching import watched
 
 INTERMIXED = True
@@ -95,10 +95,10 @@ class _Command:
         if program.reducers is None:
             given["reducers"] = self._session.options.reducers
         if not is_last or self._output is None:
-            return Launch(program, inputs or [], None, None, (), given).run()
+            return start(program, inputs or [], given=given)
         self._published = True
         given |= self._output_options(program.writer)
-        return Launch(program, inputs or [], self._output, None, (), given, keep_pairs=False).run()
+        return start(program, inputs or [], self._output, given=given, keep_pairs=False)
 
     def _call(self, main: Workflow, inputs: list[Any]) -> Result | None:
         result = call_workflow(main, inputs, self._session.params)

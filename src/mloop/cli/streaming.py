@@ -18,16 +18,16 @@ from pathlib import Path
 from typing import Any
 
 from mloop import fs
-from mloop.api.launch import Launch
+from mloop.api.running import start
+from mloop.base.errors import Refused
+from mloop.base.options import assignments
 from mloop.cli import arguments
+from mloop.compat.streaming.files import TaskFiles
+from mloop.compat.streaming.properties import Properties
 from mloop.driver.session import Session, entered
-from mloop.engines import engine_for
-from mloop.errors import Refused
+from mloop.engines.registry import engine_for
 from mloop.fs import hadoop_site
 from mloop.fs.local import local_form
-from mloop.languages.streaming.files import TaskFiles
-from mloop.languages.streaming.properties import Properties
-from mloop.options import assignments
 from mloop.watching import watched
 
 _OPTIONS = (
@@ -138,7 +138,7 @@ def run(args: argparse.Namespace) -> int:
     options = arguments.options_from(args)
     # First, so that a worker starts while the rest is imported, and so that only one MPI rank goes on.
     engine_for(options)
-    from mloop.languages.streaming.job import CommandLine, Translation
+    from mloop.compat.streaming.job import CommandLine, Translation
 
     properties = _properties(args)
     system = properties.text("fs.defaultFS", "local")
@@ -158,7 +158,5 @@ def run(args: argparse.Namespace) -> int:
         files.add_all([*args.file, *_listed(args.files)])
         files.add_all(_listed(args.archives), archive=True)
         found = Translation(given, properties, files, options, session.warn)
-        Launch(
-            found.job, given.inputs, given.output, None, files.paths, found.options, keep_pairs=False
-        ).run()
+        start(found.job, given.inputs, given.output, None, files.paths, found.options, keep_pairs=False)
     return 0

@@ -10,9 +10,9 @@ from typing import BinaryIO
 import pyarrow as pa
 import xxhash
 
-from mloop import limits
+from mloop.base import limits
+from mloop.base.errors import TaskError
 from mloop.core.batch import Batch
-from mloop.errors import TaskError
 
 _CHECKSUM = 8
 _LENGTH = 8

@@ -2,7 +2,7 @@
 
 A column's Arrow type says what it holds, and it has no nulls of its own:
 
-    None, bool, int, float, str, bytes   null, bool, int64, float64, large_string, large_binary
+    an atom, such as int or str          its type in the table of `atoms`
     tuples of one length                 a struct with the fields "0", "1", ...
     any other object                     a struct with the one field "pickle"
     several of these ("mixed")           a struct: "variant" picks the other field that holds each row
@@ -13,17 +13,15 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from operator import itemgetter
 from types import NoneType
-from typing import TYPE_CHECKING, Any, TypeAlias, cast
+from typing import Any, cast
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-if TYPE_CHECKING:
-    Column: TypeAlias = pa.Array[Any]
-else:
-    Column = pa.Array
-Rows: TypeAlias = NDArray[np.int64]
+from mloop.core import atoms
+from mloop.core.atoms import Column as Column
+from mloop.core.atoms import Rows as Rows
 
 BYTES = pa.large_binary()
 STR = pa.large_string()
@@ -33,15 +31,7 @@ BOOL = pa.bool_()
 NONE = pa.null()
 PICKLED = pa.struct([("pickle", BYTES)])
 
-_ARROW_TYPES: dict[type, pa.DataType] = {
-    str: STR,
-    bytes: BYTES,
-    int: INT,
-    float: FLOAT,
-    bool: BOOL,
-    NoneType: NONE,
-}
-ATOMS = frozenset(_ARROW_TYPES)
+ATOMS = frozenset(atoms.BY_PYTHON)
 
 # Every row of a mixed column pays for every variant's fields, so wide and ragged tuples are pickled.
 _MOST_FIELDS = 24
@@ -112,7 +102,7 @@ def _uniform(values: Sequence[Any], kind: type, depth: int) -> Column:
     if kind not in ATOMS:
         raise NotFrozen
     try:
-        return pa.array(values, _ARROW_TYPES[kind])
+        return pa.array(values, atoms.BY_PYTHON[kind].arrow)
     except (OverflowError, UnicodeEncodeError):
         # Integers beyond 64 bits and lone surrogates.
         return _of_pickles(values)
@@ -251,11 +241,8 @@ def concat(columns: Sequence[Column]) -> Column:
 
 def to_python(column: Column) -> list[Any]:
     kind = column.type
-    if kind == NONE:
-        return [None] * len(column)
     if not isinstance(kind, pa.StructType):
-        # Several times quicker than `to_pylist`.
-        return cast(list[Any], column.to_numpy(zero_copy_only=False).tolist())
+        return atoms.of(column).to_python(column)
     if kind == PICKLED:
         return list(map(pickle.loads, to_python(fields(column)[0])))
     if is_tuple(column):

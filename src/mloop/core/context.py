@@ -7,13 +7,15 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
-from mloop import limits
-from mloop.errors import MLoopError, TaskError
+from mloop.base import limits
+from mloop.base.errors import MLoopError, TaskError
 
 if TYPE_CHECKING:
     from mloop.core.records import Range
+
+T = TypeVar("T")
 
 _SECONDS_BETWEEN_REPORTS = 0.1
 _BURST_SECONDS = 2
@@ -28,7 +30,7 @@ class Attempt:
     number: int
     """0 for the first attempt."""
     directory: str
-    """Where the part goes. The engine commits it if the attempt succeeds. Created when needed."""
+    """A folder of its own for output, created when needed. Its manifest lists what it wrote there."""
     scratch: str
     """An existing folder on this machine, for spills."""
     on_progress: Callable[[float, str], None]
@@ -66,6 +68,7 @@ class Task:
         self.statistics: Counter[str] = Counter()
         self.resources = ExitStack()
         """What stages start for the whole task, such as a process. Closed when the task ends."""
+        self._made: dict[object, Any] = {}
         self._attempt = attempt
         self._done = 0.0
         self._status = ""
@@ -87,6 +90,12 @@ class Task:
         if (now := time.monotonic()) >= self._next_report:
             self._next_report = now + _SECONDS_BETWEEN_REPORTS
             self._attempt.on_progress(done, self._status)
+
+    def once(self, owner: object, make: Callable[[], T]) -> T:
+        """Return what `make` gave on this task's first call for `owner`, such as a stage."""
+        if owner not in self._made:
+            self._made[owner] = make()
+        return cast(T, self._made[owner])
 
     def locate(self, path: str) -> str:
         """Return the absolute path, on this machine, of one of a stage's files."""

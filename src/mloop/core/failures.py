@@ -1,11 +1,10 @@
 """Turning what a task raised into a message."""
 
-import errno
 import os
 import traceback
 from typing import NamedTuple
 
-from mloop.errors import TaskError
+from mloop.base.errors import TaskError, full_disk
 
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
@@ -29,16 +28,6 @@ def user_traceback(error: BaseException) -> str:
     frames = [frame for frame in summary.stack if not frame.filename.startswith(_PACKAGE)]
     summary.stack = traceback.StackSummary.from_list(frames)
     return "".join(summary.format()).rstrip()
-
-
-def full_disk(error: BaseException, folder: str) -> str | None:
-    """Explain an error if it means that a disk is full. `folder` is assumed if the error names no file."""
-    if not isinstance(error, OSError) or error.errno not in (errno.ENOSPC, errno.EDQUOT):
-        return None
-    return (
-        f"no space is left for {error.filename or folder}. Free some, or choose another folder: "
-        "TMPDIR sets the one for scratch files, and -o the one for output"
-    )
 
 
 def describe(error: BaseException, scratch: str) -> Failure:

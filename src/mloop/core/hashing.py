@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import xxhash
 
-from mloop.core import columns
+from mloop.core import atoms, columns
 from mloop.core.columns import Column
 from mloop.core.strings import Strings, Words
 
@@ -34,8 +34,6 @@ def _seeds(length: int, seed: int) -> Words:
 
 def hash_keys(column: Column) -> Words:
     kind = column.type
-    if kind in (columns.STR, columns.BYTES):
-        return _hash_strings(column)
     if kind == columns.NONE:
         return _seeds(len(column), 0)
     if kind == columns.PICKLED:
@@ -47,11 +45,10 @@ def hash_keys(column: Column) -> Words:
         for rows, part in columns.variants(column):
             hashes[rows] = hash_keys(part)
         return hashes
-    numbers = column.to_numpy(zero_copy_only=False)
-    if kind == columns.FLOAT:
-        whole = (np.floor(numbers) == numbers) & (numbers >= -(2.0**63)) & (numbers < 2.0**63)
-        numbers = np.where(whole, np.where(whole, numbers, 0).astype(np.int64), numbers.view(np.int64))
-    return _mix(_seeds(len(column), 1), numbers.astype(np.int64, copy=False).view(np.uint64))
+    proxy = atoms.of(column).hashed(column)
+    if isinstance(proxy, np.ndarray):
+        return _mix(_seeds(len(column), 1), proxy.view(np.uint64))
+    return _hash_strings(proxy)
 
 
 def _hash_fields(length: int, fields: list[Words]) -> Words:

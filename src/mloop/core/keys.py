@@ -8,17 +8,17 @@ from collections.abc import Sequence
 from contextlib import suppress
 from itertools import repeat
 from operator import is_
-from types import NoneType
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from mloop import limits
-from mloop.core import columns
+from mloop.base import limits
+from mloop.core import atoms, columns
 from mloop.core.columns import Column, Rows
 
-_CLASSES: dict[type, int] = {NoneType: 0, bool: 1, int: 1, float: 1, str: 2, bytes: 3, tuple: 4}
+_RANKS = {atom.python: atom.rank for atom in atoms.TABLE}
+_RANKS[tuple] = max(_RANKS.values()) + 1
 
 _SHORT = reprlib.Repr()
 _SHORT.maxstring = _SHORT.maxother = 120
@@ -39,26 +39,17 @@ def normalize(key: Any, depth: int = 0) -> Any:
     """Return a key made of the exact built-in types, or raise `BadKey`."""
     if isinstance(key, np.bool_ | np.integer | np.floating) and not isinstance(key, np.timedelta64):
         key = key.item()
-    if key is None or isinstance(key, bool):
-        return key
     if isinstance(key, tuple):
         if depth >= limits.KEY_DEPTH:
             raise BadKey(f"a tuple nested more than {limits.KEY_DEPTH} deep")
         return tuple(normalize(field, depth + 1) for field in key)
-    if isinstance(key, str):
-        return str.__str__(key)
-    if isinstance(key, bytes):
-        return bytes.__bytes__(key)
-    if isinstance(key, int):
-        return int.__int__(key)
-    if isinstance(key, float):
-        if key != key:
-            raise BadKey("the float NaN, which equals nothing")
-        return float.__float__(key)
-    raise BadKey(
-        f"the {type(key).__name__} {show(key)}, and keys are None, bool, int, float, str, bytes "
-        "or tuples of these"
-    )
+    if isinstance(key, float) and key != key:
+        raise BadKey("the float NaN, which equals nothing")
+    for kind in type(key).__mro__:
+        if atom := atoms.BY_PYTHON.get(kind):
+            return atom.exact(key)
+    names = ", ".join(atom.python.__name__.removesuffix("Type") for atom in atoms.TABLE)
+    raise BadKey(f"the {type(key).__name__} {show(key)}, and keys are {names} or tuples of these")
 
 
 def _is_valid(column: Column) -> bool:
@@ -69,7 +60,7 @@ def _is_valid(column: Column) -> bool:
         return all(map(_is_valid, columns.fields(column)))
     if columns.is_mixed(column):
         return all(_is_valid(part) for _, part in columns.variants(column))
-    return bool(column.type != columns.PICKLED)
+    return column.type != columns.PICKLED and bool(atoms.of(column))
 
 
 def from_python(keys: Sequence[Any]) -> Column:
@@ -105,20 +96,20 @@ def from_column(column: Column) -> Column:
 def comparable(key: Any) -> tuple[int, Any]:
     """Return an object that Python compares with its like as MLoop compares keys."""
     kind = type(key)
-    return _CLASSES[kind], tuple(map(comparable, key)) if kind is tuple else key
+    return _RANKS[kind], tuple(map(comparable, key)) if kind is tuple else key
 
 
-def class_of(column: Column) -> int | None:
+def rank_of(column: Column) -> int | None:
     """Return the place of a typed column's keys among unlike types; None for pickled ones, which vary."""
-    return None if column.type == columns.PICKLED else _CLASSES[type(columns.item(column, 0))]
+    return None if column.type == columns.PICKLED else _RANKS[type(columns.item(column, 0))]
 
 
 def ranks(column: Column) -> Rows:
     """Number the distinct keys in order, in Python. For the columns that have no quicker way."""
     keys = columns.to_python(column)
-    classes: list[list[Any]] = [[] for _ in range(5)]
+    classes: list[list[Any]] = [[] for _ in range(_RANKS[tuple] + 1)]
     for key in dict.fromkeys(keys):
-        classes[_CLASSES[type(key)]].append(key)
+        classes[_RANKS[type(key)]].append(key)
     ordered = []
     for distinct in classes:
         try:

@@ -12,7 +12,7 @@ from mloop.core.output import write_output
 from mloop.core.partition import partitioned
 from mloop.core.plan import Plan, Source
 from mloop.core.records import Range, Records, Split
-from mloop.core.report import Skipped, TaskReport
+from mloop.core.report import Manifest, Skipped, TaskReport
 from mloop.core.skipping import map_skipping
 from mloop.core.streams import counted, measured
 
@@ -46,7 +46,7 @@ def run_map(plan: Plan, split: Split, attempt: Attempt, emit: Emit) -> TaskRepor
     A map-only task emits nothing and writes its part. `failures.describe` explains whatever this raises.
     """
     skipped: list[Skipped] = []
-    pairs = None
+    pairs, manifest = None, Manifest()
     with (
         context.running(Task(attempt, plan.params)) as task,
         closing(_mapped(plan, split, task, skipped)) as mapped,
@@ -63,5 +63,5 @@ def run_map(plan: Plan, split: Split, attempt: Attempt, emit: Emit) -> TaskRepor
                 statistics["shuffled_bytes"] += len(block)
                 emit(partition, block)
         else:
-            pairs = write_output(batches, plan, attempt, task)
-    return TaskReport(task.counters, dict(statistics), pairs, skipped)
+            pairs, manifest = write_output(batches, plan, attempt, task)
+    return TaskReport(task.counters, dict(statistics), pairs, manifest, skipped)

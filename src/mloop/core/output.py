@@ -1,5 +1,6 @@
 """Writing a task's output: the part file, the typed pairs, or both."""
 
+import posixpath
 import secrets
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -9,7 +10,7 @@ from mloop.core import blocks, columns
 from mloop.core.batch import Batch
 from mloop.core.context import Attempt, Task
 from mloop.core.plan import Plan
-from mloop.core.report import BlockEntry, PairsFile
+from mloop.core.report import BlockEntry, Manifest, PairsFile
 from mloop.core.streams import lent, measured
 
 
@@ -33,9 +34,17 @@ def keep_pairs(batches: Iterable[Batch], pairs: PairsFile) -> Iterator[Batch]:
             yield batch
 
 
-def write_output(batches: Iterable[Batch], plan: Plan, attempt: Attempt, task: Task) -> PairsFile | None:
+def _files_below(folder: str, prefix: str = "") -> Iterator[str]:
+    for entry in fs.ls(folder):
+        name = prefix + posixpath.basename(entry.path)
+        yield from _files_below(entry.path, f"{name}/") if entry.is_dir else [name]
+
+
+def write_output(
+    batches: Iterable[Batch], plan: Plan, attempt: Attempt, task: Task
+) -> tuple[PairsFile | None, Manifest]:
     stream = measured(batches, task.statistics, "output")
-    pairs = None
+    pairs, manifest = None, Manifest()
     if plan.pairs_folder:
         # Each attempt has a file of its own, and only a successful one reports it.
         pairs = PairsFile(f"{plan.pairs_folder}/{part_name(attempt.index)}-{secrets.token_hex(4)}", [], set())
@@ -48,6 +57,7 @@ def write_output(batches: Iterable[Batch], plan: Plan, attempt: Attempt, task: T
         except OSError as error:
             error.filename = error.filename or f"{attempt.directory} or {attempt.scratch}"
             raise
+        manifest = Manifest(attempt.directory, tuple(_files_below(attempt.directory)))
     # A user's writer may stop early, and counters and pairs must be whole all the same.
     deque(stream, maxlen=0)
-    return pairs
+    return pairs, manifest

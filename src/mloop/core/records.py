@@ -6,8 +6,8 @@ from typing import Any, NamedTuple, TypeAlias
 
 import pyarrow as pa
 
+from mloop.base.errors import TaskError
 from mloop.core.batch import Batch
-from mloop.errors import TaskError
 
 
 class InputFile(NamedTuple):

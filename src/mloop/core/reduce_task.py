@@ -68,7 +68,7 @@ def run_reduce(plan: Plan, shuffled: Iterable[blocks.Block], attempt: Attempt) -
         batches = counted(decoded, task.statistics, "reduce_input_records")
         groups = _observed(grouping.from_sorted(_sorted(batches, plan, task)), task, heaviest)
         with closing(_reduced(groups, plan)) as reduced:
-            pairs = write_output(reduced, plan, attempt, task)
+            pairs, manifest = write_output(reduced, plan, attempt, task)
     return TaskReport(
-        task.counters, dict(task.statistics), pairs, heaviest_keys=sorted(heaviest, reverse=True)
+        task.counters, dict(task.statistics), pairs, manifest, heaviest_keys=sorted(heaviest, reverse=True)
     )

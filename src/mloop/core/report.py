@@ -29,6 +29,14 @@ class PairsFile(NamedTuple):
         return sum(entry.records for entry in self.blocks)
 
 
+class Manifest(NamedTuple):
+    """The output that an attempt wrote, which counts only once it is committed."""
+
+    folder: str = ""
+    files: tuple[str, ...] = ()
+    """Their paths below the folder, which they keep in the output."""
+
+
 class Skipped(NamedTuple):
     place: str
     record: str
@@ -42,6 +50,7 @@ class TaskReport:
     counters: dict[str, int]
     statistics: dict[str, int]
     pairs: PairsFile | None = None
+    manifest: Manifest = Manifest()
     skipped: list[Skipped] = field(default_factory=list)
     heaviest_keys: list[tuple[int, str]] = field(default_factory=list)
     """The number of values and the `repr` of the reduce's largest groups."""

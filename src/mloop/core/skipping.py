@@ -13,6 +13,8 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import BinaryIO, NamedTuple
 
+from mloop.base.errors import TaskError
+from mloop.base.processes import describe_exit
 from mloop.core import blocks
 from mloop.core.batch import Batch
 from mloop.core.context import Task
@@ -21,8 +23,6 @@ from mloop.core.plan import Plan
 from mloop.core.records import BadRecord, Records
 from mloop.core.report import Skipped
 from mloop.core.stages import Mapper
-from mloop.errors import TaskError
-from mloop.processes import describe_exit
 
 _STRETCH_BYTES = 8 << 20
 

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from mloop.core import columns, keys
+from mloop.core import atoms, columns, keys
 from mloop.core.columns import Column, Rows
 from mloop.core.strings import Strings, Words
 
@@ -52,17 +52,6 @@ def changes(column: Column) -> NDArray[np.bool_]:
     return cast(NDArray[np.bool_], different.to_numpy(zero_copy_only=False))
 
 
-def _unsigned(column: Column) -> Words:
-    """Return numbers that order as a column of bool, int or float does."""
-    numbers = column.to_numpy(zero_copy_only=False)
-    if column.type == columns.FLOAT:
-        # Adding zero turns -0.0 into 0.0. Negative floats order in reverse as bits.
-        bits = (numbers + 0.0).view(np.int64)
-        numbers = bits ^ ((bits >> 63) & np.iinfo(np.int64).max)
-    numbers = numbers.astype(np.int64, copy=False)
-    return cast(Words, (numbers - numbers.min()).view(np.uint64))
-
-
 def _encode(column: Column) -> tuple[Column, Rows]:
     encoded = column.dictionary_encode()
     return encoded.dictionary, encoded.indices.to_numpy().astype(np.int64)
@@ -94,9 +83,14 @@ class _Sorting:
                 self.by(field)
         elif isinstance(column.type, pa.StructType):
             self._by_numbers(tied, self._ranks(column).view(np.uint64))
-        elif column.type not in (columns.STR, columns.BYTES):
-            self._by_numbers(tied, _unsigned(column))
-        elif not self.by_key:
+        elif isinstance(proxy := atoms.of(column).ordered(column), np.ndarray):
+            self._by_numbers(tied, (proxy - proxy.min()).view(np.uint64))
+        else:
+            self._by_strings(tied, proxy)
+        return self
+
+    def _by_strings(self, tied: Rows, column: Column) -> None:
+        if not self.by_key:
             self._by_numbers(tied, _encode(column)[1].view(np.uint64))
         elif len(tied) < _FEW_ROWS:
             self._by_comparing(tied, column)
@@ -107,11 +101,10 @@ class _Sorting:
             self._by_numbers(tied, ranks[codes])
         else:
             self._by_bytes(tied, column)
-        return self
 
     def _ranks(self, column: Column) -> Rows:
         """Number the keys of a mixed or pickled column."""
-        by_class = {keys.class_of(part): (rows, part) for rows, part in columns.variants(column)}
+        by_class = {keys.rank_of(part): (rows, part) for rows, part in columns.variants(column)}
         # Only Python compares an int with a float exactly, or tuples of different lengths.
         if None in by_class or sum(len(rows) for rows, _ in by_class.values()) < len(column):
             return keys.ranks(column)

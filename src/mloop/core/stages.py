@@ -7,10 +7,10 @@ itself. Its methods that yield are generators, which the core closes when a task
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 
+from mloop.base.errors import Refused
 from mloop.core.batch import BATCH_BYTES, Batch, Groups
 from mloop.core.columns import Column, Rows
 from mloop.core.records import InputFile, Range, Records
-from mloop.errors import Refused
 
 
 class Stage:

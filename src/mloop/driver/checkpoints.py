@@ -9,6 +9,7 @@ import fcntl
 import hashlib
 import os
 import pickle
+import secrets
 import threading
 import time
 import weakref
@@ -18,18 +19,18 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from mloop import fs, scratch
-from mloop.core import shipping
+from mloop import fs
+from mloop.base.errors import Refused
+from mloop.base.folders import cache_folder
 from mloop.core.report import PairsFile, Skipped, TaskReport
-from mloop.driver import fingerprint
 from mloop.driver.listing import is_stream
 from mloop.driver.outcome import Outcome, Recipe, Stored
 from mloop.driver.request import Request
-from mloop.driver.run import JobRun
+from mloop.driver.run import Driver
 from mloop.driver.session import Session
-from mloop.errors import Refused
-from mloop.folders import cache_folder
-from mloop.scratch import Scratch
+from mloop.fs import scratch
+from mloop.fs.scratch import Scratch
+from mloop.shipping import fingerprint, pickling
 
 _KEPT_SECONDS = 7 * 24 * 3600
 _RECORD = ".step"
@@ -59,7 +60,7 @@ def _lock(folder: Path) -> int | None:
 def _sweep(root: Path) -> None:
     """Clear the journals that nobody uses and that are old, or that have nothing to resume."""
     for folder in root.iterdir():
-        with suppress(OSError):
+        with suppress(OSError):  # Another run is clearing it, or a later one will.
             age = time.time() - folder.stat().st_mtime
             stale = age > _KEPT_SECONDS or not any(folder.glob("*" + _RECORD))
             if stale and (descriptor := _lock(folder)) is not None:
@@ -103,6 +104,7 @@ class Checkpoints:
         except (OSError, Refused) as error:
             if resume:
                 raise Refused(f"cannot resume: {error}") from None
+            session.tell(f"this run keeps no steps for --resume: {error}")
             return None
         return Checkpoints(folder, session)
 
@@ -114,13 +116,14 @@ class Checkpoints:
         else:
             self._session.tell(f"finished steps are kept ({finished}); add --resume to go on from there")
 
-    def run(self, job: JobRun) -> Outcome:
+    def run(self, request: Request, cancelled: threading.Event) -> Outcome:
         """Return a step's outcome from an earlier run, or else run it and record it."""
-        request = job.request
+        driver = Driver(request, self._session, cancelled)
+        request = driver.request
         origins = [self._origin(given.origin) for given in request.inputs]
-        listed = [field for file in job.inputs.listed for field in file]
+        listed = [field for file in driver.inputs.listed for field in file]
         with self._lock:
-            identity = self._fingerprinter.of((job.pinned.digest, origins, listed))
+            identity = self._fingerprinter.of((request.digest, origins, listed))
             # The same step twice in one run, as in a simulation, is two steps.
             self._times_run[identity] += 1
             name = f"{identity}-{self._times_run[identity]}"
@@ -128,8 +131,8 @@ class Checkpoints:
         if record.exists():
             step: _Step = pickle.loads(record.read_bytes())
             if step.published == _look(request.output):
-                return self._reuse(job, step, name)
-        return self._run(job, name)
+                return self._reuse(driver, step, name)
+        return self._run(driver, name)
 
     def digest(self, request: Request) -> str:
         """Return the part of a step's identity that is known before its inputs are ready."""
@@ -148,16 +151,20 @@ class Checkpoints:
             (options.engine, options.reducers, options.skip_bad_records, options.java_reader),
             options.only("output") | {"overwrite": None},
         )
-        with self._lock:
-            return self._fingerprinter.of(parts)
+        try:
+            with self._lock:
+                return self._fingerprinter.of(parts)
+        except fingerprint.Opaque as error:
+            self._session.tell(f"--resume would run {request.name} again, since {error}")
+            return secrets.token_hex(32)
 
     def _origin(self, origin: object) -> object:
         if isinstance(origin, str):
             return fingerprint.of_file(self._session.spooled(origin)) if is_stream(origin) else origin
         return origin.fingerprint if isinstance(origin, Outcome) else None
 
-    def _run(self, job: JobRun, name: str) -> Outcome:
-        outcome = job.run(lambda folder: folder.keep(str(self._folder)))
+    def _run(self, driver: Driver, name: str) -> Outcome:
+        outcome = driver.run(lambda folder: folder.keep(str(self._folder)))
         outcome.fingerprint = name
         history, stored = outcome.history, outcome.stored
         step = _Step(
@@ -167,7 +174,7 @@ class Checkpoints:
             history.split_sizes,
             outcome.size,
             list(outcome.skipped),
-            _look(job.request.output),
+            _look(driver.request.output),
         )
         partial = self._folder / f"{name}.partial"
         partial.write_bytes(pickle.dumps(step))
@@ -182,8 +189,8 @@ class Checkpoints:
             self._held.append((weakref.ref(outcome), stored.scratch))
         return outcome
 
-    def _reuse(self, job: JobRun, step: _Step, name: str) -> Outcome:
-        request = job.request
+    def _reuse(self, driver: Driver, step: _Step, name: str) -> Outcome:
+        request = driver.request
         history = self._session.begin(request.name, request.options.engine, request.internal)
         history.reused, history.ended = True, time.time()
         history.follows = [earlier.history for earlier in request.earlier]
@@ -192,14 +199,15 @@ class Checkpoints:
         history.has_combiner = request.combiner is not None
         data: Stored | Recipe = Stored(step.parts, None)
         if not _is_whole(step.parts):
-            data = Recipe(request.earlier, lambda: job.again().run().stored)
-        outcome = job.outcome(history, data, step.size, _definitions(job), step.skipped)
+            data = Recipe(request.earlier, lambda: driver.again().run().stored)
+        outcome = driver.outcome(history, data, step.size, _definitions(driver), step.skipped)
         outcome.fingerprint = name
         return outcome
 
 
-def _definitions(job: JobRun) -> frozenset[shipping.Definition]:
-    request = job.request
-    found = shipping.definitions_in([i.origin for i in request.inputs if not isinstance(i.origin, Outcome)])
+def _definitions(driver: Driver) -> frozenset[pickling.Definition]:
+    request = driver.request
+    found = pickling.definitions_in([i.origin for i in request.inputs if not isinstance(i.origin, Outcome)])
     found = found.union(*(earlier.definitions for earlier in request.earlier))
-    return job.pinned.snapshot.dumps(None, found).definitions
+    assert request.snapshot
+    return request.snapshot.dumps(None, found)[1].definitions

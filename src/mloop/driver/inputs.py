@@ -1,46 +1,34 @@
 """Turning a job's inputs, of whatever kind, into sources and files."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from itertools import accumulate, islice
 from typing import Any
 
 import pyarrow as pa
 
 from mloop import fs
-from mloop.core import columns, shipping
+from mloop.base.errors import Refused, TaskError
+from mloop.core import columns
 from mloop.core.batch import BATCH_ROWS, Batch
 from mloop.core.output import keep_pairs
 from mloop.core.plan import Source
 from mloop.core.records import InputFile, Split
 from mloop.core.report import PairsFile
-from mloop.core.stages import Mapper, Reader
+from mloop.core.stages import Reader
 from mloop.driver import listing, splits
 from mloop.driver.outcome import Outcome
+from mloop.driver.request import Input
 from mloop.driver.session import Session
 from mloop.engines.base import LARGE_SPLIT, Engine
-from mloop.errors import Refused, TaskError
 from mloop.formats.encodings import Encoding
 from mloop.formats.pairs import PairsReader
+from mloop.fs.scratch import Scratch
 from mloop.languages.python.formats import reader_for
-from mloop.options import Options
-from mloop.scratch import Scratch
+from mloop.shipping import pickling
 
 # What an item or a typed record is taken to weigh, where only their number may count.
 NOMINAL_RECORD = 32
 _TAPERED_SIZES = range(64 << 10, 16 << 20)
-
-
-@dataclass(frozen=True)
-class Input:
-    """One input with everything decided: a path, a list of items or an earlier outcome."""
-
-    origin: str | Sequence[Any] | Outcome
-    format: Any
-    mapper: Mapper
-    options: Options
-    by_part: bool = False
-    """Give each part of an outcome a task of its own."""
 
 
 def _item_batches(items: Sequence[Any]) -> Iterator[Batch]:
@@ -53,7 +41,7 @@ def _item_batches(items: Sequence[Any]) -> Iterator[Batch]:
         yield from Batch(pa.array(range(start, start + len(values)), columns.INT), values).bounded(64 << 10)
 
 
-class Inputs:
+class InputFiles:
     """A job's inputs, listed and within reach of its tasks."""
 
     def __init__(
@@ -64,7 +52,7 @@ class Inputs:
         self._session = session
         self.listed: list[InputFile] = []
         """The user's own files, as they were found."""
-        self.definitions: set[shipping.Definition] = set()
+        self.definitions: set[pickling.Definition] = set()
         self.files: list[InputFile] = []
         self.sources: list[Source] = []
         self._unlisted: list[InputFile] = []
@@ -105,7 +93,7 @@ class Inputs:
                 records = sum(map(len, keep_pairs(_item_batches(origin), part)))
                 self._readers[index] = PairsReader([part])
                 self.files.append(InputFile(index, "the items", "", records * NOMINAL_RECORD))
-                self.definitions |= shipping.definitions_in(origin)
+                self.definitions |= pickling.definitions_in(origin)
             self.sources.append(Source(self._readers[index], given.mapper))
         self.files.sort(key=lambda file: file.source)
 

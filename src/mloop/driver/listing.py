@@ -7,12 +7,12 @@ import sys
 from collections.abc import Iterable, Iterator
 
 from mloop import fs
+from mloop.base.errors import JobFailed, Refused
+from mloop.base.options import Options
 from mloop.core.records import InputFile
-from mloop.errors import JobFailed, Refused
 from mloop.fs import FileInfo
 from mloop.fs.globbing import matches, visible
-from mloop.options import Options
-from mloop.scratch import Scratch
+from mloop.fs.scratch import Scratch
 
 
 def _walk(info: FileInfo, above: tuple[str, ...] = ()) -> Iterator[FileInfo]:

@@ -6,16 +6,16 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from mloop.base.options import Options
 from mloop.core import columns
 from mloop.core.batch import Batch
+from mloop.core.history import JobHistory
 from mloop.core.merge import merge
 from mloop.core.report import PairsFile, Skipped
-from mloop.core.shipping import Definition
 from mloop.core.spill import FAN_IN, external_sort
 from mloop.formats.pairs import read_part
-from mloop.history import JobHistory
-from mloop.options import Options
-from mloop.scratch import Scratch
+from mloop.fs.scratch import Scratch
+from mloop.shipping.pickling import Definition
 
 
 class Stored(NamedTuple):

@@ -3,21 +3,25 @@
 from dataclasses import replace
 
 from mloop import fs
-from mloop.core import shipping
 from mloop.core.columns import ATOMS
 from mloop.driver import listing
-from mloop.driver.inputs import Input
-from mloop.driver.request import Pinned, Request, sending
+from mloop.driver.request import Input, Request
 from mloop.driver.session import Session
+from mloop.shipping import pickling
+from mloop.shipping.pickling import sending
 
 
-def pin(request: Request, session: Session) -> Pinned:
+def pinned(request: Request, session: Session) -> Request:
+    """Return the request with its objects pickled and its inputs listed, unless they are already."""
+    if request.snapshot:
+        return request
     with sending():
-        snapshot = shipping.Snapshot(request.own)
-    return Pinned(
-        snapshot,
-        listing.list_inputs((given.origin for given in request.inputs), request.options),
-        session.checkpoints.digest(request) if session.checkpoints else "",
+        snapshot = pickling.Snapshot(request.own)
+    return replace(
+        request,
+        snapshot=snapshot,
+        listings=listing.list_inputs((given.origin for given in request.inputs), request.options),
+        digest=session.checkpoints.digest(request) if session.checkpoints else "",
     )
 
 
@@ -28,11 +32,11 @@ def detached(request: Request, session: Session) -> Request:
         if not isinstance(given.origin, list) or ATOMS.issuperset(map(type, given.origin)):
             return given
         with sending():
-            return replace(given, origin=shipping.copied(given.origin))
+            return replace(given, origin=pickling.copied(given.origin))
 
     output = request.output
     if output and fs.scheme(output) == "file":
         output = fs.qualify(output)
     request = replace(request, inputs=list(map(copied, request.inputs)), output=output)
     watched = [file for path in request.files for file in listing.list_files(path)]
-    return replace(request, pinned=pin(request, session)._replace(watched=watched))
+    return replace(pinned(request, session), watched=watched)

@@ -4,15 +4,15 @@ import sys
 from contextlib import chdir, nullcontext, redirect_stdout
 from typing import BinaryIO
 
+from mloop.base.errors import JobFailed, Refused, TaskError
+from mloop.base.options import Options
 from mloop.core import context
 from mloop.core.context import Attempt, Task
 from mloop.driver.outcome import Outcome
-from mloop.errors import JobFailed, Refused, TaskError
-from mloop.folders import link_files
 from mloop.formats.writer import FileWriter
+from mloop.fs.scratch import Scratch
 from mloop.languages.python.formats import writer_for
-from mloop.options import Options
-from mloop.scratch import Scratch
+from mloop.shipping.side_files import link_files
 
 
 def write_to_stream(outcome: Outcome, options: Options, stream: BinaryIO) -> None:

@@ -7,10 +7,10 @@ import secrets
 from collections.abc import Iterable, Sequence
 
 from mloop import fs
+from mloop.base.errors import JobFailed, MLoopError, Refused
+from mloop.base.options import Options
 from mloop.core.report import Skipped
-from mloop.errors import JobFailed, MLoopError, Refused
-from mloop.options import Options
-from mloop.scratch import ELSEWHERE, Scratch
+from mloop.fs.scratch import ELSEWHERE, Scratch
 
 _JOB_FILE = re.compile(
     r"\.?(part-([mr]-)?\d{5,}(\.(gz|bz2|xz|zst|deflate|snappy|lz4|parquet|csv|jsonl))*|_SUCCESS)(\.crc)?"

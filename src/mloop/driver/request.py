@@ -1,29 +1,26 @@
 """What the driver is asked to run."""
 
-import os
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
+from mloop.base.options import Options
 from mloop.core.records import InputFile
-from mloop.core.shipping import Snapshot
-from mloop.core.stages import Partitioner, Reducer, ValueOrder
-from mloop.driver.inputs import Input
+from mloop.core.stages import Mapper, Partitioner, Reducer, ValueOrder
 from mloop.driver.outcome import Outcome
-from mloop.errors import Refused
-from mloop.options import Options
+from mloop.shipping.pickling import Snapshot
 
 
-class Pinned(NamedTuple):
-    """What a request meant at the user's call. The program may change all this before the job runs."""
+@dataclass(frozen=True)
+class Input:
+    """One input with everything decided: a path, a list of items or an earlier outcome."""
 
-    snapshot: Snapshot
-    listings: Mapping[str, Sequence[InputFile]]
-    digest: str
-    """For checkpoints: of all but the earlier results that the job reads."""
-    watched: Sequence[InputFile] = ()
-    """Files besides the inputs that must stay as they are until the job has ended."""
+    origin: str | Sequence[Any] | Outcome
+    format: Any
+    mapper: Mapper
+    options: Options
+    by_part: bool = False
+    """Give each part of an outcome a task of its own."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +37,7 @@ class Shuffle:
 
 @dataclass(frozen=True, kw_only=True)
 class Request(Shuffle):
-    """A job whose functions are already stages, with all that one run of it needs."""
+    """A job at one call: its functions as stages, with its inputs, output and options."""
 
     name: str
     inputs: Sequence[Input]
@@ -51,7 +48,14 @@ class Request(Shuffle):
     output: str | None = None
     keep_pairs: bool = True
     internal: bool = False
-    pinned: Pinned | None = None
+
+    # The program may go on before the job runs, so `pinning` notes what these were at the call.
+    snapshot: Snapshot | None = None
+    listings: Mapping[str, Sequence[InputFile]] = field(default_factory=dict)
+    digest: str = ""
+    """For checkpoints: of all but the earlier results that the job reads."""
+    watched: Sequence[InputFile] = ()
+    """Files besides the inputs that must stay as they are until the job has ended."""
 
     @property
     def earlier(self) -> list[Outcome]:
@@ -76,27 +80,3 @@ class Request(Shuffle):
         if self.reducer:
             return self.reducer.textual
         return bool(self.inputs) and all(given.mapper.textual for given in self.inputs)
-
-
-def side_files(paths: Sequence[str]) -> list[str]:
-    """Return the absolute paths of the files that tasks open by base name, or refuse."""
-    by_name: dict[str, str] = {}
-    for given in paths:
-        path = os.path.abspath(os.path.expanduser(given))
-        if not os.path.exists(path):
-            raise Refused(f"--file {given} does not exist on this machine")
-        if (other := by_name.setdefault(os.path.basename(path), path)) != path:
-            raise Refused(f"--file {other} and {path} have the same base name, by which tasks open them")
-    return list(by_name.values())
-
-
-@contextmanager
-def sending() -> Iterator[None]:
-    """Explain a failure to pickle a job."""
-    try:
-        yield
-    except Exception as error:
-        raise Refused(
-            f"the job cannot be sent to its tasks: {error}. Its params, and all that its functions refer "
-            "to, must be picklable; make files, locks and connections in a class's __init__"
-        ) from None

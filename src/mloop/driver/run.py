@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 
-from mloop.core import shipping
-from mloop.core.failures import describe, full_disk
+from mloop.base.errors import JobFailed, TaskError, full_disk
+from mloop.core.failures import describe
+from mloop.core.history import JobHistory
 from mloop.core.identity import IdentityReducer
 from mloop.core.partition import HashPartitioner, RangePartitioner
 from mloop.core.plan import Plan
@@ -15,23 +16,23 @@ from mloop.core.records import Split
 from mloop.core.report import PairsFile, Skipped
 from mloop.core.skipping import too_many
 from mloop.driver import listing, sampling, splits
-from mloop.driver.inputs import NOMINAL_RECORD, Inputs
+from mloop.driver.inputs import NOMINAL_RECORD, InputFiles
 from mloop.driver.outcome import Outcome, Recipe, Stored
-from mloop.driver.pinning import pin
+from mloop.driver.pinning import pinned
 from mloop.driver.publish import output_for
-from mloop.driver.request import Request, sending
+from mloop.driver.request import Request
 from mloop.driver.session import Session
-from mloop.engines import engine_for
 from mloop.engines.base import Engine, Submission
-from mloop.errors import JobFailed, TaskError
+from mloop.engines.registry import engine_for
 from mloop.formats.codecs import codec_of
 from mloop.formats.pairs import read_part
-from mloop.history import JobHistory
+from mloop.fs.scratch import Scratch
 from mloop.languages.python.formats import writer_for
-from mloop.scratch import Scratch
+from mloop.shipping import pickling
+from mloop.shipping.pickling import sending
 
 
-def plan_for(request: Request, inputs: Inputs, engine: Engine) -> Plan:
+def plan_for(request: Request, inputs: InputFiles, engine: Engine) -> Plan:
     options = request.options
     return Plan(
         sources=inputs.sources,
@@ -48,24 +49,25 @@ def plan_for(request: Request, inputs: Inputs, engine: Engine) -> Plan:
     )
 
 
-class JobRun:
+class Driver:
+    """Takes one request to its published output."""
+
     def __init__(self, request: Request, session: Session, cancelled: threading.Event) -> None:
-        self.request = request
-        self.pinned = request.pinned or pin(request, session)
+        self.request = request = pinned(request, session)
         self._session = session
         self._cancelled = cancelled
         self._engine = engine_for(request.options)
         if request.internal and request.output is not None:
             parts = (part for earlier in request.earlier for part in earlier.parts)
             self._engine = self._engine.for_light_work(sum(part.size for part in parts))
-        self.inputs = Inputs(request.inputs, session, self.pinned.listings)
+        self.inputs = InputFiles(request.inputs, session, request.listings)
         self._writer = writer_for(request.options.output_format or request.writer, request.options)
         session.read.update([file.location for file in self.inputs.listed], request.files)
 
-    def again(self) -> "JobRun":
-        """Return a run that only computes the records once more."""
-        request = replace(self.request, output=None, internal=True, pinned=self.pinned)
-        return JobRun(request, self._session, self._cancelled)
+    def again(self) -> "Driver":
+        """Return a driver that only computes the records once more."""
+        request = replace(self.request, output=None, internal=True)
+        return Driver(request, self._session, self._cancelled)
 
     def run(self, keep: Callable[[Scratch], None] | None = None) -> Outcome:
         """`keep` is shown the folder for the result's records while it is still empty."""
@@ -92,7 +94,7 @@ class JobRun:
             plan = replace(plan, writer=self._writer if directory else None)
             tasks = self.inputs.splits(engine, combining=bool(plan.combiner))
             definitions = self._submit(engine, plan, tasks, directory, history)
-            listing.check_unchanged([*self.inputs.listed, *self.pinned.watched])
+            listing.check_unchanged([*self.inputs.listed, *request.watched])
             skipped = self._skipped(history)
             if output and directory:
                 self._writer.finish(directory)
@@ -106,7 +108,7 @@ class JobRun:
         history: JobHistory,
         data: Stored | Recipe,
         size: int,
-        definitions: frozenset[shipping.Definition],
+        definitions: frozenset[pickling.Definition],
         skipped: Sequence[Skipped],
     ) -> Outcome:
         request = self.request
@@ -142,10 +144,11 @@ class JobRun:
 
     def _submit(
         self, engine: Engine, plan: Plan, tasks: list[Split], directory: str | None, history: JobHistory
-    ) -> frozenset[shipping.Definition]:
+    ) -> frozenset[pickling.Definition]:
         """Run a plan, and return the definitions that travelled with it."""
+        assert self.request.snapshot
         with sending():
-            payload = self.pinned.snapshot.dumps(plan, self.inputs.definitions)
+            payload, needs = self.request.snapshot.dumps(plan, self.inputs.definitions, self.request.files)
         history.split_sizes = [sum(span.size for span in split) for split in tasks]
         largest = 2 * engine.split_size(sum(history.split_sizes))
         history.unsplittable = [
@@ -159,8 +162,8 @@ class JobRun:
             engine.slots,
             bool(plan.combiner),
         )
-        engine.run(Submission(plan, payload, tasks, self.request.files, directory, history, self._cancelled))
-        return payload.definitions
+        engine.run(Submission(plan, payload, needs, tasks, directory, history, self._cancelled))
+        return needs.definitions
 
     def _range_partitioner(self, plan: Plan) -> RangePartitioner:
         sources, ranges = sampling.sample(plan.sources, self.inputs.files, plan.reducers)
@@ -186,9 +189,10 @@ class JobRun:
 def run_job(request: Request, session: Session, cancelled: threading.Event) -> Outcome:
     if session.run_instead:
         return session.run_instead(request)
-    job = JobRun(request, session, cancelled)
-    return session.checkpoints.run(job) if session.checkpoints else job.run()
+    if session.checkpoints:
+        return session.checkpoints.run(request, cancelled)
+    return Driver(request, session, cancelled).run()
 
 
 def _parts(history: JobHistory) -> list[PairsFile]:
-    return [report.pairs for report in history.reduce_reports or history.map_reports if report.pairs]
+    return [report.pairs for report in history.last_reports if report.pairs]

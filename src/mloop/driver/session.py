@@ -6,17 +6,26 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 from mloop import fs
-from mloop.history import JobHistory
-from mloop.options import Options
-from mloop.scratch import Scratch
+from mloop.base.options import Options
+from mloop.core.history import JobHistory
+from mloop.fs.scratch import Scratch
 
 if TYPE_CHECKING:
-    from mloop.driver.checkpoints import Checkpoints
     from mloop.driver.outcome import Outcome
     from mloop.driver.request import Request
+
+
+class Journal(Protocol):
+    """What a session asks of its checkpoints."""
+
+    def digest(self, request: "Request") -> str: ...
+
+    def run(self, request: "Request", cancelled: threading.Event) -> "Outcome": ...
+
+    def close(self, succeeded: bool) -> None: ...
 
 
 class Session:
@@ -35,7 +44,7 @@ class Session:
         self.jobs: list[JobHistory] = []
         self.read: set[str] = set()
         """Every file that its jobs read, which no output may overwrite."""
-        self.checkpoints: Checkpoints | None = None
+        self.checkpoints: Journal | None = None
         self.run_instead: Callable[[Request], Outcome] | None = _current.run_instead if _current else None
         """Runs the session's jobs in its own way, as `mloop check` does. Inner sessions inherit it."""
         self._warnings: set[str] = set()

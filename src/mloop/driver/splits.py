@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from mloop import limits
+from mloop.base import limits
+from mloop.base.errors import Refused
 from mloop.core.records import InputFile, Range, Split
 from mloop.core.stages import Reader
-from mloop.errors import Refused
 
 # Opening a file costs about as much as reading this many bytes.
 _OPENING = 4096

@@ -4,22 +4,21 @@ Maps run, then reduces; a task goes to whichever slot is free. A crashed attempt
 a backup on an idle slot, and the first attempt to succeed is committed.
 """
 
-import os
 import queue
-import secrets
 import statistics
 import time
 from collections import Counter, deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from mloop import fs
+from mloop.base.errors import JobFailed
+from mloop.base.options import Options
 from mloop.core.failures import Failure
+from mloop.core.history import AttemptRecord, Phase
 from mloop.engines.base import Submission
-from mloop.engines.slots import Assignment, JobSetup, Pool, Progress, Segment, Success
-from mloop.errors import JobFailed
-from mloop.history import AttemptRecord, Phase
-from mloop.options import Options
+from mloop.engines.commit import attempts_folder, commit
+from mloop.engines.retries import Retries
+from mloop.engines.slots import Assignment, Pool, Progress, Segment, Success
 
 _TICK = 0.1
 # Starting a process takes longer than a small job does, so one waits this long for the warm slots.
@@ -46,11 +45,9 @@ class Scheduler:
     def __init__(self, submission: Submission, options: Options, pool: Pool, limit: int) -> None:
         self._submission = submission
         self._history = submission.history
-        self._options = options
+        self._retries = Retries(options, submission.history)
         self._pool = pool
         self._limit = limit
-        payload = submission.payload
-        self._setup = JobSetup(secrets.token_hex(6), payload.data, submission.files, *payload.process)
         self._events: queue.SimpleQueue[tuple[_Running, Progress | Success | Failure] | None]
         self._events = queue.SimpleQueue()
         self._running: list[_Running] = []
@@ -79,9 +76,9 @@ class Scheduler:
         finally:
             self._stop_all()
             for slot in self._used:
-                self._pool[slot].forget(self._setup.token)
-        if submission.directory and fs.exists(attempts := f"{submission.directory}/_temporary"):
-            fs.remove(attempts, recursive=True)
+                self._pool[slot].forget(submission.payload.token)
+        if submission.directory:
+            commit(history.last_reports, submission.directory)
 
     def _run_phase(
         self, phase: Phase, tasks: list[Assignment], sizes: Sequence[int]
@@ -94,7 +91,6 @@ class Scheduler:
         finished: dict[int, tuple[int, Success]] = {}
         reports = history.map_reports if phase == "map" else history.reduce_reports
         started: Counter[int] = Counter()
-        failures: Counter[int] = Counter()
         durations: list[float] = []
         total, completed = sum(sizes) + len(sizes), 0
         while len(finished) < len(tasks):
@@ -117,14 +113,12 @@ class Scheduler:
             elif isinstance(message, Success):
                 record.outcome = "succeeded"
                 self._stop(rivals)
-                self._commit(running.assignment)
                 finished[index] = running.slot, message
                 reports.append(message.report)
                 durations.append(time.time() - record.started)
                 completed += sizes[index] + 1
             elif isinstance(message, Failure):
-                failures[index] += 1
-                self._fail(record, message, failures[index], bool(rivals))
+                self._retries.failed(record, message, bool(rivals))
                 if not rivals:
                     waiting.appendleft(index)
             partial = sum(
@@ -146,7 +140,7 @@ class Scheduler:
             return False
         index, number = assignment.task, assignment.number
         if self._submission.directory:
-            directory = f"{self._submission.directory}/_temporary/{phase}-{index}-{number}"
+            directory = f"{attempts_folder(self._submission.directory)}/{phase}-{index}-{number}"
             assignment = assignment._replace(directory=directory)
         record = AttemptRecord(phase, index, number, f"worker {slot}", time.time(), backup=backup)
         running = _Running(record, assignment, slot)
@@ -157,7 +151,7 @@ class Scheduler:
         self._history.attempts.append(record)
         self._used.add(slot)
         self._running.append(running)
-        self._pool[slot].start(self._setup, assignment, notify)
+        self._pool[slot].start(self._submission.payload, assignment, notify)
         return True
 
     def _next_event(self) -> tuple[_Running, Progress | Success | Failure] | None:
@@ -189,21 +183,6 @@ class Scheduler:
                 if age > _STRAGGLER_RATIO * typical and left > typical:
                     return record.index
         return None
-
-    def _fail(self, record: AttemptRecord, failure: Failure, failures: int, has_rival: bool) -> None:
-        record.outcome = "crashed" if failure.crashed else "failed"
-        record.message = failure.explain(record.task)
-        allowed = self._options.crash_attempts if failure.crashed else self._options.error_attempts
-        if failures >= allowed and not (has_rival and failure.crashed):
-            raise JobFailed(
-                record.message + (f"\nGave up after {failures} attempts." if failures > 1 else "")
-            )
-        self._history.tell(f"{record.task} failed and is tried again: {failure.message.splitlines()[-1]}")
-
-    def _commit(self, assignment: Assignment) -> None:
-        if assignment.directory and fs.exists(assignment.directory):
-            for entry in fs.ls(assignment.directory):
-                fs.rename(entry.path, f"{self._submission.directory}/{os.path.basename(entry.path)}")
 
     def _stop(self, attempts: list[_Running]) -> None:
         for running in attempts:

@@ -3,28 +3,15 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from mloop.core.failures import Failure
 from mloop.core.report import TaskReport
+from mloop.shipping.payload import Payload
 
 if TYPE_CHECKING:
     from mloop.core.records import Split
-
-
-class JobSetup(NamedTuple):
-    """What a worker needs once for each job."""
-
-    token: str
-    payload: bytes
-    files: Sequence[str]
-    directory: str
-    """The driver's working directory."""
-    path: Sequence[str]
-    environment: Mapping[str, str]
-    moved: Mapping[str, str] = {}
-    """Where copies are of the stages' files that this slot cannot reach."""
 
 
 PIPED = -1
@@ -73,7 +60,7 @@ class Slot(Protocol):
     def is_warm(self) -> bool:
         """Whether an attempt would start without waiting for a new process."""
 
-    def start(self, setup: JobSetup, assignment: Assignment, notify: Notify) -> None:
+    def start(self, payload: Payload, assignment: Assignment, notify: Notify) -> None:
         """Begin an attempt. `notify` gets any `Progress`, then one `Success` or `Failure`, on any thread."""
 
     def cancel(self) -> None:

@@ -11,8 +11,8 @@ from typing import Any, BinaryIO, cast
 import pyarrow as pa
 
 from mloop import fs
+from mloop.base.errors import Refused, TaskError
 from mloop.core.records import InputFile
-from mloop.errors import Refused, TaskError
 
 SUFFIXES = {"gzip": ".gz", "bzip2": ".bz2", "xz": ".xz", "zstd": ".zst", "deflate": ".deflate"}
 _BY_SUFFIX = {suffix: codec for codec, suffix in SUFFIXES.items()}

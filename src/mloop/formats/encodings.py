@@ -7,8 +7,8 @@ from typing import Any, BinaryIO, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from mloop.base.errors import Refused, TaskError
 from mloop.core import columns
-from mloop.errors import Refused, TaskError
 
 _PACKED = "compressed with {}, which MLoop knows by a name that ends in {}. Rename it, or decompress it"
 _SIGNATURES = {

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from mloop.base.errors import TaskError
 from mloop.core import columns, keys
 from mloop.core.columns import Column
-from mloop.errors import TaskError
 
 
 def plain(value: Any) -> Any:

@@ -3,32 +3,17 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 
 from mloop.core import columns
 from mloop.core.batch import Batch
-from mloop.formats import lines
+from mloop.formats.fields import Cut
 from mloop.formats.text import TextReader, TextRecords, text_table
-
-_TAB = 9
 
 
 class KeyValueRecords(TextRecords):
     def raw(self) -> Batch:
-        content = self.content
-        bounds = self.bounds if content is self.data else lines.bounds(content)
-        starts, ends = bounds[:-1], bounds[1:] - 1
-        tabs = np.append(np.flatnonzero(np.frombuffer(content, np.uint8) == _TAB), len(content))
-        # The content as one column, in which each line is four rows: key, tab, value and line end.
-        cuts = np.empty(4 * len(self) + 1, np.int64)
-        cuts[::4] = bounds
-        cuts[1::4] = np.minimum(tabs[np.searchsorted(tabs, starts)], ends)
-        cuts[2::4] = np.minimum(cuts[1::4] + 1, ends)
-        cuts[3::4] = ends
-        pieces = columns.from_buffers(columns.BYTES, cuts, content)
-        rows = np.arange(0, len(pieces), 4)
-        return Batch(pieces.take(rows), pieces.take(rows + 2))
+        return Batch(*Cut().apply(self.content))
 
     def batch(self) -> Batch:
         if self.encoding.is_utf8(self.content):

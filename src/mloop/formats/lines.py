@@ -8,9 +8,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from mloop import limits
+from mloop.base import limits
+from mloop.base.errors import TaskError
 from mloop.core.columns import Rows
-from mloop.errors import TaskError
 
 _LF, _CR = 10, 13
 _SKIP = 1 << 20

@@ -8,12 +8,12 @@ import numpy as np
 import pyarrow as pa
 
 from mloop import fs
+from mloop.base.errors import TaskError
 from mloop.core import blocks, columns, keys
 from mloop.core.batch import Batch
 from mloop.core.records import BadRecord, InputFile, Range, Records
 from mloop.core.report import PairsFile
 from mloop.core.stages import Reader
-from mloop.errors import TaskError
 from mloop.formats.encodings import Encoding
 from mloop.formats.text import TextRecords, even_bounds
 from mloop.formats.text_output import to_lines, to_text

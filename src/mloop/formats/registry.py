@@ -2,13 +2,13 @@
 
 from typing import Any
 
+from mloop.base.errors import Refused
+from mloop.base.options import Options
 from mloop.core.stages import Reader, Writer
-from mloop.errors import Refused
 from mloop.formats.codecs import codec_named
 from mloop.formats.encodings import Encoding
 from mloop.formats.text import TextReader
 from mloop.formats.text_output import TextWriter
-from mloop.options import Options
 
 
 def reader_for(format: Any, options: Options) -> Reader:

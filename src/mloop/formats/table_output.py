@@ -14,12 +14,13 @@ from typing import Any, BinaryIO, cast
 
 import pyarrow as pa
 
-from mloop import fs, limits
+from mloop import fs
+from mloop.base import limits
+from mloop.base.errors import TaskError
 from mloop.core import columns, context, keys
 from mloop.core.batch import Batch
 from mloop.core.columns import Column
 from mloop.core.records import InputFile
-from mloop.errors import TaskError
 from mloop.formats.codecs import compressing
 from mloop.formats.json_text import plain
 from mloop.formats.writer import FileWriter

@@ -11,12 +11,12 @@ from typing import Any, BinaryIO, cast
 import numpy as np
 import pyarrow as pa
 
+from mloop.base.errors import Refused
 from mloop.core import columns
 from mloop.core.batch import BATCH_BYTES, Batch
 from mloop.core.columns import Column, Rows
 from mloop.core.records import BadRecord, InputFile, Range, Records
 from mloop.core.stages import Reader
-from mloop.errors import Refused
 from mloop.formats import lines
 from mloop.formats.codecs import Concatenation, check_codec, codec_of, open_input
 from mloop.formats.encodings import Encoding

@@ -7,10 +7,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from mloop.base.errors import TaskError
 from mloop.core import columns, keys
 from mloop.core.batch import Batch
 from mloop.core.columns import BYTES, Column
-from mloop.errors import TaskError
 from mloop.formats.json_text import json_column, plain, printed, to_json
 from mloop.formats.writer import FileWriter
 

@@ -6,12 +6,13 @@ from typing import Any
 
 import pyarrow as pa
 
-from mloop import fs, limits
+from mloop import fs
+from mloop.base import limits
+from mloop.base.errors import Refused
 from mloop.core import columns
 from mloop.core.batch import Batch
 from mloop.core.records import InputFile, Range, Records
 from mloop.core.stages import Reader
-from mloop.errors import Refused
 from mloop.formats.text import text_table
 
 

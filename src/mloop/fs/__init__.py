@@ -1,94 +1,9 @@
 """Files by local path or URL, the same in drivers and tasks."""
 
-import io
-import os
-import re
-from typing import BinaryIO, Literal, TextIO, overload
-
-from mloop.fs.base import FileInfo, FileSystem
-from mloop.fs.local import LocalFileSystem
+from mloop.fs.base import FileInfo
+from mloop.fs.files import copy_mode as copy_mode
+from mloop.fs.files import exists, ls, mkdir, open, remove, rename, stat
+from mloop.fs.files import qualify as qualify
+from mloop.fs.files import scheme as scheme
 
 __all__ = ["FileInfo", "exists", "ls", "mkdir", "open", "remove", "rename", "stat"]
-
-PathLike = str | os.PathLike[str]
-
-_SCHEME = re.compile(r"([a-z][a-z0-9+]+)://")
-_LOCAL = LocalFileSystem()
-
-
-def scheme(path: str) -> str:
-    """Return a URL's scheme, or "file" for a local path."""
-    match = _SCHEME.match(path)
-    return match[1] if match else "file"
-
-
-def _system(path: PathLike) -> FileSystem:
-    name = scheme(os.fspath(path))
-    if name == "file":
-        return _LOCAL
-    if name in ("hdfs", "viewfs"):
-        from mloop.fs.hdfs import HadoopFileSystem
-
-        return HadoopFileSystem()
-    from mloop.fs.remote import remote_system
-
-    return remote_system(name)
-
-
-def qualify(path: PathLike) -> str:
-    """Return the absolute form of a path, which means the same file in any process."""
-    return _system(path).qualify(os.fspath(path))
-
-
-@overload
-def open(path: PathLike, mode: Literal["rb", "wb", "xb", "ab"]) -> BinaryIO: ...
-@overload
-def open(path: PathLike, mode: Literal["r", "w", "x", "a"] = "r", encoding: str = "utf-8") -> TextIO: ...
-def open(path: PathLike, mode: str = "r", encoding: str = "utf-8") -> BinaryIO | TextIO:
-    """Open a file as the built-in `open` does, with UTF-8 as the default encoding."""
-    if mode.rstrip("bt") not in ("r", "w", "x", "a"):
-        raise ValueError(f"invalid mode {mode!r}: use r, w, x or a, with b for bytes")
-    file = _system(path).open(os.fspath(path), mode[0] + "b")
-    return file if "b" in mode else io.TextIOWrapper(file, encoding)
-
-
-def stat(path: PathLike) -> FileInfo:
-    """Return the `path`, `size`, `is_dir` and `modified` time of a file or directory."""
-    return _system(path).stat(os.fspath(path))
-
-
-def exists(path: PathLike) -> bool:
-    try:
-        stat(path)
-    except (FileNotFoundError, NotADirectoryError):
-        return False
-    return True
-
-
-def ls(path: PathLike) -> list[FileInfo]:
-    """Return a directory's entries in name order. A file lists itself."""
-    info = stat(path)
-    return sorted(_system(path).ls(os.fspath(path))) if info.is_dir else [info]
-
-
-def mkdir(path: PathLike, *, private: bool = False) -> None:
-    """Create a directory and its parents, unless it exists. Only its owner may enter a private one."""
-    _system(path).mkdir(os.fspath(path), private)
-
-
-def rename(source: PathLike, target: PathLike) -> None:
-    """Move a file or directory within one file system. An existing target is an error."""
-    source, target = os.fspath(source), os.fspath(target)
-    if scheme(source) != scheme(target):
-        raise OSError(f"cannot rename {source} to {target}: they are on different file systems")
-    _system(source).rename(source, target)
-
-
-def copy_mode(source: str, target: str) -> None:
-    """Give a file or directory the permissions of another on its file system."""
-    _system(source).copy_mode(source, target)
-
-
-def remove(path: PathLike, *, recursive: bool = False) -> None:
-    """Remove a file or an empty directory; with `recursive`, a directory and all that it holds."""
-    _system(path).remove(os.fspath(path), recursive)

@@ -6,7 +6,7 @@ import os
 import posixpath
 import shutil
 import uuid
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from mloop import fs
 
@@ -42,16 +42,29 @@ def copy_file(source: str, target: str) -> None:
         shutil.copyfileobj(reader, writer, _CHUNK_BYTES)
 
 
-def copy_files(targets: Mapping[str, str]) -> None:
-    """Copy each file or directory to its target, several at once, since a small one is mostly waiting."""
+def _at_once(action: Callable[[str, str], None], targets: Mapping[str, str]) -> None:
+    """Act on several files at once, since a small one is mostly waiting."""
     from concurrent.futures import ThreadPoolExecutor
 
     pool = ThreadPoolExecutor(_THREADS)
     try:
-        for _ in pool.map(lambda source: _copy_tree(fs.stat(source), targets[source]), targets):
-            pass
+        list(pool.map(action, targets, targets.values()))
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def copy_files(targets: Mapping[str, str]) -> None:
+    """Copy each file or directory to its target."""
+    _at_once(lambda source, target: _copy_tree(fs.stat(source), target), targets)
+
+
+def move_files(targets: Mapping[str, str]) -> None:
+    """Rename each file to its target, within one file system."""
+    if any(fs.scheme(source) != "file" for source in targets):
+        _at_once(fs.rename, targets)
+        return
+    for source, target in targets.items():
+        fs.rename(source, target)
 
 
 def _copy_tree(source: fs.FileInfo, target: str) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
 from mloop import fs
-from mloop.errors import Refused
+from mloop.base.errors import Refused
 from mloop.fs import FileInfo
 
 _WILDCARD = re.compile(r"[*?\[]")

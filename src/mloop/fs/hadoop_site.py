@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from xml.etree import ElementTree
 
-from mloop.errors import Refused
+from mloop.base.errors import Refused
 
 _SITE_FILES = ("core-site.xml", "hdfs-site.xml", "yarn-site.xml", "mapred-site.xml")
 _INCLUDE = "{http://www.w3.org/2001/XInclude}include"

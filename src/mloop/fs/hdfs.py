@@ -10,14 +10,15 @@ import posixpath
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO, cast
+from typing import TYPE_CHECKING, BinaryIO, cast
 
-from mloop.errors import Refused
+from mloop.base.errors import Refused
 from mloop.fs import hadoop_site
 from mloop.fs.base import FileInfo, failure
+from mloop.fs.streams import Download, Upload
 
 if TYPE_CHECKING:
-    from hdfs_native import Client, FileReader, FileStatus, FileWriter
+    from hdfs_native import Client, FileReader, FileStatus
 
 _BUFFER_BYTES = 1 << 20
 _CLIENT_SETTINGS = ("fs.", "dfs.", "hadoop.security.", "hadoop.rpc.", "ipc.")
@@ -98,6 +99,10 @@ def _client(root: str) -> "Client":
     return _clients[key]
 
 
+def on_hdfs(path: str) -> bool:
+    return path.startswith(("hdfs://", "viewfs://"))
+
+
 def locate(url: str) -> tuple[str, str]:
     """Return the file system's root and the path in it. A URL parser would cut names at `#` and `?`."""
     scheme, _, rest = url.partition("://")
@@ -105,7 +110,7 @@ def locate(url: str) -> tuple[str, str]:
     root = f"{scheme}://{authority}"
     if not authority:
         root = _settings(required=True).get("fs.defaultFS", "file:///").rstrip("/")
-        if not root.startswith(("hdfs://", "viewfs://")):
+        if not on_hdfs(root):
             raise Refused(f"{url} names no NameNode, and Hadoop's fs.defaultFS is not HDFS")
     return root, posixpath.normpath("/" + path.lstrip("/"))
 
@@ -124,77 +129,13 @@ def _errors(url: str) -> Iterator[None]:
         raise OSError(errno.EIO, f"HDFS at {locate(url)[0]}: {reason}", url) from None
 
 
-class _Reader(io.RawIOBase):
-    """Reads further ahead the longer reads stay sequential, since each fetch is a request to a DataNode."""
+def _download(file: "FileReader", url: str) -> Download:
+    def fetch(start: int, end: int) -> Iterator[tuple[int, bytes]]:
+        for piece in file.read_range_stream(start, end - start):
+            yield start, piece
+            start += len(piece)
 
-    _FIRST_WINDOW_BYTES = 256 << 10
-    _LAST_WINDOW_BYTES = 16 << 20
-
-    def __init__(self, file: "FileReader", url: str) -> None:
-        self.name = url
-        self._file = file
-        self._size = len(file)
-        self._position = 0
-        self._window = self._FIRST_WINDOW_BYTES
-        self._chunks: Iterator[bytes] = iter(())
-        self._held = memoryview(b"")
-
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
-
-    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        position = offset + (0, self._position, self._size)[whence]
-        if position < 0:
-            raise failure(errno.EINVAL, self.name)
-        if position != self._position:
-            self._position, self._window = position, self._FIRST_WINDOW_BYTES
-            self._chunks, self._held = iter(()), memoryview(b"")
-        return position
-
-    def readinto(self, buffer: Any) -> int:
-        if not self._held and self._position < self._size:
-            with _errors(self.name):
-                self._held = memoryview(next(self._chunks, b"") or self._next_window())
-        count = min(len(buffer), len(self._held))
-        buffer[:count] = self._held[:count]
-        self._held = self._held[count:]
-        self._position += count
-        return count
-
-    def _next_window(self) -> bytes:
-        # The library panics on a range that passes the end.
-        count = min(self._window, self._size - self._position)
-        self._window = min(self._window * 4, self._LAST_WINDOW_BYTES)
-        self._chunks = self._file.read_range_stream(self._position, count)
-        return next(self._chunks)
-
-
-class _Writer(io.RawIOBase):
-    def __init__(self, file: "FileWriter", url: str, position: int) -> None:
-        self.name = url
-        self._file = file
-        self._position = position
-
-    def writable(self) -> bool:
-        return True
-
-    def tell(self) -> int:
-        return self._position
-
-    def write(self, data: Any) -> int:
-        with _errors(self.name):
-            count = self._file.write(bytes(data))  # Any other buffer is converted byte by byte, 10x slower.
-        self._position += count
-        return count
-
-    def close(self) -> None:
-        if not self.closed:
-            super().close()
-            with _errors(self.name):
-                self._file.close()
+    return Download(fetch, len(file), url, _errors)
 
 
 def _info(url: str, status: "FileStatus") -> FileInfo:
@@ -218,19 +159,19 @@ class HadoopFileSystem:
             if mode == "rb":
                 if client.get_file_info(name).isdir:
                     raise IsADirectoryError
-                return cast(BinaryIO, io.BufferedReader(_Reader(client.read(name), path), 1 << 16))
+                return cast(BinaryIO, io.BufferedReader(_download(client.read(name), path), 1 << 16))
             old = None
             with contextlib.suppress(FileNotFoundError):
                 old = client.get_file_info(name)
             if old and old.isdir:
                 raise IsADirectoryError
             if old and mode == "ab":
-                writer = _Writer(client.append(name), path, old.length)
+                writer = Upload(client.append(name), old.length, path, _errors)
             else:
                 from hdfs_native import WriteOptions
 
                 options = WriteOptions(overwrite=mode == "wb", create_parent=False)
-                writer = _Writer(client.create(name, options), path, 0)
+                writer = Upload(client.create(name, options), 0, path, _errors)
             return cast(BinaryIO, io.BufferedWriter(writer, _BUFFER_BYTES))
 
     def stat(self, path: str) -> FileInfo:

@@ -8,7 +8,7 @@ import stat
 from contextlib import suppress
 from typing import BinaryIO, cast
 
-from mloop.errors import Refused
+from mloop.base.errors import Refused
 from mloop.fs.base import FileInfo
 
 _CUT_URL = re.compile(r"(hdfs|viewfs|s3a?|gs|https?):/[^/]")

@@ -11,11 +11,11 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
+from pathlib import PurePosixPath
 from typing import Any
 
 from mloop.fs.base import FileInfo, failure
-from mloop.fs.remote import RemoteFileSystem
-from mloop.fs.remote_files import naming
+from mloop.fs.remote import RemoteFileSystem, naming
 
 # A lock that has not been renewed for this long has lost its owner.
 LOCK_SECONDS = 30.0
@@ -123,7 +123,10 @@ class ObjectStore(RemoteFileSystem):
                 raise failure(errno.EEXIST, target)
             if not (objects := _objects(system, old) if is_dir else [""]):
                 raise failure(errno.ENOENT, source)
-            markers = [rest for rest in objects if rest.endswith("/") or rest == "/" + _FOLDER]
+            marks = {rest for rest in objects if rest.endswith("/" + _FOLDER)}
+            filled = {"/", *(str(up) for rest in set(objects) - marks for up in PurePosixPath(rest).parents)}
+            needless = {rest for rest in marks if posixpath.dirname(rest) in filled}
+            markers = [rest for rest in objects if rest.endswith("/") or rest in needless]
             self._copy(system, old, new, [rest for rest in objects if rest not in markers])
             if markers == objects:
                 self.mkdir(target, False)

@@ -5,16 +5,44 @@ Only fsspec's calls on single files are used, since those on many take `*` and `
 
 import errno
 import io
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import datetime
 from typing import Any, BinaryIO
 
 import fsspec
 
 from mloop.fs.base import FileInfo, failure
-from mloop.fs.remote_files import Download, Upload, naming
+from mloop.fs.streams import Download, Upload
 
-_OBJECT_STORES = {"s3", "s3a", "gs", "gcs", "abfs", "abfss", "az", "oss", "oci"}
 _WEB = {"http", "https"}
+_CODES: dict[type, int] = {
+    FileNotFoundError: errno.ENOENT,
+    FileExistsError: errno.EEXIST,
+    PermissionError: errno.EACCES,
+    IsADirectoryError: errno.EISDIR,
+    NotADirectoryError: errno.ENOTDIR,
+}
+
+
+@contextmanager
+def naming(path: str) -> Iterator[None]:
+    """Each library has exceptions of its own, such as those for missing credentials."""
+    try:
+        yield
+    except Exception as error:
+        if isinstance(error, OSError) and error.errno and error.filename:
+            raise
+        # Over HTTP, fsspec reports every failure as a missing file, and gives the true one as its cause.
+        cause = error.__cause__ if isinstance(error, FileNotFoundError) else None
+        if isinstance(cause, OSError) and not isinstance(cause, FileNotFoundError):
+            raise OSError(errno.EIO, str(cause), path) from error
+        if (status := getattr(cause, "status", 404)) != 404:
+            raise OSError(errno.EIO, f"the server answered with status {status}", path) from error
+        code = _CODES.get(type(error), errno.EIO)
+        if code in (errno.ENOENT, errno.EEXIST):
+            raise failure(code, path) from error
+        raise OSError(code, str(error) or type(error).__name__, path) from error
 
 
 def _modified(info: dict[str, Any]) -> float:
@@ -33,14 +61,6 @@ def _described(path: str, info: dict[str, Any]) -> FileInfo:
     if info["size"] is None:
         raise OSError(errno.EIO, "the server does not tell the file's size; download it first", path)
     return FileInfo(path, info["size"], False, _modified(info))
-
-
-def remote_system(scheme: str) -> "RemoteFileSystem":
-    if scheme in _OBJECT_STORES:
-        from mloop.fs.object_store import ObjectStore
-
-        return ObjectStore(scheme)
-    return RemoteFileSystem(scheme)
 
 
 class RemoteFileSystem:
@@ -69,11 +89,19 @@ class RemoteFileSystem:
         with naming(path):
             system, name = self.locate(path)
             if mode != "rb":
-                return io.BufferedWriter(Upload(system.open(name, mode), path), 1 << 20)
+                file = system.open(name, mode)
+                return io.BufferedWriter(Upload(file, file.tell(), path, naming), 1 << 20)
         if (info := self.stat(path)).is_dir:
             raise failure(errno.EISDIR, path)
-        download = Download(lambda start, end: system.cat_file(name, start=start, end=end), info.size, path)
-        return io.BufferedReader(download, 64 << 10)
+
+        def fetch(start: int, end: int) -> Iterator[tuple[int, bytes]]:
+            data = system.cat_file(name, start=start, end=end)
+            # A web server that knows no ranges sends the whole file.
+            if len(data) not in (end - start, info.size):
+                raise OSError(errno.EIO, "the file changed while it was read", path)
+            yield 0 if len(data) == info.size else start, data
+
+        return io.BufferedReader(Download(fetch, info.size, path, naming), 64 << 10)
 
     def stat(self, path: str) -> FileInfo:
         with naming(path):

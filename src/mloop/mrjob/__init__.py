@@ -1,8 +1,8 @@
 """mrjob's interface on MLoop's engines. Import from here, or from the submodules that mrjob has."""
 
-from mloop.mrjob.compat import jobconf_from_env
-from mloop.mrjob.job import MRJob
-from mloop.mrjob.protocol import (
+from mloop.compat.mrjob.compat import jobconf_from_env
+from mloop.compat.mrjob.job import MRJob
+from mloop.compat.mrjob.protocol import (
     BytesProtocol,
     BytesValueProtocol,
     JSONProtocol,
@@ -24,7 +24,14 @@ from mloop.mrjob.protocol import (
     UltraJSONProtocol,
     UltraJSONValueProtocol,
 )
-from mloop.mrjob.step import JarStep, MRStep, SparkJarStep, SparkScriptStep, SparkStep, StepFailedException
+from mloop.compat.mrjob.step import (
+    JarStep,
+    MRStep,
+    SparkJarStep,
+    SparkScriptStep,
+    SparkStep,
+    StepFailedException,
+)
 
 __all__ = [
     "BytesProtocol",

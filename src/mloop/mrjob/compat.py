@@ -1,11 +1,3 @@
-"""Reading a job's properties in a task."""
+"""The public name of `mloop.compat.mrjob.compat`."""
 
-import os
-from typing import Any
-
-from mloop.languages.streaming.properties import variable_names
-
-
-def jobconf_from_env(variable: str, default: Any = None) -> Any:
-    """Return a property, such as `mapreduce.map.input.file`, by its old or its new name."""
-    return next((os.environ[name] for name in variable_names(variable) if name in os.environ), default)
+from mloop.compat.mrjob.compat import *  # noqa: F403

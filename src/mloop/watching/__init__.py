@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from mloop.base.errors import Refused
 from mloop.driver.session import Session
-from mloop.errors import Refused
 from mloop.watching import summary
 from mloop.watching.progress import ProgressDisplay
 

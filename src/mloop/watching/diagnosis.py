@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from statistics import median
 from typing import NamedTuple
 
-from mloop.history import AttemptRecord, JobHistory, Phase
+from mloop.core.history import AttemptRecord, JobHistory, Phase
+from mloop.engines.registry import capabilities
 from mloop.watching.markup import shortened
 from mloop.watching.units import duration, plural, size
 
@@ -164,7 +165,11 @@ def _findings(job: JobHistory) -> Iterator[Finding]:
             "Waiting for tasks to start",
             f"No task ran for {duration(waiting)} of the job's {duration(job.seconds)}.",
             "That time goes to listing and copying files, queueing and starting processes."
-            + (" A job this small ends sooner on the local engine." if job.engine == "hadoop" else ""),
+            + (
+                " A job this small ends sooner on the local engine."
+                if capabilities(job.engine).slow_start
+                else ""
+            ),
             waiting,
         )
 

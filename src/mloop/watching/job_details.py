@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from statistics import median
 
-from mloop.history import JobHistory
+from mloop.core.history import JobHistory
 from mloop.watching.diagnosis import heaviest_keys, partition_sizes
 from mloop.watching.markup import Content, Markup, bar, shortened, table, tag
 from mloop.watching.units import plural, size

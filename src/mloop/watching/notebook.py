@@ -1,14 +1,12 @@
 """A result as a notebook shows it."""
 
 import reprlib
+from collections.abc import Callable
 from itertools import islice
-from typing import TYPE_CHECKING
 
-from mloop.errors import MLoopError
+from mloop.base.errors import MLoopError
+from mloop.driver.outcome import Outcome
 from mloop.watching.markup import Markup, shortened, tag
-
-if TYPE_CHECKING:
-    from mloop.api.result import Result
 
 _ROWS = 10
 _COUNTERS = 8
@@ -24,19 +22,20 @@ def _row(name: str, cells: list[str]) -> Markup:
     return tag("tr", (tag(name, shortened(cell, 160), style="text-align:left") for cell in cells))
 
 
-def result_table(result: "Result") -> str:
-    """Return a result's first records as HTML, without waiting for a job or reading all of its output."""
-    caption = tag("p", repr(result).removeprefix("<mloop.").removesuffix(">"))
-    if not result.finished:
+def result_table(title: str, finished: Callable[[], Outcome] | None) -> str:
+    """Return a result's first records as HTML. `finished` gives its outcome, once the job has ended."""
+    caption = tag("p", title)
+    if finished is None:
         return str(caption)
     try:
-        pairs = list(islice(result, _ROWS))
+        outcome = finished()
+        pairs = list(islice((pair for batch in outcome.batches() for pair in batch.pairs()), _ROWS))
     except MLoopError as error:
         return str(tag(f"div.{_VERBATIM}", caption, tag("pre", shortened(str(error), 4000))))
     rows = [_row("td", [_SHOWN.repr(key), _SHOWN.repr(value)]) for key, value in pairs]
-    if (rest := result.outcome.records - len(pairs)) > 0:
+    if (rest := outcome.records - len(pairs)) > 0:
         rows.append(_row("td", ["…", f"{rest:,} more"]))
-    counters = [f"{shortened(name, 80)}: {count:,}" for name, count in result.counters.items()]
+    counters = [f"{shortened(name, 80)}: {count:,}" for name, count in outcome.history.counters.items()]
     if len(counters) > _COUNTERS:
         counters[_COUNTERS:] = ["…"]
     records = tag("table", tag("thead", _row("th", ["key", "value"])), tag("tbody", rows)) if rows else None

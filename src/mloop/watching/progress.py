@@ -6,8 +6,8 @@ import time
 from collections.abc import Iterator
 from datetime import timedelta
 
+from mloop.core.history import JobHistory
 from mloop.driver.session import Session
-from mloop.history import JobHistory
 from mloop.watching import units
 
 # A job that ends sooner shows nothing, and does not pay for importing the bar.

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
 
+from mloop.core.history import AttemptRecord, JobHistory, add_up
 from mloop.driver.session import Session
-from mloop.history import AttemptRecord, JobHistory, add_up
 from mloop.watching import job_details
 from mloop.watching.diagnosis import Finding, busy_seconds, diagnose
 from mloop.watching.markup import Content, Markup, bar, join, shortened, table, tag

@@ -5,8 +5,8 @@ import sys
 import time
 from typing import Any
 
+from mloop.core.history import JobHistory, add_up
 from mloop.driver.session import Session
-from mloop.history import JobHistory, add_up
 from mloop.watching.units import duration, plural, printable, size
 
 

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from mloop.history import AttemptRecord, JobHistory
+from mloop.core.history import AttemptRecord, JobHistory
 from mloop.watching.diagnosis import seconds_of
 from mloop.watching.markup import Markup, bar, shortened, tag
 from mloop.watching.units import duration

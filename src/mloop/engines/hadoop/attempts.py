@@ -11,7 +11,7 @@ import time
 from dataclasses import replace
 
 from mloop import fs
-from mloop.core import runtime, shipping
+from mloop.base.errors import TaskError
 from mloop.core.context import Attempt
 from mloop.core.failures import Failure, describe
 from mloop.core.map_task import run_map
@@ -20,14 +20,15 @@ from mloop.core.records import InputFile, Range, Split
 from mloop.core.reduce_task import run_reduce
 from mloop.core.report import TaskReport
 from mloop.core.stages import Reader
+from mloop.engines import runtime
 from mloop.engines.hadoop import messages, protocol, shuffle
 from mloop.engines.hadoop.connection import Connection
 from mloop.engines.hadoop.messages import AttemptId, Built, Ended, Work
 from mloop.engines.hadoop.protocol import FileSplit
 from mloop.engines.hadoop.splits import split_number
-from mloop.errors import TaskError
 from mloop.formats.encodings import Encoding
 from mloop.fs import hdfs
+from mloop.shipping import pickling
 
 _STATUS_SECONDS = 3
 _PARAMETER = "mloop.param."
@@ -103,7 +104,7 @@ class _Task:
                 reader = JavaReader(connection, self._encoding)
                 plan = replace(plan, sources=[replace(source, reader=reader) for source in plan.sources])
             if self.java_writes:
-                plan, directory = replace(plan, writer=JavaWriter(connection)), self._scratch
+                plan, directory = replace(plan, writer=JavaWriter(connection)), f"{self._scratch}/unused"
         attempt = Attempt(
             self.index, self.id.number, directory, self._scratch, self.on_progress, shipped=True
         )
@@ -123,7 +124,7 @@ class _Task:
 
 def _load(plan: bytes) -> Plan:
     with runtime.loading():
-        loaded: Plan = shipping.loads(plan)
+        loaded: Plan = pickling.loads(plan)
     return loaded
 
 
@@ -133,6 +134,7 @@ class _Submitted(_Task):
     def __init__(self, connection: Connection, work: Work, scratch: str) -> None:
         super().__init__(connection, scratch, work.encoding)
         self._work = work
+        self.directory = f"{work.attempts}/{self.name}"
         self._started = time.time()
         self._status = ""
         self._next_status = 0.0
@@ -145,11 +147,7 @@ class _Submitted(_Task):
 
     def run(self) -> TaskReport:
         split = self._split() if self.connection.is_map else ()
-        plan = _load(self._work.plan)
-        report = self.execute(plan, split)
-        if plan.writer and not self.java_writes and not (self.connection.is_map and self.reducers):
-            fs.open(f"{self.directory}/{messages.MARKER}{self.name}", "wb").close()
-        return report
+        return self.execute(_load(self._work.plan), split)
 
     def _split(self) -> Split:
         if not self.connection.java_reads:

@@ -36,7 +36,7 @@ class Submitted(NamedTuple):
     url: str
 
 
-class Progress(NamedTuple):
+class JobProgress(NamedTuple):
     maps: float
     reduces: float
 
@@ -46,7 +46,7 @@ class AttemptFailed(NamedTuple):
     diagnostics: str
 
 
-Event = Submitted | Progress | AttemptFailed
+Event = Submitted | JobProgress | AttemptFailed
 
 
 class LogReader:
@@ -67,7 +67,7 @@ class LogReader:
             self.submitted = True
             yield Submitted(match[1])
         elif match := re.search(r" map (\d+)% reduce (\d+)%", line):
-            yield Progress(int(match[1]) / 100, int(match[2]) / 100)
+            yield JobProgress(int(match[1]) / 100, int(match[2]) / 100)
         elif match := re.search(r"Task Id : (attempt_\w+), Status : FAILED", line):
             self._failed = match[1]
         elif line.strip() and not line.startswith("\t") and not _ROUTINE.search(line):

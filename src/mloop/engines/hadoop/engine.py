@@ -11,13 +11,14 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from mloop import fs
-from mloop.engines.base import Engine, Submission
+from mloop.base.errors import Refused
+from mloop.base.options import Options
+from mloop.engines.base import Capabilities, Engine, Submission
 from mloop.engines.hadoop import properties
-from mloop.errors import Refused
 from mloop.fs import hadoop_site
 from mloop.fs.copying import copy_files
-from mloop.options import Options
-from mloop.scratch import Scratch
+from mloop.fs.hdfs import on_hdfs
+from mloop.fs.scratch import Scratch
 
 # A task costs seconds to start, so splits are large.
 _LEAST_SPLIT = 8 << 20
@@ -30,11 +31,8 @@ def require_extra() -> None:
         raise Refused('Hadoop needs MLoop\'s `hadoop` extra: in its source folder, pip install ".[hadoop]"')
 
 
-def on_hdfs(path: str) -> bool:
-    return fs.scheme(path) in ("hdfs", "viewfs")
-
-
 class HadoopEngine(Engine):
+    capabilities = Capabilities(ships_files=True, properties=True, java_formats=True, slow_start=True)
     tasks_per_slot = 1
 
     def __init__(self, options: Options) -> None:
@@ -105,7 +103,7 @@ class HadoopEngine(Engine):
 
         scratch, local = self.scratch(), Scratch()
         try:
-            PipesJob(self, submission, scratch.path, local.path).run()
+            PipesJob(submission, self.options, self.site, self.home, scratch.path, local.path).run()
         finally:
             scratch.remove()
             local.remove()

@@ -21,6 +21,8 @@ class Work(NamedTuple):
     """If Hadoop's reader cuts the splits: by location, each input's rank, source and name."""
     notices: str
     """The folder for notices."""
+    attempts: str
+    """The folder in which each attempt makes its own, for its output."""
     encoding: tuple[str, str]
 
 
@@ -62,9 +64,6 @@ class Ended(NamedTuple):
 
 Notice = Ended | str
 """A text is a task's status."""
-
-# An attempt leaves an empty file with this prefix beside its part, to show which one Hadoop committed.
-MARKER = "_committed_"
 
 
 def post(folder: str, notice: Notice) -> None:

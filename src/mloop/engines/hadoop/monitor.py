@@ -5,21 +5,21 @@ import time
 from collections import defaultdict
 from collections.abc import Collection
 
+from mloop.base.options import Options
 from mloop.core.failures import Failure
+from mloop.core.history import AttemptRecord, JobHistory, Phase
 from mloop.core.report import TaskReport
 from mloop.engines.hadoop import client, messages
 from mloop.engines.hadoop.messages import AttemptId, Ended
-from mloop.errors import JobFailed
-from mloop.history import AttemptRecord, JobHistory, Phase
-from mloop.options import Options
+from mloop.engines.retries import Retries
 
 _POLL_SECONDS = 0.5
 _STDERR = re.compile(r"Last \d+ bytes of stderr :\n(.*?mloop(?: cannot start|: the worker).*?)$", re.S | re.M)
 
-Task = tuple[bool, int]
+_TaskId = tuple[bool, int]
 
 
-def diagnose(diagnostics: str) -> Failure:
+def failure_in(diagnostics: str) -> Failure:
     """Explain an attempt that ended without a word from its worker."""
     if memory := re.search(r"beyond the '(\w+)' memory limit\. (Current usage: .*?used)\. ", diagnostics):
         advice = "Raise -D mapreduce.map.memory.mb and -D mapreduce.reduce.memory.mb, or lower --memory"
@@ -39,12 +39,12 @@ def diagnose(diagnostics: str) -> Failure:
 class Monitor:
     def __init__(self, history: JobHistory, options: Options, notices: str) -> None:
         self._history = history
-        self._options = options
+        self._retries = Retries(options, history)
         self._notices = notices
         self._next_poll = 0.0
         self._silent = False
-        self._successes: dict[Task, dict[AttemptId, tuple[Ended, AttemptRecord]]] = defaultdict(dict)
-        self._failures: dict[Task, dict[AttemptId, str]] = defaultdict(dict)
+        self._successes: dict[_TaskId, dict[AttemptId, tuple[Ended, AttemptRecord]]] = defaultdict(dict)
+        self._failed: set[AttemptId] = set()
         self.last_failure = ""
 
     def observe(self, event: client.Event | None) -> None:
@@ -52,15 +52,17 @@ class Monitor:
         history = self._history
         if isinstance(event, client.Submitted):
             history.tell(f"{history.name}: tracking at {event.url}")
-        elif isinstance(event, client.Progress):
+        elif isinstance(event, client.JobProgress):
             reducing = event.maps == 1 and history.reducers > 0
             history.phase, history.done = ("reduce", event.reduces) if reducing else ("map", event.maps)
         if isinstance(event, client.AttemptFailed) or time.monotonic() > self._next_poll:
             self._try_polling()
         if isinstance(event, client.AttemptFailed):
             attempt, now = AttemptId.parse(event.attempt), time.time()
-            if attempt not in self._failures[attempt[:2]]:
-                self._end(Ended(attempt, attempt.task, b"", "a node", now, now, diagnose(event.diagnostics)))
+            if attempt not in self._failed:
+                self._end(
+                    Ended(attempt, attempt.task, b"", "a node", now, now, failure_in(event.diagnostics))
+                )
 
     def _try_polling(self) -> None:
         """Hadoop's job outlasts a NameNode's restart, and the notices keep."""
@@ -93,19 +95,14 @@ class Monitor:
                 (history.map_reports if attempt.is_map else history.reduce_reports).append(outcome)
             self._successes[attempt[:2]][attempt] = ended, record
             return
-        record.outcome, record.message = "crashed" if outcome.crashed else "failed", outcome.message
-        failures = self._failures[attempt[:2]]
-        self.last_failure = failures[attempt] = outcome.explain(record.task)
-        if len(failures) >= (
-            self._options.crash_attempts if outcome.crashed else self._options.error_attempts
-        ):
-            raise JobFailed(self.last_failure)
-        history.tell(f"{record.task} failed and is tried again: {outcome.message.splitlines()[-1]}")
+        self._failed.add(attempt)
+        self._retries.failed(record, outcome)
+        self.last_failure = record.message
 
-    def settle(self, committed: Collection[AttemptId]) -> None:
-        """After success, keep for each task the report of the attempt whose output counts."""
-        reduces = self._winners(False, committed)
-        maps = self._winners(True, {*committed, *(reduces[0].consumed if reduces else ())})
+    def settle(self) -> None:
+        """After success, keep one report for each task: for a map, that of the attempt that was reduced."""
+        reduces = self._winners(False, ())
+        maps = self._winners(True, set(reduces[0].consumed if reduces else ()))
         for winners, reports in ((maps, self._history.map_reports), (reduces, self._history.reduce_reports)):
             reports[:] = [ended.outcome for ended in winners if isinstance(ended.outcome, TaskReport)]
 

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable, Mapping
 
-from mloop.errors import Refused
-from mloop.options import Options
+from mloop.base.errors import Refused
+from mloop.base.options import Options
 
 _JVM_OVERHEAD_MB = 192
 _PYTHON_OVERHEAD_MB = 256

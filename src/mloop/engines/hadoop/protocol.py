@@ -11,7 +11,7 @@ from collections.abc import Callable
 from enum import IntEnum
 from typing import NamedTuple
 
-from mloop.errors import TaskError
+from mloop.base.errors import TaskError
 
 VERSION = 0
 

@@ -2,31 +2,41 @@
 
 import pickle
 import posixpath
-from contextlib import suppress
+from collections.abc import Mapping
 from pathlib import Path
 
 from mloop import fs
+from mloop.base.errors import JobFailed, Refused
+from mloop.base.options import Options
 from mloop.engines.base import Submission
-from mloop.engines.hadoop import messages, properties, splits
+from mloop.engines.commit import attempts_folder, commit
+from mloop.engines.hadoop import properties, splits
 from mloop.engines.hadoop.client import PipesClient
-from mloop.engines.hadoop.engine import HadoopEngine, on_hdfs
-from mloop.engines.hadoop.messages import AttemptId, Work
+from mloop.engines.hadoop.messages import Work
 from mloop.engines.hadoop.monitor import Monitor
-from mloop.engines.hadoop.shipping import store
-from mloop.engines.hadoop.shipping.bundle import layers_for
-from mloop.engines.hadoop.shipping.packages import Platform
-from mloop.engines.hadoop.shipping.program import write_program
-from mloop.errors import JobFailed, Refused
+from mloop.engines.hadoop.program import write_program
 from mloop.formats.encodings import Encoding
 from mloop.fs.copying import copy_files
-from mloop.fs.hdfs import locate
+from mloop.fs.hdfs import locate, on_hdfs
+from mloop.shipping import store
+from mloop.shipping.bundle import layers_for
+from mloop.shipping.packages import Platform
 
 
 class PipesJob:
-    def __init__(self, engine: HadoopEngine, submission: Submission, folder: str, local: str) -> None:
-        """`folder` is scratch on HDFS, and `local` on this machine."""
-        self._engine = engine
-        self._options = options = engine.options
+    def __init__(
+        self,
+        submission: Submission,
+        options: Options,
+        site: Mapping[str, str],
+        home: str,
+        folder: str,
+        local: str,
+    ) -> None:
+        """`home` is MLoop's own folder on HDFS. `folder` is scratch there, and `local` on this machine."""
+        self._options = options
+        self._site = site
+        self._home = home
         self._submission = submission
         self._folder = folder
         self._local = Path(local)
@@ -46,13 +56,14 @@ class PipesJob:
                 "--java-writer decides the output's format; configure it with -D, not other options"
             )
         self._foreign_output = options.hadoop_writes(directory or "")
-        self._output = directory if directory and (on_hdfs(directory) or self._foreign_output) else None
+        is_in_reach = directory and (on_hdfs(directory) or self._foreign_output)
+        self._output = directory if directory and is_in_reach else f"{folder}/output"
 
     def run(self) -> None:
         submission, history = self._submission, self._submission.history
         fs.mkdir(self._notices)
         largest = max(history.split_sizes)
-        settings = properties.for_job(history.name, self._options, self._engine.site, largest)
+        settings = properties.for_job(history.name, self._options, self._site, largest)
         settings |= self._program() | self._input() | self._output_settings()
         # Together, since closing a file on HDFS can take half a second.
         copy_files({str(path): f"{self._folder}/{path.name}" for path in self._local.iterdir()})
@@ -67,24 +78,29 @@ class PipesJob:
                 if not client.log.submitted:
                     raise Refused(f"Hadoop refused the job:\n{client.log.complaint()}")
                 raise JobFailed(f"{monitor.last_failure}\nHadoop says: {client.log.complaint()}".strip())
-        monitor.settle(self._gather_output())
+        monitor.settle()
         maps, reduces = len(history.map_reports), len(history.reduce_reports)
         if reduces != history.reducers or (maps != len(submission.splits) and not self._java_reads):
             raise JobFailed(
                 f"Hadoop ended the job after only {maps} maps and {reduces} reduces had succeeded"
             )
+        if submission.directory:
+            self._commit(submission.directory)
 
     def _program(self) -> dict[str, str]:
         submission, options = self._submission, self._options
         nodes = Platform.named(options.platform)
-        layers = layers_for([submission.payload], submission.plan.stage_files, submission.files, nodes)
-        urls = store.upload(layers, f"{self._engine.home}/layers")
+        layers = layers_for(
+            submission.needs, submission.plan.stage_files, submission.payload.files, nodes, "hadoop"
+        )
+        urls = store.upload(layers, f"{self._home}/layers")
         files = enumerate(dict.fromkeys(span.file for span in self._ranges if self._java_reads))
         work = Work(
             submission.payload.data,
             [] if self._java_reads else [pickle.dumps(split) for split in submission.splits],
             {file.location: (rank, file.source, file.path) for rank, file in files},
             self._notices,
+            attempts_folder(self._output),
             Encoding.named(options.encoding, options.encoding_errors),
         )
         with open(self._local / "program", "wb") as file:
@@ -98,7 +114,7 @@ class PipesJob:
 
     def _file_systems(self) -> list[str]:
         """Return those that workers open, for which a secured cluster must give them tokens."""
-        paths = [self._folder, self._output or "", *(span.file.location for span in self._ranges)]
+        paths = [self._folder, self._output, *(span.file.location for span in self._ranges)]
         roots = {locate(path)[0] for path in paths if on_hdfs(path)}
         return sorted(roots | set(filter(None, [self._options.properties.get("mapreduce.job.hdfs-servers")])))
 
@@ -123,7 +139,9 @@ class PipesJob:
 
     def _output_settings(self) -> dict[str, str]:
         settings = {
-            "mapreduce.output.fileoutputformat.outputdir": self._output or f"{self._folder}/output",
+            "mapreduce.output.fileoutputformat.outputdir": self._output
+            if self._java_writes
+            else f"{self._folder}/unused",
             "mapreduce.pipes.isjavarecordwriter": str(self._java_writes).lower(),
         }
         if self._java_writes:
@@ -131,25 +149,14 @@ class PipesJob:
         if self._foreign_output:
             # Nothing but Hadoop's commit publishes this output, and the default moves parts in one by one.
             return settings | {"mapreduce.fileoutputcommitter.algorithm.version": "1"}
-        if self._java_writes and self._output:
+        if self._java_writes and self._output == self._submission.directory:
             fs.remove(self._output)  # Hadoop's writers refuse even an empty directory.
         return settings | {"mapreduce.fileoutputcommitter.marksuccessfuljobs": "false"}
 
-    def _gather_output(self) -> set[AttemptId]:
-        """Leave only the parts in the driver's directory, and return the attempts that marked theirs."""
-        directory = self._submission.directory
-        if directory is None or self._foreign_output:
-            return set()
-        committed, parts = set(), {}
-        for entry in fs.ls(self._output or f"{self._folder}/output"):
-            name = posixpath.basename(entry.path)
-            if name.startswith(messages.MARKER):
-                committed.add(AttemptId.parse(name))
-            if not name.startswith((messages.MARKER, "_temporary")):
-                parts[entry.path] = f"{directory}/{name}"
-            elif self._output:
-                with suppress(FileNotFoundError):
-                    fs.remove(entry.path, recursive=True)
-        if not self._output:
-            copy_files(parts)
-        return committed
+    def _commit(self, directory: str) -> None:
+        if not self._java_writes:
+            commit(self._submission.history.last_reports, directory)
+        elif self._output != directory:
+            # Hadoop's writer has committed its own parts.
+            parts = (entry.path for entry in fs.ls(self._output))
+            copy_files({part: f"{directory}/{posixpath.basename(part)}" for part in parts})

@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from typing import NoReturn
 
 from mloop.engines.hadoop.connection import Connection, read_secret
+from mloop.shipping.side_files import link_files
 
 # The launcher has connected.
 _SOCKET = 3
@@ -21,10 +22,8 @@ def _enter_working_folder(layers: Mapping[str, str]) -> None:
     folder = f"mloop-work-{os.getpid()}"
     os.mkdir(folder, 0o700)
     os.chdir(folder)
-    for role in ("files", "stages"):
-        for name in os.listdir(layers[role]) if role in layers else ():
-            if not os.path.lexists(name):
-                os.symlink(os.path.join(layers[role], name), name)
+    for layer in filter(None, map(layers.get, ("files", "stages"))):
+        link_files(".", (entry.path for entry in os.scandir(layer)))
 
 
 def main(job: bytes, layers: Mapping[str, str]) -> NoReturn:
@@ -40,7 +39,7 @@ def main(job: bytes, layers: Mapping[str, str]) -> NoReturn:
 
     # The collector would search the libraries' objects again and again, during import and afterwards.
     gc.disable()
-    from mloop.core import runtime
+    from mloop.engines import runtime
     from mloop.engines.hadoop.attempts import run_attempt
 
     runtime.tune()

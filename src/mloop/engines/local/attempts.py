@@ -9,17 +9,18 @@ from mloop.core.context import Attempt
 from mloop.core.map_task import run_map
 from mloop.core.plan import Plan
 from mloop.core.reduce_task import run_reduce
-from mloop.engines.slots import PIPED, Assignment, JobSetup, Progress, Segment, Success
-from mloop.folders import link_files
+from mloop.engines.slots import PIPED, Assignment, Progress, Segment, Success
+from mloop.shipping.payload import Payload
+from mloop.shipping.side_files import link_files
 
 
-def _working_directory(setup: JobSetup, scratch: str) -> str:
+def _working_directory(payload: Payload, scratch: str) -> str:
     """Return the driver's directory or, if the job has files, one that holds them."""
-    if not setup.files:
-        return setup.directory
+    if not payload.files:
+        return payload.directory
     folder = os.path.join(scratch, "files")
     os.makedirs(folder, exist_ok=True)
-    link_files(folder, setup.files)
+    link_files(folder, payload.files)
     return folder
 
 
@@ -38,7 +39,7 @@ def _read(segments: Sequence[Segment]) -> Iterator[bytes]:
 
 def run_assignment(
     load: Callable[[], Plan],
-    setup: JobSetup,
+    payload: Payload,
     assignment: Assignment,
     scratch: str,
     notify: Callable[[Progress], None],
@@ -52,9 +53,9 @@ def run_assignment(
         directory,
         scratch,
         lambda done, status: notify(Progress(done, status)),
-        moved=setup.moved,
+        moved=payload.moved,
     )
-    with chdir(_working_directory(setup, scratch)):
+    with chdir(_working_directory(payload, scratch)):
         plan = load()
         if split is None:
             return Success(run_reduce(plan, _read(segments), attempt))

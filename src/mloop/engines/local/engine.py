@@ -5,12 +5,12 @@ import os
 import threading
 from typing import cast
 
-from mloop.engines.base import Engine, Submission
+from mloop.base.errors import JobFailed
+from mloop.base.options import Options
+from mloop.engines.base import Capabilities, Engine, Submission
 from mloop.engines.local.process import ProcessSlot
 from mloop.engines.scheduler import Scheduler
 from mloop.engines.slots import Pool
-from mloop.errors import JobFailed
-from mloop.options import Options
 
 # The running task and the working directory belong to the whole process.
 _inline = threading.RLock()
@@ -26,6 +26,8 @@ def _cores() -> int:
 
 
 class LocalEngine(Engine):
+    capabilities = Capabilities(one_machine=True)
+
     def __init__(self, options: Options) -> None:
         super().__init__(options)
         if options.workers != 0:

@@ -6,8 +6,9 @@ from contextlib import redirect_stdout
 from mloop.core import failures
 from mloop.core.plan import Plan
 from mloop.engines.local.attempts import run_assignment
-from mloop.engines.slots import Assignment, JobSetup, Notify
-from mloop.scratch import Scratch
+from mloop.engines.slots import Assignment, Notify
+from mloop.fs.scratch import Scratch
+from mloop.shipping.payload import Payload
 
 
 class InlineSlot:
@@ -18,10 +19,10 @@ class InlineSlot:
         self._scratch = Scratch()
         self.error: BaseException | None = None
 
-    def start(self, setup: JobSetup, assignment: Assignment, notify: Notify) -> None:
+    def start(self, payload: Payload, assignment: Assignment, notify: Notify) -> None:
         try:
             with redirect_stdout(sys.stderr):
-                notify(run_assignment(lambda: self._plan, setup, assignment, self._scratch.path, notify))
+                notify(run_assignment(lambda: self._plan, payload, assignment, self._scratch.path, notify))
         except BaseException as error:
             self.error = error
             notify(failures.describe(error, self._scratch.path))

@@ -9,11 +9,12 @@ import sys
 import threading
 from contextlib import suppress
 
-from mloop.core import runtime
+from mloop.base.processes import describe_exit
 from mloop.core.failures import Failure
-from mloop.engines.slots import Assignment, JobSetup, Notify, Progress, Success
-from mloop.processes import describe_exit
-from mloop.scratch import Scratch
+from mloop.engines import runtime
+from mloop.engines.slots import Assignment, Notify, Progress, Success
+from mloop.fs.scratch import Scratch
+from mloop.shipping.payload import Payload
 
 _BOOT = (
     "import sys; descriptors = map(int, sys.argv[1:4]); sys.path[:] = sys.argv[4:]; del sys.argv[1:]\n"
@@ -82,19 +83,19 @@ class ProcessSlot:
             self._scratches[token] = Scratch()
         return self._scratches[token].path
 
-    def start(self, setup: JobSetup, assignment: Assignment, notify: Notify) -> None:
+    def start(self, payload: Payload, assignment: Assignment, notify: Notify) -> None:
         self._cancelled = False
 
         def run() -> None:
             try:
-                outcome = self._run(setup, assignment, notify)
+                outcome = self._run(payload, assignment, notify)
             except Exception as error:
                 outcome = Failure(f"cannot start a worker: {error}")
             notify(outcome)
 
         threading.Thread(target=run, name="mloop attempt", daemon=True).start()
 
-    def _run(self, setup: JobSetup, assignment: Assignment, notify: Notify) -> Success | Failure:
+    def _run(self, payload: Payload, assignment: Assignment, notify: Notify) -> Success | Failure:
         with self._lock:
             if self._cancelled:
                 return Failure("cancelled")
@@ -102,8 +103,12 @@ class ProcessSlot:
                 self._worker.bury()
                 self._worker = None
             worker = self._worker = self._worker or _Worker()
-        request = (None if worker.token == setup.token else setup, assignment, self.scratch(setup.token))
-        worker.token = setup.token
+        request = (
+            None if worker.token == payload.token else payload,
+            assignment,
+            self.scratch(payload.token),
+        )
+        worker.token = payload.token
         try:
             pickle.dump(request, worker.requests)
             worker.requests.flush()

@@ -1,30 +1,16 @@
 """A worker process: it runs the assignments that arrive on one pipe and answers on another."""
 
 import faulthandler
-import fcntl
 import gc
 import importlib
 import os
 import pickle
 import select
-import signal
 import sys
 from typing import Any
 
-from mloop.modules import user_modules
-
-
-def _die_with_driver(lifeline: int) -> None:
-    """Have the kernel kill this process and its children when the driver's end of a pipe closes.
-
-    A watching thread would not do: user code can hold the interpreter's lock for ever.
-    """
-    fcntl.fcntl(lifeline, fcntl.F_SETOWN, -os.getpid())
-    if sys.platform == "linux":
-        fcntl.fcntl(lifeline, fcntl.F_SETSIG, signal.SIGKILL)
-    fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
-    if select.select([lifeline], [], [], 0)[0]:
-        os._exit(1)
+from mloop.base.processes import tie
+from mloop.shipping.modules import user_modules
 
 
 def _forget_user_modules() -> None:
@@ -35,18 +21,22 @@ def _forget_user_modules() -> None:
 
 
 def main(requests_fd: int, answers_fd: int, lifeline: int) -> None:
-    _die_with_driver(lifeline)
+    tie(lifeline, -os.getpid())
+    if select.select([lifeline], [], [], 0)[0]:
+        os._exit(1)  # The driver died first.
     for descriptor in (requests_fd, answers_fd, lifeline):
         os.set_inheritable(descriptor, False)
     faulthandler.enable()
     # The collector would search the libraries' objects again and again, during import and afterwards.
     gc.disable()
-    from mloop.core import failures, runtime, shipping
+    from mloop.core import failures
+    from mloop.engines import runtime
     from mloop.engines.local.attempts import run_assignment
+    from mloop.shipping import pickling
 
     runtime.tune()
     requests, answers = open(requests_fd, "rb"), open(answers_fd, "wb")  # noqa: SIM115
-    setup = plan = None
+    payload = plan = None
 
     def send(message: object) -> None:
         answers.write(pickle.dumps(message))
@@ -54,23 +44,23 @@ def main(requests_fd: int, answers_fd: int, lifeline: int) -> None:
 
     def load() -> Any:
         nonlocal plan
-        assert setup
+        assert payload
         if plan is None:
             with runtime.loading():
-                plan = shipping.loads(setup.payload)
+                plan = pickling.loads(payload.data)
         return plan
 
     while requests.peek(1):
-        new_setup, assignment, scratch = pickle.load(requests)
-        if new_setup:
-            setup, plan = new_setup, None
+        new_payload, assignment, scratch = pickle.load(requests)
+        if new_payload:
+            payload, plan = new_payload, None
             _forget_user_modules()
-            sys.path[:] = setup.path
+            sys.path[:] = payload.path
             os.environ.clear()
-            os.environ.update(runtime.environment(setup.environment))
-        assert setup
+            os.environ.update(runtime.environment(payload.environment))
+        assert payload
         try:
-            outcome: object = run_assignment(load, setup, assignment, scratch, send)
+            outcome: object = run_assignment(load, payload, assignment, scratch, send)
         except (Exception, SystemExit) as error:
             outcome = failures.describe(error, scratch)
         sys.stdout.flush()

@@ -1,18 +1,24 @@
 """The MPI engine: the shared scheduler on the coordinator, with one slot for each rank."""
 
+import os
+import pickle
 from collections.abc import Sequence
 from dataclasses import replace
 
-from mloop.engines.base import Engine, Submission
-from mloop.engines.mpi import parcel
+from mloop.base.errors import Refused
+from mloop.base.options import Options
+from mloop.engines.base import Capabilities, Engine, Submission
+from mloop.engines.mpi.messages import COORDINATOR
 from mloop.engines.mpi.rank import join
 from mloop.engines.scheduler import Scheduler
-from mloop.errors import Refused
-from mloop.options import Options
-from mloop.scratch import Scratch
+from mloop.engines.slots import Segment
+from mloop.fs.scratch import Scratch
+from mloop.shipping import parcel
 
 
 class MpiEngine(Engine):
+    capabilities = Capabilities(joins_ranks=True)
+
     def __init__(self, options: Options) -> None:
         """Returns on the coordinator only."""
         super().__init__(options)
@@ -35,11 +41,14 @@ class MpiEngine(Engine):
             raise Refused(
                 f"rank {blind} cannot see the output's folder; put it on a shared file system or HDFS"
             )
-        hidden = rank.sharing.hidden([*submission.files, *submission.plan.stage_files])
+        hidden = rank.sharing.hidden([*submission.payload.files, *submission.plan.stage_files])
         scratch = Scratch()
         try:
-            label = parcel.pack(submission.payload.data, hidden, rank.started_with, scratch.path)
-            labelled = replace(submission, payload=submission.payload._replace(data=label))
+            # Each rank fetches it, so that a thousand ranks do not mean a thousand copies in memory.
+            path = f"{scratch.path}/parcel"
+            parcel.pack(submission.payload, hidden, rank.started_with, path)
+            label = pickle.dumps(Segment(COORDINATOR, path, 0, os.path.getsize(path)))
+            labelled = replace(submission, payload=submission.payload._replace(data=label, environment={}))
             Scheduler(labelled, self.options, rank.pool, self.slots).run()
         finally:
             scratch.remove()

@@ -1,13 +1,11 @@
 """Passing other ranks' map output to this rank's worker through a named pipe, and not through the disk."""
 
-import fcntl
 import os
-import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 
-from mloop.engines.mpi.files import PIECE
+from mloop.base.processes import enlarge
 
 
 @contextmanager
@@ -22,9 +20,7 @@ def feeding(
     # With both ends open here, the worker can open the pipe at any time without waiting.
     reader = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
     writer = os.open(path, os.O_WRONLY)
-    if sys.platform == "linux":
-        with suppress(PermissionError):  # The user's other pipes may have used up the allowance.
-            fcntl.fcntl(writer, fcntl.F_SETPIPE_SZ, PIECE)
+    enlarge(writer)
     left = threading.Event()
 
     def feed() -> None:

@@ -11,7 +11,7 @@ from pickle import PickleBuffer
 from typing import Any
 
 from mloop.engines.mpi.link import Link
-from mloop.engines.mpi.messages import Answer, Look, Question, Read
+from mloop.engines.mpi.messages import Answer, Fetch, Look, Question
 from mloop.engines.slots import Segment
 
 PIECE = 1 << 20
@@ -82,7 +82,7 @@ class Files:
             source, (number, request) = self._questions.get()
             value: object
             try:
-                if isinstance(request, Read):
+                if isinstance(request, Fetch):
                     value = PickleBuffer(b"".join(map(_read, request.segments)))
                 else:
                     value = [sight(path) for path in request.paths]
@@ -90,7 +90,7 @@ class Files:
                 value = error
             self._link.send(source, Answer(number, value)).wait()
 
-    def _ask(self, rank: int, request: Read | Look) -> Future[Any]:
+    def _ask(self, rank: int, request: Fetch | Look) -> Future[Any]:
         number = next(self._numbers)
         answer = self._asked[number] = Future()
         self._link.send(rank, Question(number, request))
@@ -108,7 +108,7 @@ class Files:
         for piece in pieces(segments):
             if cancelled.is_set():
                 raise CancelledError
-            ahead.append(self._ask(piece[0].slot, Read(piece)))
+            ahead.append(self._ask(piece[0].slot, Fetch(piece)))
             if len(ahead) == _AHEAD:
                 yield ahead.popleft().result()
         while ahead:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import NamedTuple, NoReturn
 
-from mloop.errors import Refused
+from mloop.base.errors import Refused
 
 MPICH_LIBRARY = "libmpi.so.12"
 _INDEPENDENT = "MLOOP_INDEPENDENT_RANKS"
@@ -19,7 +19,7 @@ _IDENTITY = (
 _NOT_IDENTITY = "OMPI_ALLOW_"
 
 
-class Launch(NamedTuple):
+class Seat(NamedTuple):
     launcher: str
     library: str | None
     """The file name of the MPI library that this launcher goes with, if there is only one."""
@@ -33,22 +33,22 @@ def _number(*names: str) -> int | None:
     return next((int(os.environ[name]) for name in names if os.environ.get(name, "").isdecimal()), None)
 
 
-def current() -> Launch | None:
-    """Return this process's place in a launch, if a launcher started it."""
+def current() -> Seat | None:
+    """Return this process's place among the ranks, if a launcher started it."""
     # Slurm comes last, because mpiexec may have started its own daemons with srun.
     if (rank := _number("OMPI_COMM_WORLD_RANK")) is not None:
         size, local = _number("OMPI_COMM_WORLD_SIZE"), _number("OMPI_COMM_WORLD_LOCAL_RANK")
-        return Launch("Open MPI's mpiexec", "libmpi.so.40", rank, size, local or 0)
+        return Seat("Open MPI's mpiexec", "libmpi.so.40", rank, size, local or 0)
     if (local := _number("MPI_LOCALRANKID")) is not None:
         rank = _number("PMI_RANK", "PMI_ID") or 0
-        return Launch("MPICH's mpiexec", MPICH_LIBRARY, rank, _number("PMI_SIZE"), local)
+        return Seat("MPICH's mpiexec", MPICH_LIBRARY, rank, _number("PMI_SIZE"), local)
     # A batch script is in no step. A shell from `srun --pty` is, but only one copy of it runs commands.
     if "SLURM_PTY_PORT" in os.environ:
         return None
     if size := _number("SLURM_STEP_NUM_TASKS"):
-        return Launch("srun", None, _number("SLURM_PROCID") or 0, size, _number("SLURM_LOCALID") or 0)
+        return Seat("srun", None, _number("SLURM_PROCID") or 0, size, _number("SLURM_LOCALID") or 0)
     if (rank := _number("PMI_RANK", "PMIX_RANK")) is not None:
-        return Launch("the launcher", None, rank, _number("PMI_SIZE"), rank)
+        return Seat("the launcher", None, rank, _number("PMI_SIZE"), rank)
     return None
 
 
@@ -69,13 +69,13 @@ def refuse(message: str, speaks: bool) -> NoReturn:
 
 def refuse_copies() -> None:
     """Refuse to run on another engine than MPI if a launcher has started this command several times."""
-    launch = current()
-    if launch and (launch.rank or (launch.size or 1) > 1) and not os.environ.get(_INDEPENDENT):
+    seat = current()
+    if seat and (seat.rank or (seat.size or 1) > 1) and not os.environ.get(_INDEPENDENT):
         refuse(
-            f"{launch.launcher} started {launch.size or 'several'} copies of this command, and each would "
+            f"{seat.launcher} started {seat.size or 'several'} copies of this command, and each would "
             'run the whole job. Add --engine mpi (in Python, engine="mpi"; for an mrjob file, -r mpi) '
             f"to share one job among them, or set {_INDEPENDENT}=1 if each has a job of its own",
-            speaks=launch.rank == 0,
+            speaks=seat.rank == 0,
         )
 
 

@@ -9,8 +9,8 @@ import sys
 import warnings
 from typing import TYPE_CHECKING
 
-from mloop.engines.mpi.launcher import MPICH_LIBRARY, Launch, refuse
-from mloop.errors import Refused
+from mloop.base.errors import Refused
+from mloop.engines.mpi.launcher import MPICH_LIBRARY, Seat, refuse
 
 if TYPE_CHECKING:
     from mpi4py import MPI
@@ -58,49 +58,46 @@ def _load(preferred: str | None) -> str:
     return f"{name} {'.'.join(map(str, version))}"
 
 
-def diagnose() -> tuple[bool, str]:
-    """Say whether the engine can run here, with what it found or what is missing and how to get it."""
-    try:
-        library = _load(None)
-    except Refused as refusal:
-        return False, str(refusal)
+def readiness() -> str:
+    """Describe the library and the launcher, or refuse with what is missing and how to get it."""
+    library = _load(None)
     if launcher := shutil.which("mpiexec") or shutil.which("srun"):
-        return True, f"{library}, started by {launcher}"
-    return False, f"mpi4py loads {library}, but neither mpiexec nor srun is on PATH: {_INSTALL}"
+        return f"{library}, started by {launcher}"
+    raise Refused(f"mpi4py loads {library}, but neither mpiexec nor srun is on PATH: {_INSTALL}")
 
 
-def _mismatch(launch: Launch, library: str) -> str:
+def _mismatch(seat: Seat, library: str) -> str:
     advice = (
         "Give srun the --mpi option that the library needs (see `srun --mpi=list`), or use its mpiexec"
-        if launch.launcher == "srun"
+        if seat.launcher == "srun"
         else f"Use the mpiexec of {library}, or name the launcher's own library in {_CHOICE}"
     )
-    if launch.library == MPICH_LIBRARY:
+    if seat.library == MPICH_LIBRARY:
         advice += _renaming_advice()
     return (
-        f"{launch.launcher} started {launch.size or 'several'} ranks, but mpi4py loaded {library}, which "
+        f"{seat.launcher} started {seat.size or 'several'} ranks, but mpi4py loaded {library}, which "
         f"does not work with it: each rank would run the whole job alone. {advice}"
     )
 
 
-def start(launch: Launch) -> MPI.Intracomm:
+def start(seat: Seat) -> MPI.Intracomm:
     """Start MPI and return a communicator of all ranks, or refuse if they cannot find each other."""
     try:
-        library = _load(launch.library)
+        library = _load(seat.library)
     except Refused as refusal:
         # Each node has its own software, so each speaks for itself.
-        refuse(str(refusal), speaks=launch.local_rank == 0)
+        refuse(str(refusal), speaks=seat.local_rank == 0)
     from mpi4py import MPI
 
     if not MPI.Is_initialized():
         MPI.Init_thread(MPI.THREAD_SERIALIZED)
     world = MPI.COMM_WORLD
     problem = None
-    if world.rank != launch.rank or launch.size not in (None, world.size):
-        problem = _mismatch(launch, library)
+    if world.rank != seat.rank or seat.size not in (None, world.size):
+        problem = _mismatch(seat, library)
     elif MPI.Query_thread() < MPI.THREAD_SERIALIZED:
         problem = f"{library} was built or started without threads; MLoop needs MPI_THREAD_SERIALIZED"
     if problem:
         MPI.Finalize()
-        refuse(problem, speaks=launch.rank == 0)
+        refuse(problem, speaks=seat.rank == 0)
     return world.Dup()

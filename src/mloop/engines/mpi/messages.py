@@ -4,14 +4,15 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from mloop.core.failures import Failure
-from mloop.engines.slots import Assignment, JobSetup, Progress, Segment, Success
+from mloop.engines.slots import Assignment, Progress, Segment, Success
+from mloop.shipping.payload import Payload
 
 COORDINATOR = 0
 
 
 class Start(NamedTuple):
     token: str
-    setup: JobSetup | None
+    payload: Payload | None
     """None if the rank has it already."""
     assignment: Assignment
 
@@ -20,7 +21,7 @@ class Cancel(NamedTuple):
     """Stop the attempt, if it still runs."""
 
 
-class Report(NamedTuple):
+class News(NamedTuple):
     """News of the sender's attempt."""
 
     news: Progress | Success | Failure
@@ -30,7 +31,7 @@ class Forget(NamedTuple):
     token: str
 
 
-class Read(NamedTuple):
+class Fetch(NamedTuple):
     """Asks for the bytes of some segments, joined."""
 
     segments: Sequence[Segment]
@@ -44,7 +45,7 @@ class Look(NamedTuple):
 
 class Question(NamedTuple):
     number: int
-    request: Read | Look
+    request: Fetch | Look
 
 
 class Answer(NamedTuple):

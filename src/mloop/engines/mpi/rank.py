@@ -5,35 +5,35 @@ import os
 import threading
 from typing import NoReturn
 
-from mloop import scratch
+from mloop.base.errors import Refused
 from mloop.engines.local.process import ProcessSlot
 from mloop.engines.mpi import launcher, library
+from mloop.engines.mpi.executor import Executor
 from mloop.engines.mpi.files import Files
 from mloop.engines.mpi.link import Link
-from mloop.engines.mpi.messages import COORDINATOR, Answer, Cancel, Forget, Question, Report, Start, Stop
-from mloop.engines.mpi.runner import Runner
+from mloop.engines.mpi.messages import COORDINATOR, Answer, Cancel, Forget, News, Question, Start, Stop
 from mloop.engines.mpi.sharing import Sharing
 from mloop.engines.mpi.slot import RankSlot
 from mloop.engines.slots import Pool
-from mloop.errors import Refused
+from mloop.fs import scratch
 
 # How long an interrupted rank waits for the coordinator to end the run in good order.
 _GRACE_SECONDS = 5
 
 
 class Rank:
-    def __init__(self, launch: launcher.Launch) -> None:
-        self._launch = launch
+    def __init__(self, seat: launcher.Seat) -> None:
+        self._seat = seat
         worker = ProcessSlot()
         # Its imports overlap with MPI's start, which needs the identity that a worker must not have.
         with launcher.anonymous():
             worker.warm_up()
-        self.link = Link(library.start(launch))
+        self.link = Link(library.start(seat))
         launcher.drop_identity()
         self.started_with = dict(os.environ)
         self.files = Files(self.link)
         self.sharing = Sharing(self.files)
-        self._runner = Runner(self.link, self.files, worker, self.started_with)
+        self._executor = Executor(self.link, self.files, worker, self.started_with)
         self._slots = [RankSlot(self.link, rank) for rank in range(self.link.size)]
         self.pool = Pool(self._slots.__getitem__)
         self._stopped = threading.Event()
@@ -42,10 +42,10 @@ class Rank:
     def _deliver(self, source: int, message: object) -> None:
         match message:
             case Start() | Cancel() | Forget():
-                self._runner.deliver(message)
+                self._executor.deliver(message)
             case Question() | Answer():
                 self.files.deliver(source, message)
-            case Report(news):
+            case News(news):
                 self._slots[source].notify(news)
             case Stop():
                 self._stopped.set()
@@ -60,7 +60,7 @@ class Rank:
                 self._stopped.wait(_GRACE_SECONDS)
             finally:
                 # Once MPICH's mpiexec has passed a signal on, it ignores ranks' statuses, but not an abort.
-                if self._launch.library == launcher.MPICH_LIBRARY:
+                if self._seat.library == launcher.MPICH_LIBRARY:
                     self.link.abort()
                 launcher.leave(1)
         self._clean_up("has stopped")
@@ -77,7 +77,7 @@ class Rank:
 
     def _clean_up(self, reason: str) -> None:
         """This cannot wait for exit: once any rank has failed, the launcher kills the rest."""
-        self._runner.retire(reason)
+        self._executor.retire(reason)
         scratch.leave()
 
 
@@ -90,13 +90,13 @@ def join() -> Rank:
     global _coordinator
     with _lock:
         if _coordinator is None:
-            launch = launcher.current()
-            if launch is None:
+            seat = launcher.current()
+            if seat is None:
                 raise Refused(
                     "--engine mpi needs a launcher to start its ranks: put `mpiexec -n N` or `srun` before "
                     "the command. Without one, the local engine uses all of this machine's cores"
                 )
-            rank = Rank(launch)
+            rank = Rank(seat)
             if rank.link.rank != COORDINATOR:
                 rank.serve()
             atexit.register(rank.dismiss, os.getpid())

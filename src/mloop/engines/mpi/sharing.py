@@ -7,11 +7,11 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 
 from mloop import fs
+from mloop.base.errors import Refused
+from mloop.base.folders import cache_folder
 from mloop.engines.mpi.files import Files, sight
-from mloop.errors import Refused
-from mloop.folders import cache_folder
 from mloop.fs.copying import copy_file
-from mloop.scratch import Scratch
+from mloop.fs.scratch import Scratch
 
 _CHOICE = "MLOOP_SHARED"
 

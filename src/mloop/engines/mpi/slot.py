@@ -2,11 +2,12 @@
 
 from mloop.engines.mpi.link import Link
 from mloop.engines.mpi.messages import Cancel, Forget, Start
-from mloop.engines.slots import Assignment, JobSetup, Notify
+from mloop.engines.slots import Assignment, Notify
+from mloop.shipping.payload import Payload
 
 
 class RankSlot:
-    """Relays a `Slot`'s calls to the rank's `Runner`."""
+    """Relays a `Slot`'s calls to the rank's `Executor`."""
 
     is_warm = True
     notify: Notify
@@ -17,12 +18,13 @@ class RankSlot:
         self._rank = rank
         self._announced: set[str] = set()
 
-    def start(self, setup: JobSetup, assignment: Assignment, notify: Notify) -> None:
+    def start(self, payload: Payload, assignment: Assignment, notify: Notify) -> None:
         self.notify = notify
         self._link.send(
-            self._rank, Start(setup.token, None if setup.token in self._announced else setup, assignment)
+            self._rank,
+            Start(payload.token, None if payload.token in self._announced else payload, assignment),
         )
-        self._announced.add(setup.token)
+        self._announced.add(payload.token)
 
     def cancel(self) -> None:
         self._link.send(self._rank, Cancel())

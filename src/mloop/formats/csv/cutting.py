@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mloop import limits
+from mloop.base import limits
+from mloop.base.errors import TaskError
 from mloop.core import columns
 from mloop.core.columns import Column, Rows
 from mloop.core.records import Range
-from mloop.errors import TaskError
 from mloop.formats import lines
 from mloop.formats.csv.quotes import Quotes
 from mloop.formats.rows import consist_of

@@ -9,9 +9,9 @@ from contextlib import suppress
 from itertools import chain, pairwise
 from typing import NamedTuple
 
-from mloop import limits
+from mloop.base import limits
+from mloop.base.errors import Refused, TaskError
 from mloop.core import keys
-from mloop.errors import Refused, TaskError
 from mloop.formats.codecs import Concatenation
 from mloop.formats.csv import cutting
 from mloop.formats.csv.cutting import Layout

@@ -7,11 +7,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
+from mloop.base.errors import TaskError
 from mloop.core import columns, keys
 from mloop.core.batch import Batch
 from mloop.core.columns import Column
 from mloop.core.records import BadRecord, InputFile, Range, Records
-from mloop.errors import TaskError
 from mloop.formats.csv import cutting
 from mloop.formats.csv.header import Header, check_delimiter, read_header
 from mloop.formats.csv.quotes import Quotes

@@ -15,12 +15,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from mloop import fs
+from mloop.base.errors import TaskError
 from mloop.core import columns
 from mloop.core.batch import Batch
 from mloop.core.columns import Column
 from mloop.core.records import BadRecord, InputFile, Range, Records
 from mloop.core.stages import Reader
-from mloop.errors import TaskError
 from mloop.formats.rows import Dicts, tab_joined
 from mloop.formats.text import decimal
 from mloop.formats.text_output import objects_to_text, to_text

@@ -8,11 +8,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from mloop.base.errors import Refused, TaskError
 from mloop.core import columns
 from mloop.core.batch import BATCH_BYTES
 from mloop.core.columns import Column, Rows
 from mloop.core.records import InputFile, Range
-from mloop.errors import Refused, TaskError
 from mloop.formats import arrow_types
 from mloop.formats.codecs import borrow
 from mloop.formats.parquet.reader import ParquetReader, open_parquet

@@ -8,11 +8,11 @@ from typing import Any, cast
 import numpy as np
 import pyarrow as pa
 
+from mloop.base.errors import TaskError
 from mloop.core import columns, grouping, keys
 from mloop.core.batch import Batch, Groups
 from mloop.core.columns import Column
 from mloop.core.stages import Reducer
-from mloop.errors import TaskError
 from mloop.languages.python.functions import USER_ERRORS, explain
 from mloop.languages.python.records import value_iterators
 

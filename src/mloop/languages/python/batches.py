@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from mloop.base.errors import TaskError
 from mloop.core import columns, keys
 from mloop.core.batch import Batch
 from mloop.core.columns import Column
 from mloop.core.records import BadRecord, Records
 from mloop.core.stages import Mapper
-from mloop.errors import TaskError
 from mloop.languages.python.functions import USER_ERRORS, Function, UserFunction, blaming, explain
 
 

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mloop.base.errors import TaskError
 from mloop.core import columns, keys
 from mloop.core.batch import BATCH_BYTES, Batch
 from mloop.core.columns import ATOMS, Column, freeze, pickled
-from mloop.errors import TaskError
 from mloop.languages.python.functions import USER_ERRORS, Function, explain
 
 # Few enough that the objects are still in the processor's cache when they are converted.

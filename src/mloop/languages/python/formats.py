@@ -5,12 +5,13 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import Any, BinaryIO
 
+from mloop.base.errors import Refused, TaskError
+from mloop.base.options import Options
 from mloop.core import columns, context, keys
 from mloop.core.batch import Batch
 from mloop.core.records import InputFile, Range, Records
 from mloop.core.stages import Reader, Writer
 from mloop.core.streams import lent
-from mloop.errors import Refused, TaskError
 from mloop.formats import registry
 from mloop.formats.codecs import borrow, check_codec, codec_of, open_seekable
 from mloop.formats.pairs import PairRecords
@@ -18,7 +19,6 @@ from mloop.formats.text import even_bounds
 from mloop.formats.writer import FileWriter
 from mloop.languages.python.collector import CallFailed, Collector, closing_output
 from mloop.languages.python.functions import Function, UserFunction, blaming
-from mloop.options import Options
 
 
 class _ReadRecords(PairRecords):

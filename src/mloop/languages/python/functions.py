@@ -5,12 +5,11 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
-from weakref import WeakKeyDictionary
 
-from mloop.core import context, shipping
-from mloop.core.context import Task
+from mloop.base.errors import Refused, TaskError
+from mloop.core import context
 from mloop.core.failures import user_traceback
-from mloop.errors import Refused, TaskError
+from mloop.shipping import pickling
 
 Function = Callable[..., Any]
 
@@ -93,20 +92,17 @@ class UserFunction:
                 instance = self.target()
         elif hasattr(type(self.target), "close"):
             with blaming(f"copying {self.name}"):
-                instance = shipping.copied(self.target)
+                instance = pickling.copied(self.target)
         else:
             return self.target, None
         return instance.__call__, getattr(instance, "close", None)
 
     def shared(self) -> Function:
         """Return what the running task calls, for a stage that is used a batch at a time."""
-        task = context.task()
-        started = _started.setdefault(task, {})
-        if self not in started:
-            started[self], close = self.start()
-            if close:
-                task.resources.callback(blaming("close()")(close))
-        return started[self]
+        return context.task().once(self, self._start_for_task)
 
-
-_started: WeakKeyDictionary[Task, dict[UserFunction, Function]] = WeakKeyDictionary()
+    def _start_for_task(self) -> Function:
+        function, close = self.start()
+        if close:
+            context.task().resources.callback(blaming("close()")(close))
+        return function

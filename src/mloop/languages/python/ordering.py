@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from mloop.base.errors import TaskError
 from mloop.core import columns, keys, sort
 from mloop.core.batch import Batch
 from mloop.core.columns import Column, Rows
 from mloop.core.stages import Partitioner, ValueOrder
-from mloop.errors import TaskError
 from mloop.languages.python.functions import USER_ERRORS, Function, UserFunction, explain
 
 

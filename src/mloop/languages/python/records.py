@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from itertools import chain, repeat
 from typing import Any
 
+from mloop.base.errors import TaskError
 from mloop.core import columns, grouping, keys
 from mloop.core.batch import Batch, Groups
 from mloop.core.columns import Column
 from mloop.core.records import BadRecord, Records
 from mloop.core.stages import Mapper, Reducer
-from mloop.errors import TaskError
 from mloop.languages.python.collector import CallFailed, Collector, closing_output
 from mloop.languages.python.functions import Function, UserFunction
 

@@ -9,8 +9,8 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from mloop.errors import Refused
-from mloop.folders import cache_folder
+from mloop.base.errors import Refused
+from mloop.base.folders import cache_folder
 from mloop.languages.sml import compilers, definitions, source
 from mloop.languages.sml.compilers import base
 from mloop.languages.sml.compilers.base import Compiler, Report

@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
-from mloop.errors import Refused
+from mloop.base.errors import Refused
 
 
 class Definition(NamedTuple):

@@ -21,10 +21,10 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from mloop.base.errors import TaskError
 from mloop.core import columns, keys
 from mloop.core.batch import Batch
 from mloop.core.columns import Column, Rows
-from mloop.errors import TaskError
 
 Field = bytes | memoryview
 

@@ -5,23 +5,19 @@ The host sends a request and reads frames until `done` or `raised`. Meanwhile it
 """
 
 import contextlib
-import fcntl
 import os
-import signal
 import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 
+from mloop.base.processes import describe_exit, enlarge, tie
 from mloop.languages.sml import frames
 from mloop.languages.sml.frames import Field, Frame
 from mloop.languages.sml.services import Services
-from mloop.processes import describe_exit
-
-_PIPE_SIZE = 1 << 20
 
 
-class Failure(Exception):
+class ProgramFailed(Exception):
     """The job raised an exception or its process died. Either way, the process takes no more requests."""
 
     def __init__(self, message: str, mark: int | None, crashed: bool) -> None:
@@ -29,23 +25,6 @@ class Failure(Exception):
         self.mark = mark
         """`Process.mark` at that moment."""
         self.crashed = crashed
-
-
-def _pipe() -> tuple[int, int]:
-    ends = os.pipe()
-    if sys.platform == "linux":
-        # A whole frame then crosses in one switch. Linux refuses once a user has many such pipes.
-        with contextlib.suppress(PermissionError):
-            fcntl.fcntl(ends[0], fcntl.F_SETPIPE_SZ, _PIPE_SIZE)
-    return ends
-
-
-def _tie(lifeline: int, pid: int) -> None:
-    """Have Linux kill `pid` when the other end of this pipe closes, as it does however this process dies."""
-    if sys.platform == "linux":
-        fcntl.fcntl(lifeline, fcntl.F_SETOWN, pid)
-        fcntl.fcntl(lifeline, fcntl.F_SETSIG, signal.SIGKILL)
-        fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
 
 
 class Process:
@@ -57,7 +36,13 @@ class Process:
         self.services = services
         self._source = source
         with contextlib.ExitStack() as ours, contextlib.ExitStack() as theirs:
-            (requests, to_requests), (from_replies, replies), (lifeline, held) = _pipe(), _pipe(), os.pipe()
+            (requests, to_requests), (from_replies, replies), (lifeline, held) = (
+                os.pipe(),
+                os.pipe(),
+                os.pipe(),
+            )
+            enlarge(requests)
+            enlarge(replies)
             for descriptor in (requests, replies, lifeline):
                 theirs.callback(os.close, descriptor)
             for descriptor in (to_requests, held):
@@ -74,7 +59,7 @@ class Process:
                 stdin=subprocess.DEVNULL,
                 stdout=2,
             )
-            _tie(lifeline, self._process.pid)
+            tie(lifeline, self._process.pid)
             self._resources = ours.pop_all()
 
     def request(self, verb: str, fields: Sequence[Field]) -> Iterator[Frame]:
@@ -83,19 +68,19 @@ class Process:
         return self.replies()
 
     def replies(self) -> Iterator[Frame]:
-        """Yield frames up to and including `done`, and answer calls on the way. Raises `Failure`."""
+        """Yield frames up to and including `done`, and answer calls on the way. Raises `ProgramFailed`."""
         while True:
             try:
                 frame = frames.decode(self._replies.read)
             except EOFError:
                 message = f"the process running {self._source} {describe_exit(self._wait())}"
-                raise Failure(message, self.mark(), crashed=True) from None
+                raise ProgramFailed(message, self.mark(), crashed=True) from None
             if frame.verb == "call":
                 self._send(*self.services.answer(frame.fields))
             elif frame.verb == "raised":
                 culprit, exception, line = map(frames.text, frame.fields)
                 place = f"{self._source}:{line}" if line else self._source
-                raise Failure(f"{culprit} raised {exception} ({place})", self.mark(), crashed=False)
+                raise ProgramFailed(f"{culprit} raised {exception} ({place})", self.mark(), crashed=False)
             else:
                 yield frame
                 if frame.verb == "done":
@@ -104,7 +89,7 @@ class Process:
     def finish(self) -> None:
         """Wait for the program to exit, as it does after the request `close`, flushing its own files."""
         # MLton closes open streams as it exits, and for those of Fs that is a call to answer.
-        with contextlib.suppress(Failure):
+        with contextlib.suppress(ProgramFailed):
             list(self.replies())
 
     def close(self) -> None:

@@ -6,17 +6,17 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from mloop.base.errors import TaskError
 from mloop.core import columns, context
 from mloop.core.batch import Batch
 from mloop.core.records import InputFile, Range, Records
 from mloop.core.stages import Reader
-from mloop.errors import TaskError
 from mloop.formats.codecs import codec_of, open_input
 from mloop.formats.pairs import PairRecords
 from mloop.formats.text import even_bounds
 from mloop.languages.sml import frames
-from mloop.languages.sml.process import Failure
-from mloop.languages.sml.session import Executable, Session
+from mloop.languages.sml.conversation import Conversation, Executable
+from mloop.languages.sml.process import ProgramFailed
 
 
 class Section(NamedTuple):
@@ -36,10 +36,10 @@ class Section(NamedTuple):
             shutil.copyfileobj(stream, copy)
         return Section(location, 0, os.path.getsize(location))
 
-    def enter(self, session: Session) -> None:
+    def enter(self, conversation: Conversation) -> None:
         """Run setUpReader."""
-        session.process.services.open_input(self.location)
-        session.ask("setUpReader", [frames.from_number(self.start), frames.from_number(self.end)])
+        conversation.process.services.open_input(self.location)
+        conversation.ask("setUpReader", [frames.from_number(self.start), frames.from_number(self.end)])
 
 
 class SectionRecords(PairRecords):
@@ -66,14 +66,14 @@ class SmlReader(Reader):
 
     def read(self, span: Range, chunk_size: int) -> Iterator[Records]:
         section = Section.of(span)
-        with self._executable.start() as session:
+        with self._executable.start() as conversation:
             try:
-                section.enter(session)
-                for batch in session.batches("mloop_read"):
+                section.enter(conversation)
+                for batch in conversation.batches("mloop_read"):
                     records = SectionRecords(span.file.path, section, batch)
-                    done = (session.process.mark() or section.end) - section.start
+                    done = (conversation.process.mark() or section.end) - section.start
                     records.progress = min(1, max(0, done) / max(1, section.end - section.start))
                     yield records
-            except Failure as failure:
+            except ProgramFailed as failure:
                 place = f"{span.file.path}, byte {failure.mark or section.start}"
                 raise TaskError(str(failure), place=place, crashed=failure.crashed) from None

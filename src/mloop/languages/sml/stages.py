@@ -2,21 +2,19 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from weakref import WeakKeyDictionary
 
+from mloop.base.errors import TaskError
 from mloop.core import columns, context
 from mloop.core.batch import Batch, Groups
 from mloop.core.columns import Column, Rows
-from mloop.core.context import Task
 from mloop.core.identity import IdentityReducer
 from mloop.core.records import BadRecord, Records
 from mloop.core.stages import Mapper, Partitioner, Reducer
-from mloop.errors import TaskError
 from mloop.formats.text_output import to_text
 from mloop.languages.sml import frames
-from mloop.languages.sml.process import Failure
+from mloop.languages.sml.conversation import Conversation, Executable
+from mloop.languages.sml.process import ProgramFailed
 from mloop.languages.sml.reader import Section, SectionRecords
-from mloop.languages.sml.session import Executable, Session
 
 
 @contextmanager
@@ -24,7 +22,7 @@ def _blaming(column: Column) -> Iterator[None]:
     """Place a failure at the key in `column` that the program was working on."""
     try:
         yield
-    except Failure as failure:
+    except ProgramFailed as failure:
         if failure.mark is None:
             raise
         place = f"key {frames.show(columns.item(to_text(column), failure.mark))}"
@@ -47,19 +45,19 @@ class SmlMapper(Mapper):
 
     def map(self, chunks: Iterator[Records]) -> Iterator[Batch]:
         section: Section | None = None
-        with self._executable.start() as session:
+        with self._executable.start() as conversation:
             if self._writes:
-                session.ask("mloop_write")
+                conversation.ask("mloop_write")
             for records in chunks:
                 if self._sets_up and isinstance(records, SectionRecords) and records.section != section:
                     # The mapper may rely on what setUpReader stored, such as a file's header.
                     section = records.section
-                    session.counting = False
-                    section.enter(session)
-                    session.counting = True
-                yield from self._map(session, records)
+                    conversation.counting = False
+                    section.enter(conversation)
+                    conversation.counting = True
+                yield from self._map(conversation, records)
 
-    def _map(self, session: Session, records: Records) -> Iterator[Batch]:
+    def _map(self, conversation: Conversation, records: Records) -> Iterator[Batch]:
         batch = records.raw()
         fields = [
             frames.from_number(len(batch)),
@@ -67,8 +65,8 @@ class SmlMapper(Mapper):
             *frames.from_column(batch.values),
         ]
         try:
-            yield from session.batches("mloop_map", fields)
-        except Failure as failure:
+            yield from conversation.batches("mloop_map", fields)
+        except ProgramFailed as failure:
             if failure.mark is None:
                 raise
             message = f"{failure} on {frames.show(columns.item(batch.values, failure.mark))}"
@@ -85,9 +83,9 @@ class SmlReducer(Reducer):
         self._writes = writes
 
     def reduce(self, groups: Iterator[Groups]) -> Iterator[Batch]:
-        with self._executable.start() as session:
+        with self._executable.start() as conversation:
             if self._writes:
-                session.ask("mloop_write")
+                conversation.ask("mloop_write")
             for some in groups:
                 fields = [
                     frames.from_number(len(some)),
@@ -98,13 +96,9 @@ class SmlReducer(Reducer):
                 ]
                 with _blaming(some.keys):
                     if self._combines:
-                        yield from session.batches("mloop_combine", fields)
+                        yield from conversation.batches("mloop_combine", fields)
                     else:
-                        yield from session.batches("mloop_reduce", fields, some.keys)
-
-
-# A partitioner is called batch by batch, and its process lasts as long as the task.
-_partitioners: WeakKeyDictionary[Task, Session] = WeakKeyDictionary()
+                        yield from conversation.batches("mloop_reduce", fields, some.keys)
 
 
 class SmlPartitioner(Partitioner):
@@ -114,9 +108,9 @@ class SmlPartitioner(Partitioner):
 
     def partition(self, batch: Batch, count: int) -> Rows:
         task = context.task()
-        if task not in _partitioners:
-            _partitioners[task] = task.resources.enter_context(self._executable.start())
+        # It is called batch by batch, and its process lasts as long as the task.
+        conversation = task.once(self, lambda: task.resources.enter_context(self._executable.start()))
         fields = [frames.from_number(count), frames.from_number(len(batch)), *frames.from_column(batch.keys)]
         with _blaming(batch.keys):
-            (numbers,) = _partitioners[task].ask("mloop_partition", fields)
+            (numbers,) = conversation.ask("mloop_partition", fields)
         return frames.to_words(numbers, len(batch))

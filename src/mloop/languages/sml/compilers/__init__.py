@@ -2,7 +2,7 @@
 
 import shutil
 
-from mloop.errors import Refused
+from mloop.base.errors import Refused
 from mloop.languages.sml.compilers.base import Compiler
 from mloop.languages.sml.compilers.mlton import MLton
 from mloop.languages.sml.compilers.polyml import PolyML

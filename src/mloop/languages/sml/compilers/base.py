@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
-from mloop.errors import Refused
+from mloop.base.errors import Refused
 from mloop.languages.sml.definitions import Definition
 
 BINDING = Path(__file__).parents[1] / "binding"

@@ -5,7 +5,7 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from mloop.errors import Refused
+from mloop.base.errors import Refused
 from mloop.languages.sml import definitions, source
 from mloop.languages.sml.compilers import base
 from mloop.languages.sml.compilers.base import Report

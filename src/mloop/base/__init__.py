@@ -1,0 +1,1 @@
+"""What every layer needs: errors, limits, options, folders and processes."""

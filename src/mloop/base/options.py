@@ -1,0 +1,195 @@
+"""The options of a run. The command line and `Job.run` share this one table."""
+
+import difflib
+import operator
+import os
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, TypeVar
+
+from mloop.base import limits
+from mloop.base.errors import Refused
+
+T = TypeVar("T")
+
+ENGINES = ("local", "hadoop", "mpi")
+_FOREIGN_URL = re.compile(r"(?!(file|hdfs|viewfs):)[a-z][a-z0-9+]+://")
+
+
+def _count(least: int, most: int | None = None) -> Callable[[Any], int]:
+    def parse(given: Any) -> int:
+        number = int(given) if isinstance(given, str) and given.lstrip("-").isdecimal() else given
+        if not hasattr(number, "__index__") or number < least:
+            raise ValueError(f"it must be a whole number, {least} or more")
+        if most is not None and number > most:
+            raise ValueError(f"the limit is {most:,}")
+        return operator.index(number)
+
+    return parse
+
+
+def _size(least: int) -> Callable[[Any], int]:
+    def parse(given: Any) -> int:
+        match = re.fullmatch(r"(\d+(?:\.\d+)?) ?(?:([KMGT])I?)?B?", str(given).upper())
+        if not match:
+            raise ValueError("it must be a size such as 65536, 64K, 256M or 2G")
+        size = int(float(match[1]) * 1024 ** " KMGT".index(match[2] or " "))
+        if size < least:
+            raise ValueError(f"the least is {least:,}, in bytes; write megabytes as in 256M")
+        return size
+
+    return parse
+
+
+def _choice(*choices: str) -> Callable[[Any], str]:
+    def parse(given: Any) -> str:
+        if given not in choices:
+            raise ValueError(f"choose from {', '.join(choices)}")
+        return str(given)
+
+    return parse
+
+
+def _character(given: Any) -> str:
+    """Shells make a tab hard to type."""
+    return str(given).replace("\\t", "\t")
+
+
+def assignments(given: Any) -> dict[str, Any]:
+    """Return a mapping, or a list of NAME=VALUE texts, as a dict."""
+    if isinstance(given, Mapping):
+        return dict(given)
+    for text in given:
+        if "=" not in text[1:]:
+            raise ValueError(f"{text!r} must be NAME=VALUE")
+    return dict(text.split("=", 1) for text in given)
+
+
+def _properties(given: Any) -> dict[str, str]:
+    return {name: str(value) for name, value in assignments(given).items()}
+
+
+def _same(given: Any) -> Any:
+    return given
+
+
+def _option(
+    group: str, default: T, metavar: str | None, help: str, parse: Callable[[Any], Any] = str, short: str = ""
+) -> T:
+    """An option without a `metavar` is a switch."""
+    about = {
+        "group": group,
+        "metavar": metavar,
+        "help": help,
+        "parse": parse if metavar else bool,
+        "short": short,
+    }
+    return field(default_factory=lambda: default, metadata=about)
+
+
+@dataclass(frozen=True)
+class Options:
+    engine: str = _option("where", "local", "NAME", "local (default), hadoop or mpi", _choice(*ENGINES))
+    workers: int | None = _option(
+        "where",
+        None,
+        "N",
+        "local processes (default: all cores; 0 runs in this one, for debuggers)",
+        _count(0),
+    )
+    memory: int = _option(
+        "where",
+        512 << 20,
+        "SIZE",
+        "memory for each task's records (default 512M)",
+        _size(limits.LEAST_MEMORY),
+    )
+    sml_compiler: str | None = _option(
+        "where",
+        None,
+        "NAME",
+        "mlton or polyml (default: MLton if it is installed)",
+        _choice("mlton", "polyml"),
+    )
+
+    properties: Mapping[str, str] = _option(
+        "hadoop", {}, "NAME=VALUE", "a Hadoop property", _properties, "-D"
+    )
+    queue: str | None = _option("hadoop", None, "NAME", "the YARN queue")
+    node_python: str | None = _option("hadoop", None, "PATH", "the Python interpreter on the nodes")
+    platform: str | None = _option("hadoop", None, "NAME", "the nodes' platform, if it is not this machine's")
+    java_reader: str | None = _option("hadoop", None, "CLASS", "read with this InputFormat")
+    java_writer: str | None = _option("hadoop", None, "CLASS", "write with this OutputFormat")
+
+    input_format: Any = _option(
+        "input", None, "FORMAT", "text (default), keyvalue, jsonl, csv, parquet or whole", _same
+    )
+    split_size: int | None = _option("input", None, "SIZE", "input for each map task", _size(1))
+    split_records: int | None = _option("input", None, "N", "records for each map task", _count(1))
+    encoding: str = _option("input", "utf-8", "NAME", "the encoding of text (default utf-8)")
+    encoding_errors: str = _option(
+        "input", "strict", "POLICY", "strict (default), replace, ignore or another of Python's policies"
+    )
+    delimiter: str | None = _option("input", None, "CHAR", "what parts the fields of CSV input", _character)
+
+    reducers: int | None = _option(
+        "job", None, "N", "reduce tasks and part files (default: by input size)", _count(0, limits.REDUCERS)
+    )
+    attempts: int | None = _option(
+        "job", None, "N", "tries for each task (default: 4 after a crash, 1 after an exception)", _count(1)
+    )
+    skip_bad_records: int = _option("job", 0, "N", "skip up to N input records that fail", _count(0))
+
+    overwrite: bool = _option("output", False, None, "replace an earlier job's output, after success")
+    output_format: Any = _option("output", None, "FORMAT", "text (default), jsonl, csv or parquet", _same)
+    separator: str | None = _option(
+        "output", None, "TEXT", "what parts the fields (default: tab)", _character
+    )
+    compress: str | None = _option("output", None, "CODEC", "gzip, bzip2, xz, zstd or deflate")
+
+    summary: str | None = _option("watching", None, "FILE.json", "write counters and statistics", os.fspath)
+    report: str | None = _option("watching", None, "FILE.html", "write a page about the run", os.fspath)
+    quiet: bool = _option("watching", True, None, "show no progress and no summary", short="-q")
+    verbose: bool = _option("watching", False, None, "show each attempt, and all statistics", short="-v")
+
+    def updated(self, given: Mapping[str, Any]) -> "Options":
+        """Return these options with the given ones checked and put in. None leaves an option as it is."""
+        parsers = {option.name: option.metadata["parse"] for option in fields(self)}
+        parsed = {}
+        for name, value in given.items():
+            if name not in parsers:
+                alike = difflib.get_close_matches(name, parsers, 1)
+                raise Refused(
+                    f"there is no option {name!r}" + (f"; did you mean {alike[0]!r}?" if alike else "")
+                )
+            try:
+                if value is not None:
+                    parsed[name] = parsers[name](value)
+            except (ValueError, TypeError) as error:
+                raise Refused(f"{flag(name)} cannot be {value!r}: {error}") from None
+        return replace(self, **parsed)
+
+    def only(self, *groups: str) -> dict[str, Any]:
+        """Return the values of some groups' options."""
+        return {o.name: getattr(self, o.name) for o in fields(self) if o.metadata["group"] in groups}
+
+    def hadoop_reads(self, url: str) -> bool:
+        """Say whether an input is on a file system that is left to Hadoop's Java reader."""
+        return bool(self.java_reader and _FOREIGN_URL.match(url))
+
+    def hadoop_writes(self, url: str) -> bool:
+        """Say whether an output is on a file system where Hadoop checks, writes and commits it."""
+        return bool(self.java_writer and _FOREIGN_URL.match(url))
+
+    @property
+    def crash_attempts(self) -> int:
+        return self.attempts or 4
+
+    @property
+    def error_attempts(self) -> int:
+        return self.attempts or 1
+
+
+def flag(name: str) -> str:
+    return "-D" if name == "properties" else "--" + name.replace("_", "-")

@@ -1,0 +1,1 @@
+"""Running programs that were written for Hadoop Streaming or mrjob."""

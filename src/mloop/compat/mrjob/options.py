@@ -1,0 +1,120 @@
+"""The command line of an mrjob file: mrjob's options, and those of MLoop's whose names are free."""
+
+import argparse
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import fields
+from typing import Any
+
+from mloop.base.errors import Refused
+from mloop.base.options import Options, flag
+from mloop.compat.mrjob.step import ROLES
+
+_ENGINES = {"inline": "local", "local": "local", "hadoop": "hadoop", "mpi": "mpi"}
+_FOREIGN_RUNNERS = {"emr": "EMR", "dataproc": "Dataproc", "spark": "Spark"}
+_OWN = (
+    *("memory", "queue", "node_python", "platform", "split_size", "encoding", "encoding_errors"),
+    *("reducers", "attempts", "skip_bad_records", "overwrite", "summary", "report"),
+)
+_UNSUPPORTED = {
+    "-c --conf-path": "mrjob.conf is not read, so give its options on the command line",
+    "--setup": "send what tasks need with --files, --dirs, --archives and --py-files",
+    "--libjars": "MLoop runs no Java classes of a job's own",
+    "--step-output-dir": "the output of earlier steps is scratch data",
+    "--local-tmp-dir": "TMPDIR sets the folder for scratch files",
+    "--cleanup --cleanup-on-failure": "scratch files are always removed",
+    "--python-bin --task-python-bin": "tasks use this Python, or --node-python on Hadoop",
+    "--hadoop-args": "give properties with -D",
+}
+
+
+def _commas(text: str) -> list[str]:
+    return [item for item in text.split(",") if item]
+
+
+def _assignment(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not name or not equals:
+        raise argparse.ArgumentTypeError(f"{text!r} must be NAME=VALUE")
+    return name, value
+
+
+class _Assign(argparse.Action):
+    def __call__(self, parser: Any, namespace: argparse.Namespace, values: Any, option: Any = None) -> None:
+        setattr(namespace, self.dest, {**(getattr(namespace, self.dest) or {}), values[0]: values[1]})
+
+
+def add_mrjob_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "args", nargs="*", metavar="INPUT", help="files, directories, globs or URLs (default: stdin)"
+    )
+    add = parser.add_argument_group("running the job").add_argument
+    add("-h", "--help", action="help", help="show this help")
+    add(
+        *("-r", "--runner"),
+        choices=[*_ENGINES, *_FOREIGN_RUNNERS],
+        metavar="NAME",
+        help="inline (default: this process), local (all cores), hadoop or mpi",
+    )
+    add("-o", "--output-dir", metavar="DIR", help="write part files into this new directory")
+    add("--cat-output", action=argparse.BooleanOptionalAction, help="print the output (default: without -o)")
+    add("--no-output", dest="cat_output", action="store_false", default=None, help=argparse.SUPPRESS)
+    add("--num-cores", type=int, metavar="N", help="processes for -r local")
+    assigning: dict[str, Any] = {"action": _Assign, "type": _assignment, "metavar": "NAME=VALUE"}
+    add("-D", "--jobconf", dest="jobconf", help="a Hadoop property", **assigning)
+    add("--cmdenv", help="an environment variable for the tasks", **assigning)
+    listing: dict[str, Any] = {
+        "action": "extend",
+        "type": _commas,
+        "default": [],
+        "metavar": "PATH[#NAME],...",
+    }
+    add("--files", dest="upload_files", help="files for the tasks' directory", **listing)
+    add("--dirs", dest="upload_dirs", help="directories to put there", **listing)
+    add("--archives", dest="upload_archives", help="archives to unpack there", **listing)
+    add("--py-files", help="zip files for the tasks to import from", **listing)
+    add("-q", "--quiet", action="store_true", help="show no progress and no summary")
+    add("-v", "--verbose", action="store_true", help="show each attempt, and all statistics")
+    add("--no-conf", action="store_true", help=argparse.SUPPRESS)
+    add("--hadoop-streaming-jar", help=argparse.SUPPRESS)
+    for flags in _UNSUPPORTED:
+        for name in flags.split():
+            add(name, dest=f"unsupported {name}", help=argparse.SUPPRESS)
+
+    add = parser.add_argument_group("running one part on stdin or files, to debug it").add_argument
+    for role in ROLES:
+        add(f"--{role}", dest=f"run_{role}", action="store_true", help=f"run the {role}")
+    add("--step-num", type=int, default=0, metavar="N", help="of this step, from 0")
+
+
+def add_mloop_options(parser: argparse.ArgumentParser) -> None:
+    """Call it after the job has added its own, which keep their names."""
+    group = parser.add_argument_group("MLoop's options")
+    for option in fields(Options):
+        if option.name in _OWN:
+            about = option.metadata
+            how = {"metavar": about["metavar"]} if about["metavar"] else {"action": "store_true"}
+            with suppress(argparse.ArgumentError):
+                group.add_argument(flag(option.name), dest=f"mloop_{option.name}", help=about["help"], **how)
+
+
+def run_options(given: argparse.Namespace, quiet: bool, warn: Callable[[str], None]) -> Options:
+    """Return the options of the run that a command line asks for, or refuse."""
+    runner = given.runner or "inline"
+    if runner in _FOREIGN_RUNNERS:
+        raise Refused(f"-r {runner}: {_FOREIGN_RUNNERS[runner]} is not supported; use {', '.join(_ENGINES)}")
+    for flags, advice in _UNSUPPORTED.items():
+        for name in flags.split():
+            if getattr(given, f"unsupported {name}") is not None:
+                raise Refused(f"{name} is not supported: {advice}")
+    if given.hadoop_streaming_jar:
+        warn("--hadoop-streaming-jar is not needed, since MLoop does not run jobs through that jar")
+    return Options().updated(
+        {
+            "engine": _ENGINES[runner],
+            "workers": 0 if runner == "inline" else given.num_cores,
+            "quiet": quiet or given.quiet,
+            "verbose": given.verbose,
+            **{name: getattr(given, f"mloop_{name}", None) for name in _OWN},
+        }
+    )

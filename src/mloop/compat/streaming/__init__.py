@@ -1,0 +1,1 @@
+"""A Hadoop Streaming command line and its properties, as a job."""

@@ -1,0 +1,1 @@
+"""Programs that read and write lines, as the core's stages."""

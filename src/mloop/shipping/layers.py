@@ -1,0 +1,96 @@
+"""Layers: zip files named by their content, so that each is built, uploaded and unpacked once."""
+
+import contextlib
+import hashlib
+import importlib.util
+import marshal
+import os
+import sys
+import time
+import warnings
+import zipfile
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from mloop.base.folders import cache_folder
+
+DAY = 24 * 3600
+KEEP_SECONDS = 30 * DAY
+"""How long a cache keeps a layer that no job uses."""
+
+_UNCHECKED_HASH = (1).to_bytes(4, "little")
+
+
+class Layer(NamedTuple):
+    role: str
+    """The name of the folder in which tasks find it."""
+    digest: str
+    build: Callable[[Path], Path]
+    """Returns the zip file, given a scratch folder. Not called if the cluster has the layer already."""
+
+    @property
+    def name(self) -> str:
+        return f"{self.role}-{self.digest}.zip"
+
+
+def digest(*parts: str) -> str:
+    return hashlib.sha256(repr((sys.implementation.cache_tag, parts)).encode()).hexdigest()[:32]
+
+
+def files_layer(role: str, files: Mapping[str, Path]) -> Layer:
+    """Return a layer of local files, given by their paths in it."""
+
+    def content(path: Path) -> str:
+        with open(path, "rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+
+    name = digest(*(f"{name} {content(path)}" for name, path in sorted(files.items())))
+    return Layer(role, name, lambda scratch: write_zip(files, scratch / f"{role}.zip"))
+
+
+def kept_layer(role: str, name: str, files: Callable[[Path], Mapping[str, Path]]) -> Layer:
+    """Return a layer that is slow to build, and so stays in the user's cache for other clusters."""
+
+    def build(scratch: Path) -> Path:
+        kept = cache_folder("layers") / f"{role}-{name}.zip"
+        if not kept.exists():
+            partial = kept.with_suffix(f".{os.urandom(8).hex()}")
+            try:
+                write_zip(files(scratch), partial).replace(kept)
+            finally:
+                partial.unlink(missing_ok=True)
+        kept.touch()
+        for other in kept.parent.iterdir():
+            with contextlib.suppress(FileNotFoundError):
+                if time.time() - other.stat().st_mtime > KEEP_SECONDS:
+                    other.unlink()
+        return kept
+
+    return Layer(role, name, build)
+
+
+def write_zip(files: Mapping[str, Path], target: Path) -> Path:
+    """Zip files with their bytecode, since tasks cannot write it and would each compile everything again."""
+    with zipfile.ZipFile(
+        target, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False
+    ) as layer:
+        for name, path in sorted(files.items()):
+            layer.write(path, name)
+            if name.endswith(".py") and (code := _bytecode(path.read_bytes(), name)):
+                cached = (
+                    Path(name).parent / f"__pycache__/{Path(name).stem}.{sys.implementation.cache_tag}.pyc"
+                )
+                layer.writestr(str(cached), code)
+    return target
+
+
+def _bytecode(source: bytes, name: str) -> bytes | None:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            code = compile(source, name, "exec", dont_inherit=True, optimize=0)
+    except (SyntaxError, ValueError):
+        return None
+    # Unpacking changes a file's time, so the usual check against it would fail.
+    header = importlib.util.MAGIC_NUMBER + _UNCHECKED_HASH + importlib.util.source_hash(source)
+    return header + marshal.dumps(code)

@@ -1,0 +1,132 @@
+"""Layers of installed packages: the client's own files, or the same versions' wheels for other nodes."""
+
+import functools
+import importlib.metadata
+import platform
+import re
+import subprocess
+import sys
+from collections.abc import Iterable
+from importlib.metadata import Distribution
+from pathlib import Path
+from typing import NamedTuple
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from mloop.base.errors import Refused
+from mloop.shipping.layers import Layer, digest, kept_layer
+
+# Only the client shows progress, and its own packing needs these.
+_CLIENT_ONLY = {"rich", "packaging", "pip"}
+# YARN sets each unpacked file's mode with a process of its own unless Hadoop's native library is there.
+_UNUSED = re.compile(r"(numpy|pyarrow)/(.*/)?(tests|include|includes|src)/|.*\.(pyi|pyc|pxd|pxi|pyx)$|\.\./")
+_OLDEST_GLIBC = 5
+
+
+class Platform(NamedTuple):
+    """The nodes' processor, and the wheels to fetch for them if the client's own files will not do."""
+
+    machine: str
+    tags: tuple[str, ...]
+    is_local: bool
+
+    @staticmethod
+    def named(name: str | None) -> "Platform":
+        """Take a processor (`aarch64`) or a wheel tag (`manylinux_2_17_x86_64`). None is the client's own."""
+        is_local = name is None and sys.platform == "linux"
+        name = name or (platform.machine() if is_local else "x86_64")
+        match = re.fullmatch(r"(?:manylinux_2_(\d\d)_)?(x86_64|aarch64|ppc64le|s390x)", name)
+        if not match:
+            raise Refused(
+                f"unknown platform {name!r}: use x86_64, aarch64 or a tag like manylinux_2_28_x86_64"
+            )
+        glibc, machine = int(match[1] or 28), match[2]
+        tags = [f"manylinux_2_{minor}_{machine}" for minor in range(glibc, _OLDEST_GLIBC - 1, -1)]
+        return Platform(machine, (*tags, f"manylinux2014_{machine}"), is_local)
+
+
+def package_layers(modules: Iterable[str], nodes: Platform, extra: str) -> list[Layer]:
+    """Return a layer of what MLoop needs and, if these top-level modules need more, a second one."""
+    runtime = _runtime(extra)
+    known = {Path(file).parts[0].removesuffix(".py") for file in _records(runtime.values())}
+    packages: dict[str, Distribution] = {}
+    if modules := set(modules) - known:
+        owners = importlib.metadata.packages_distributions()
+        packages = _closure(Requirement(name) for module in modules for name in owners.get(module, ()))
+    packages = {name: found for name, found in packages.items() if name not in {*runtime, "mloop-mapreduce"}}
+    groups = {"runtime": runtime, "packages": packages}
+    return [_layer(role, group, nodes) for role, group in groups.items() if group]
+
+
+@functools.cache
+def _runtime(extra: str) -> dict[str, Distribution]:
+    return _closure([Requirement(f"mloop-mapreduce[{extra}]")], {*_CLIENT_ONLY}, but="mloop-mapreduce")
+
+
+def _closure(
+    requirements: Iterable[Requirement], skip: Iterable[str] = (), but: str = ""
+) -> dict[str, Distribution]:
+    found: dict[str, Distribution] = {}
+    seen: set[tuple[str, str]] = set()
+    pending = list(requirements)
+    while pending:
+        requirement = pending.pop()
+        name = canonicalize_name(requirement.name)
+        if name in skip:
+            continue
+        try:
+            found[name] = importlib.metadata.distribution(name)
+        except importlib.metadata.PackageNotFoundError:
+            continue  # The job runs here without it.
+        for extra in {"", *requirement.extras}:
+            if (name, extra) not in seen:
+                seen.add((name, extra))
+                needs = map(Requirement, found[name].requires or ())
+                pending += [
+                    need for need in needs if not need.marker or need.marker.evaluate({"extra": extra})
+                ]
+    found.pop(but, None)
+    return dict(sorted(found.items()))
+
+
+def _records(distributions: Iterable[Distribution]) -> list[str]:
+    """Return the lines that list each installed file with its hash."""
+    return [line for found in distributions for line in (found.read_text("RECORD") or "").splitlines()]
+
+
+def _is_portable(found: Distribution) -> bool:
+    """Conda and system packages link to libraries outside their own files, and wheels do not."""
+    installer = (found.read_text("INSTALLER") or "").strip()
+    return found.read_text("RECORD") is not None and installer not in ("conda", "debian", "rpm")
+
+
+def _is_pure(found: Distribution) -> bool:
+    return bool(re.search(r"^Tag: .*-none-any$", found.read_text("WHEEL") or "", re.MULTILINE))
+
+
+def _layer(role: str, group: dict[str, Distribution], nodes: Platform) -> Layer:
+    copied = [
+        found for found in group.values() if _is_portable(found) and (nodes.is_local or _is_pure(found))
+    ]
+    fetched = [f"{name}=={found.version}" for name, found in group.items() if found not in copied]
+
+    def files(scratch: Path) -> dict[str, Path]:
+        paths = {str(file): Path(str(file.locate())) for found in copied for file in found.files or ()}
+        if fetched:
+            folder = _install(fetched, nodes, scratch / role)
+            paths |= {str(path.relative_to(folder)): path for path in folder.rglob("*")}
+        return {name: path for name, path in paths.items() if not _UNUSED.match(name) and path.is_file()}
+
+    # Scripts are left out, and their hashes differ from one environment to the next.
+    records = [line for line in _records(copied) if not _UNUSED.match(line.partition(",")[0])]
+    return kept_layer(role, digest(*records, *fetched, *(nodes.tags if fetched else ())), files)
+
+
+def _install(requirements: list[str], nodes: Platform, folder: Path) -> Path:
+    command = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--no-compile"]
+    command += ["--only-binary=:all:", f"--target={folder}", *(f"--platform={tag}" for tag in nodes.tags)]
+    pip = subprocess.run([*command, *requirements], capture_output=True, text=True)
+    if pip.returncode:
+        raise Refused(f"pip could not fetch the job's packages for {nodes.tags[0]}:\n{pip.stderr.strip()}")
+    return folder

@@ -1,0 +1,1 @@
+"""What MLoop does besides running a job: check, doctor, cluster and build."""

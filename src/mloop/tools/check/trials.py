@@ -1,0 +1,188 @@
+"""Checking one job. Each trial changes one thing from those that passed, so a difference names its cause."""
+
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import chain
+from typing import NamedTuple
+
+from mloop.base.errors import JobFailed, Refused, TaskError
+from mloop.base.options import Options
+from mloop.core.history import add_up
+from mloop.core.identity import IdentityReducer
+from mloop.driver.inputs import InputFiles
+from mloop.driver.outcome import Outcome
+from mloop.driver.request import Input, Request
+from mloop.driver.run import Driver
+from mloop.driver.session import Session
+from mloop.engines.registry import engine_for
+from mloop.tools.check.combining import Combining, Prepared
+from mloop.tools.check.compare import ByKey, Difference, by_key, first_difference
+from mloop.tools.check.sample import OneTask, Sample, Windows
+from mloop.watching.units import plural
+
+_SPLITS = (2, 5, 12)
+_REDUCERS = 3
+
+_RANDOM = (
+    "The job is not deterministic: the same records gave another result. Look for random numbers without a "
+    "seed, the time, or addresses of objects."
+)
+_READER = (
+    "The reader finds other records when a file is split. It must yield exactly those that start within "
+    "its range."
+)
+_MAP_STATE = (
+    "The result depends on where the splits fall. The mapper keeps state between records, such as a count, "
+    "the previous line or a header, and each task starts without it."
+)
+_REDUCE_STATE = (
+    "The result depends on the number of reducers, which by default grows with the input. The reducer keeps "
+    "state between keys; if it must see them all, give the job one reducer."
+)
+_COMBINER = (
+    "The combiner changes the result. It may run any number of times on any part of a key's values, so it "
+    "must yield what both it and the reducer can take in their place. For a mean, pass on (sum, count)."
+)
+
+
+class Run(NamedTuple):
+    records: ByKey
+    counters: dict[str, int]
+
+
+class Trial(NamedTuple):
+    name: str
+    cause: str
+    """What it means if this is the first trial to differ."""
+    run: Callable[[], Run]
+    ordered: bool = True
+
+
+class Verdict(NamedTuple):
+    trial: Trial
+    difference: Difference | None = None
+    failure: str | None = None
+    counters: tuple[str, ...] = ()
+    """Those that came out differently, described."""
+
+    @property
+    def passed(self) -> bool:
+        if self.difference:
+            # Running the same thing twice does not even round differently.
+            return self.difference.rounding and self.trial.cause is not _RANDOM
+        return self.failure is None
+
+
+def _run_of(outputs: Sequence[Outcome], maps: Sequence[Outcome] = ()) -> Run:
+    pairs = chain.from_iterable(batch.pairs() for outcome in outputs for batch in outcome.batches())
+    return Run(by_key(pairs), add_up([outcome.history.counters for outcome in (*maps, *outputs)]))
+
+
+class JobCheck:
+    """Runs a job on a sample in the plainest way, as `baseline`, and then in others."""
+
+    def __init__(self, request: Request, sample_size: int, session: Session) -> None:
+        self._session = session
+        self._combiner = request.combiner
+        # Ranges of keys in order give what one reducer does.
+        self._reducers = None if request.total_order else request.options.reducers
+        options = replace(request.options, engine="local", reducers=self._reducers or 1)
+        self._inputs = InputFiles(request.inputs, session, {})
+        engine = engine_for(options)
+        self._scratch = engine.scratch()
+        self._inputs.place(engine, self._scratch)
+        try:
+            self.sample = Sample(request.inputs, self._inputs, sample_size)
+        except (TaskError, OSError) as error:
+            raise Refused(f"{getattr(error, 'place', None) or 'cannot read an input'}: {error}") from None
+        request = replace(
+            request,
+            inputs=[replace(given, origin=[]) for given in request.inputs],
+            options=options,
+            combiner=None,
+            total_order=False,
+            keep_pairs=True,
+        )
+        self.baseline = self._on(self.sample.windows, request)
+        self.sample.count(self.baseline.history.statistics)
+        self._request = replace(request, output=None)
+
+    def _on(self, task: Windows, request: Request) -> Outcome:
+        job = Driver(request, self._session, threading.Event())
+        job.inputs = OneTask(self._inputs, task, self._session)
+        return job.run()
+
+    def _map(self, tasks: Sequence[Windows]) -> list[Outcome]:
+        # A job for each task, as a worker would carry a job's global variables from one task to the next.
+        return [self._on(task, replace(self._request, shuffles=False, reducer=None)) for task in tasks]
+
+    def _reduce(
+        self, maps: Sequence[Outcome], times: Sequence[int] = (0,), reducers: int | None = None
+    ) -> Run:
+        """The map tasks take turns through `times`, which says how often each one's output is combined."""
+        request = self._request
+        if not request.shuffles:
+            return _run_of(maps)
+        reducer = request.reducer or IdentityReducer()
+        stages = [Combining(reducer, self._combiner, request.value_order, count) for count in times]
+        request = replace(
+            request,
+            inputs=[
+                Input(outcome, None, stages[number % len(stages)], Options(), by_part=True)
+                for number, outcome in enumerate(maps)
+            ],
+            reducer=Prepared(reducer),
+            options=replace(request.options, reducers=reducers or request.options.reducers),
+        )
+        return _run_of([Driver(request, self._session, threading.Event()).run()], maps)
+
+    def _trials(self) -> Iterator[Trial]:
+        mapped: dict[int, list[Outcome]] = {}
+
+        def split(count: int) -> Run:
+            mapped[count] = self._map(self.sample.cut(count))
+            return self._reduce(mapped[count])
+
+        yield Trial("a second run", _RANDOM, partial(split, 1))
+        if ranges := self.sample.cut_by_reader():
+            yield Trial("files read in pieces", _READER, lambda: self._reduce(self._map([ranges])))
+        for count in sorted({min(count, self.sample.records) for count in _SPLITS} - {1}):
+            yield Trial(plural(count, "split"), _MAP_STATE, partial(split, count))
+        if not self._request.shuffles:
+            return
+        if self._reducers is None:
+            several = partial(self._reduce, mapped[1], reducers=_REDUCERS)
+            yield Trial(plural(_REDUCERS, "reducer"), _REDUCE_STATE, several, ordered=False)
+        if self._combiner:
+            most = max(mapped)
+            for how, times, counts in (
+                ("once", (1,), set(mapped)),
+                ("twice", (2,), {1, most}),
+                ("in some", (0, 1), {most} - {1}),
+            ):
+                for count in sorted(counts):
+                    name = f"{plural(count, 'split')}, combined {how}"
+                    yield Trial(name, _COMBINER, partial(self._reduce, mapped[count], times))
+
+    def verdicts(self) -> Iterator[Verdict]:
+        """Yield each trial's verdict, up to the first that does not pass. The sample must not be empty."""
+        expected = _run_of([self.baseline])
+        for trial in self._trials():
+            try:
+                records, counters = trial.run()
+            except JobFailed as failure:
+                verdict = Verdict(trial, failure=str(failure))
+            else:
+                changed = tuple(
+                    f"counter {name!r} is {counters.get(name, 0):,}, not {expected.counters.get(name, 0):,}"
+                    for name in sorted(expected.counters.keys() | counters.keys())
+                    if counters.get(name, 0) != expected.counters.get(name, 0)
+                )
+                verdict = Verdict(
+                    trial, first_difference(expected.records, records, trial.ordered), None, changed
+                )
+            yield verdict
+            if not verdict.passed:
+                return
