@@ -70,6 +70,14 @@ def _properties(given: Any) -> dict[str, str]:
     return {name: str(value) for name, value in assignments(given).items()}
 
 
+def _variables(given: Any) -> dict[str, str | None]:
+    """None stands for the variable's value in the driver."""
+    if isinstance(given, Mapping):
+        return {name: None if value is None else str(value) for name, value in given.items()}
+    pieces = (text.partition("=") for text in ([given] if isinstance(given, str) else given))
+    return {name: value if equals else None for name, equals, value in pieces}
+
+
 def _same(given: Any) -> Any:
     return given
 
@@ -84,6 +92,7 @@ def _option(
         "help": help,
         "parse": parse if metavar else bool,
         "short": short,
+        "repeats": isinstance(default, Mapping),
     }
     return field(default_factory=lambda: default, metadata=about)
 
@@ -112,12 +121,27 @@ class Options:
         "mlton or polyml (default: MLton if it is installed)",
         _choice("mlton", "polyml"),
     )
+    no_compile: bool = _option("where", False, None, "run Python functions in the interpreter only")
+    env: Mapping[str, str | None] = _option(
+        "where",
+        {},
+        "NAME[=VALUE]",
+        "an environment variable for the tasks (default: its value here)",
+        _variables,
+    )
 
     properties: Mapping[str, str] = _option(
         "hadoop", {}, "NAME=VALUE", "a Hadoop property", _properties, "-D"
     )
     queue: str | None = _option("hadoop", None, "NAME", "the YARN queue")
     node_python: str | None = _option("hadoop", None, "PATH", "the Python interpreter on the nodes")
+    node_environment: str | None = _option(
+        "hadoop",
+        None,
+        "ARCHIVE",
+        "a Python environment for the nodes, from conda-pack or venv-pack",
+        os.fspath,
+    )
     platform: str | None = _option("hadoop", None, "NAME", "the nodes' platform, if it is not this machine's")
     java_reader: str | None = _option("hadoop", None, "CLASS", "read with this InputFormat")
     java_writer: str | None = _option("hadoop", None, "CLASS", "write with this OutputFormat")
@@ -125,6 +149,10 @@ class Options:
     input_format: Any = _option(
         "input", None, "FORMAT", "text (default), keyvalue, jsonl, csv, parquet or whole", _same
     )
+    input_options: Mapping[str, Any] = _option(
+        "input", {}, "NAME=VALUE", "an option of the input format", assignments
+    )
+    limit: int | None = _option("input", None, "N", "read only the first N records, to try a job", _count(1))
     split_size: int | None = _option("input", None, "SIZE", "input for each map task", _size(1))
     split_records: int | None = _option("input", None, "N", "records for each map task", _count(1))
     encoding: str = _option("input", "utf-8", "NAME", "the encoding of text (default utf-8)")
@@ -139,10 +167,14 @@ class Options:
     attempts: int | None = _option(
         "job", None, "N", "tries for each task (default: 4 after a crash, 1 after an exception)", _count(1)
     )
+    backup_tasks: bool = _option("job", False, None, "start a second attempt at a task that is very slow")
     skip_bad_records: int = _option("job", 0, "N", "skip up to N input records that fail", _count(0))
 
     overwrite: bool = _option("output", False, None, "replace an earlier job's output, after success")
     output_format: Any = _option("output", None, "FORMAT", "text (default), jsonl, csv or parquet", _same)
+    output_options: Mapping[str, Any] = _option(
+        "output", {}, "NAME=VALUE", "an option of the output format", assignments
+    )
     separator: str | None = _option(
         "output", None, "TEXT", "what parts the fields (default: tab)", _character
     )
@@ -192,4 +224,4 @@ class Options:
 
 
 def flag(name: str) -> str:
-    return "-D" if name == "properties" else "--" + name.replace("_", "-")
+    return "-D" if name == "properties" else "--" + name.replace("_options", "_option").replace("_", "-")

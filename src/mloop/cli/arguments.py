@@ -23,7 +23,7 @@ def add_options(parser: argparse.ArgumentParser, wanted: Collection[str] | None 
         if about["metavar"]:
             how = {
                 "metavar": about["metavar"],
-                "action": "append" if option.name == "properties" else "store",
+                "action": "append" if about["repeats"] else "store",
             }
         groups[about["group"]].add_argument(*flags, dest=option.name, help=about["help"], **how)
     return groups

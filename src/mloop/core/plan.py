@@ -33,6 +33,8 @@ class Plan:
     retries: bool = True
     """A task that crashes is run again."""
     compress_blocks: bool = False
+    compiles: bool = False
+    """Tasks may run Python functions as native code."""
 
     @property
     def stage_files(self) -> list[str]:

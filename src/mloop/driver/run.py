@@ -46,6 +46,7 @@ def plan_for(request: Request, inputs: InputFiles, engine: Engine) -> Plan:
         skip_bad_records=options.skip_bad_records,
         retries=options.crash_attempts > 1,
         compress_blocks=engine.compress_blocks,
+        compiles=not options.no_compile and options.workers != 0,
     )
 
 
