@@ -62,6 +62,8 @@ def defaults(name: str, options: Options, site: Mapping[str, str], largest_split
         "mapreduce.client.output.filter": "FAILED",
         "mapreduce.map.maxattempts": attempts,
         "mapreduce.reduce.maxattempts": attempts,
+        "mapreduce.map.speculative": str(options.backup_tasks).lower(),
+        "mapreduce.reduce.speculative": str(options.backup_tasks).lower(),
     }
     for phase, heap_mb in (("map", _LEAST_HEAP_MB + sort_mb), ("reduce", _REDUCE_HEAP_MB)):
         settings |= _container(phase, heap_mb, options, site)
