@@ -11,19 +11,28 @@ if TYPE_CHECKING:
     from mloop.api.result import Result
     from mloop.base.errors import JobFailed, MLoopError, Refused
     from mloop.core.context import increment, task
+    from mloop.formats.options import Avro, Csv, Jsonl, KeyValue, Parquet, SequenceFile, Text, Whole
     from mloop.languages.python.aggregates import Count, Max, Mean, Min, Sum
 
 __all__ = [
+    "Avro",
     "Count",
+    "Csv",
     "Job",
     "JobFailed",
+    "Jsonl",
+    "KeyValue",
     "MLoopError",
     "Max",
     "Mean",
     "Min",
+    "Parquet",
     "Refused",
     "Result",
+    "SequenceFile",
     "Sum",
+    "Text",
+    "Whole",
     "batch",
     "fs",
     "increment",
@@ -40,6 +49,7 @@ _HOMES = {
     "api.loading": ("load",),
     "api.result": ("Result",),
     "core.context": ("increment", "task"),
+    "formats.options": ("Avro", "Csv", "Jsonl", "KeyValue", "Parquet", "SequenceFile", "Text", "Whole"),
     "base.errors": ("JobFailed", "MLoopError", "Refused"),
     "languages.python.aggregates": ("Count", "Max", "Mean", "Min", "Sum"),
 }

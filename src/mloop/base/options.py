@@ -147,7 +147,11 @@ class Options:
     java_writer: str | None = _option("hadoop", None, "CLASS", "write with this OutputFormat")
 
     input_format: Any = _option(
-        "input", None, "FORMAT", "text (default), keyvalue, jsonl, csv, parquet or whole", _same
+        "input",
+        None,
+        "FORMAT",
+        "text (default), keyvalue, jsonl, csv, parquet, avro, sequencefile or whole",
+        _same,
     )
     input_options: Mapping[str, Any] = _option(
         "input", {}, "NAME=VALUE", "an option of the input format", assignments
@@ -159,7 +163,9 @@ class Options:
     encoding_errors: str = _option(
         "input", "strict", "POLICY", "strict (default), replace, ignore or another of Python's policies"
     )
-    delimiter: str | None = _option("input", None, "CHAR", "what parts the fields of CSV input", _character)
+    delimiter: str | None = _option(
+        "input", None, "CHAR", "the character between the fields of CSV input", _character
+    )
 
     reducers: int | None = _option(
         "job", None, "N", "reduce tasks and part files (default: by input size)", _count(0, limits.REDUCERS)
