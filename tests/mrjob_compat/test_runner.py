@@ -158,8 +158,6 @@ def test_text_is_decoded_strictly_in_the_named_encoding(write, protocol):
         ("", {"steps": lambda self: [MRStep(mapper=self.mapper), JarStep("a.jar")]}, "step 2 .* JarStep"),
         ("", {"mapper": None, "reducer": None}, "no steps"),
         ("", {"INPUT_PROTOCOL": PickleProtocol}, "PickleProtocol cannot read"),
-        ("", {"HADOOP_OUTPUT_FORMAT": "nicknack.MultipleValueOutputFormat"}, "HADOOP_OUTPUT_FORMAT"),
-        ("", {"LIBJARS": ["a.jar"]}, "LIBJARS"),
         ("", {"FILES": ["missing.txt"]}, "missing.txt"),
         ("", {"map_pairs": lambda self, pairs, step_num=0: pairs}, "map_pairs"),
         ("-D mapreduce.job.reduces=0", {}, "0 reduce tasks"),

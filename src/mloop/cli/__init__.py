@@ -16,6 +16,7 @@ from mloop.base.exits import guarded
 COMMANDS = {
     "run": "run a job or a workflow",
     "streaming": "run a Hadoop Streaming command line",
+    "mrjob": "run a program that was written for mrjob",
     "check": "test that a job's result does not depend on splits or combining",
     "build": "write one executable for stock `mapred pipes`",
     "cluster": "start and stop a Hadoop cluster on this machine",

@@ -25,7 +25,7 @@ from mloop.cli import arguments
 from mloop.compat.streaming.files import TaskFiles
 from mloop.compat.streaming.properties import Properties
 from mloop.driver.session import Session, entered
-from mloop.engines.registry import engine_for
+from mloop.engines.registry import engine_for, refuse_unused
 from mloop.fs import hadoop_site
 from mloop.fs.local import local_form
 from mloop.watching import watched
@@ -138,6 +138,7 @@ def run(args: argparse.Namespace) -> int:
     options = arguments.options_from(args)
     # First, so that a worker starts while the rest is imported, and so that only one MPI rank goes on.
     engine_for(options)
+    refuse_unused(options)
     from mloop.compat.streaming.job import CommandLine, Translation
 
     properties = _properties(args)

@@ -1,7 +1,7 @@
 """Engines by name. Each is imported when it is asked for."""
 
 from mloop.base.errors import Refused
-from mloop.base.options import Options
+from mloop.base.options import Options, flag
 from mloop.engines.base import Capabilities, Engine
 from mloop.engines.mpi.launcher import refuse_copies
 
@@ -37,3 +37,23 @@ def engine_for(options: Options) -> Engine:
     if (options.java_reader or options.java_writer) and not can.java_formats:
         raise Refused("--java-reader and --java-writer need --engine hadoop")
     return engine
+
+
+def unused(options: Options) -> list[str]:
+    """Return the flags of those options for clusters that are set and that the engine would not look at."""
+    can = capabilities(options.engine)
+    heeded = dict.fromkeys(options.only("hadoop"), can.ships_files) | {
+        "properties": can.properties,
+        "java_reader": can.java_formats,
+        "java_writer": can.java_formats,
+    }
+    return [
+        flag(name) for name, heeds in heeded.items() if getattr(options, name) not in (None, {}) and not heeds
+    ]
+
+
+def refuse_unused(options: Options) -> None:
+    if flags := unused(options):
+        raise Refused(
+            f"{flags[0]} does not apply to the {options.engine} engine; leave it out, or see --engine"
+        )

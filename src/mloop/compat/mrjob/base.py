@@ -11,11 +11,11 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 from operator import itemgetter
-from typing import Any, BinaryIO, ClassVar, Self
+from typing import Any, BinaryIO, ClassVar, Self, TextIO, cast
 
 from mloop.base.errors import TaskError
 from mloop.compat.mrjob import options
-from mloop.compat.mrjob.protocol import JSONProtocol, Pair, RawValueProtocol
+from mloop.compat.mrjob.protocol import JSONProtocol, Pair, RawValueProtocol, to_lines, to_unicode
 from mloop.compat.mrjob.step import PARTS, ROLES, MRStep, SparkStep
 from mloop.core import context
 
@@ -35,6 +35,40 @@ class _Parser(argparse.ArgumentParser):
         self.exit(2, f"{self.prog}: {message}; see --help\n")
 
 
+class _BytesToText(io.RawIOBase):
+    """Takes bytes for a stream that takes only text, as a notebook's do."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def write(self, data: Any) -> int:
+        self._stream.write(to_unicode(data))
+        return len(data)
+
+
+def _binary(stream: TextIO) -> BinaryIO:
+    return getattr(stream, "buffer", None) or cast(BinaryIO, _BytesToText(stream))
+
+
+def log_to_stream(
+    name: str | None = None,
+    stream: TextIO | None = None,
+    format: str | None = None,
+    level: int | str | None = None,
+    debug: bool = False,
+) -> None:
+    """Send what a logger logs to `stream`, by default stderr."""
+    logger, handler = logging.getLogger(name), logging.StreamHandler(stream)
+    handler.setFormatter(logging.Formatter(format))
+    for part in (logger, handler):
+        part.setLevel(level if level is not None else logging.DEBUG if debug else logging.INFO)
+    logger.addHandler(handler)
+
+
+def _undefined(self: BaseJob, *arguments: Any) -> Any:
+    raise NotImplementedError(f"{type(self).__name__} does not define this method")
+
+
 class BaseJob:
     """All of `MRJob` but running the whole job, so that runners and tasks can build on it."""
 
@@ -50,6 +84,11 @@ class BaseJob:
     DIRS: ClassVar[Sequence[str]] = []
     ARCHIVES: ClassVar[Sequence[str]] = []
     LIBJARS: ClassVar[Sequence[str]] = []
+
+    # A subclass that assigns one of these, as in `combiner = MRJob.combiner`, undoes its base class's.
+    mapper = mapper_init = mapper_final = mapper_cmd = mapper_pre_filter = mapper_raw = _undefined
+    combiner = combiner_init = combiner_final = combiner_cmd = combiner_pre_filter = _undefined
+    reducer = reducer_init = reducer_final = reducer_cmd = reducer_pre_filter = spark = _undefined
 
     def __init__(self, args: Sequence[str] | None = None) -> None:
         """`args` are the command line's arguments, by default this process's own."""
@@ -67,9 +106,14 @@ class BaseJob:
 
     def steps(self) -> list[Any]:
         """Return the `MRStep`s. By default there is one, of the methods that the class defines."""
-        if hasattr(type(self), "spark"):
+        methods = {name: getattr(self, name) for name in (*PARTS, "spark")}
+        parts = {
+            name: method
+            for name, method in methods.items()
+            if callable(method) and getattr(method, "__func__", None) is not _undefined
+        }
+        if "spark" in parts:
             return [SparkStep()]
-        parts = {name: method for name in PARTS if callable(method := getattr(self, name, None))}
         for name in parts:
             if name.endswith(("_cmd", "_pre_filter")):
                 parts[name] = parts[name]()
@@ -226,11 +270,11 @@ class BaseJob:
     def stdout(self) -> BinaryIO:
         if context.in_task():
             raise TaskError("a task cannot write its output to self.stdout; it must yield each record")
-        return self._sandboxed.get("stdout") or sys.stdout.buffer
+        return self._sandboxed.get("stdout") or _binary(sys.stdout)
 
     @property
     def stderr(self) -> BinaryIO:
-        return self._sandboxed.get("stderr") or sys.stderr.buffer
+        return self._sandboxed.get("stderr") or _binary(sys.stderr)
 
     def sandbox(
         self, stdin: BinaryIO | None = None, stdout: BinaryIO | None = None, stderr: BinaryIO | None = None
@@ -243,19 +287,14 @@ class BaseJob:
     @classmethod
     def set_up_logging(cls, quiet: bool = False, verbose: bool = False, stream: Any = None) -> None:
         """Send what the job's script logs to stderr or `stream`."""
-        logger = logging.getLogger("__main__")
-        logger.addHandler(logging.NullHandler() if quiet else logging.StreamHandler(stream))
-        logger.setLevel(logging.DEBUG if verbose else logging.INFO)
+        if quiet:
+            logging.getLogger("__main__").addHandler(logging.NullHandler())
+        else:
+            log_to_stream("__main__", stream, debug=verbose)
 
     def parse_output(self, chunks: Iterable[bytes]) -> Iterator[Pair]:
         """Yield the pairs in `runner.cat_output()`. As in mrjob, the protocol is given each line's LF too."""
-        read = self.output_protocol().read
-        rest = b""
-        for chunk in chunks:
-            *lines, rest = (rest + chunk).split(b"\n")
-            yield from (read(line + b"\n") for line in lines)
-        if rest:
-            yield read(rest)
+        return map(self.output_protocol().read, to_lines(chunks))
 
     # One part by itself, record by record, for tests and debugging. Runners work on batches instead.
 

@@ -19,10 +19,8 @@ _OWN = (
 _UNSUPPORTED = {
     "-c --conf-path": "mrjob.conf is not read, so give its options on the command line",
     "--setup": "send what tasks need with --files, --dirs, --archives and --py-files",
-    "--libjars": "MLoop runs no Java classes of a job's own",
     "--step-output-dir": "the output of earlier steps is scratch data",
     "--local-tmp-dir": "TMPDIR sets the folder for scratch files",
-    "--cleanup --cleanup-on-failure": "scratch files are always removed",
     "--python-bin --task-python-bin": "tasks use this Python, or --node-python on Hadoop",
     "--hadoop-args": "give properties with -D",
 }
@@ -75,6 +73,9 @@ def add_mrjob_options(parser: argparse.ArgumentParser) -> None:
     add("--py-files", help="zip files for the tasks to import from", **listing)
     add("-q", "--quiet", action="store_true", help="show no progress and no summary")
     add("-v", "--verbose", action="store_true", help="show each attempt, and all statistics")
+    add("--libjars", **{**listing, "help": argparse.SUPPRESS})
+    for name in ("--cleanup", "--cleanup-on-failure"):
+        add(name, help=argparse.SUPPRESS)
     add("--no-conf", action="store_true", help=argparse.SUPPRESS)
     add("--hadoop-streaming-jar", help=argparse.SUPPRESS)
     for flags in _UNSUPPORTED:
@@ -107,6 +108,10 @@ def run_options(given: argparse.Namespace, quiet: bool, warn: Callable[[str], No
         for name in flags.split():
             if getattr(given, f"unsupported {name}") is not None:
                 raise Refused(f"{name} is not supported: {advice}")
+    if "NONE" in (given.cleanup, given.cleanup_on_failure):
+        warn(
+            "--cleanup NONE keeps nothing, since MLoop always removes its scratch files; -o keeps the output"
+        )
     if given.hadoop_streaming_jar:
         warn("--hadoop-streaming-jar is not needed, since MLoop does not run jobs through that jar")
     return Options().updated(

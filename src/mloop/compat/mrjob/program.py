@@ -8,6 +8,7 @@ from contextlib import ExitStack, chdir, contextmanager
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from mloop.compat.mrjob.aliases import Aliases
 from mloop.compat.mrjob.base import BaseJob, ReadLine, WriteLine
 from mloop.compat.mrjob.script import Script
 from mloop.compat.mrjob.step import MRStep
@@ -35,6 +36,8 @@ def _set_variables(variables: Mapping[str, str | None]) -> None:
 
 @dataclass(frozen=True)
 class StepProgram:
+    aliases: Aliases | None
+    """First, so that a worker has them before it imports any of the job's modules."""
     job: Script | type[BaseJob]
     arguments: Sequence[str]
     step: int

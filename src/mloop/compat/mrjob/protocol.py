@@ -4,9 +4,32 @@ import ast
 import importlib
 import json
 import pickle
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import Any
 
 Pair = tuple[Any, Any]
+
+
+def to_unicode(text: str | bytes) -> str:
+    """Decode as mrjob's text protocols are documented to: as UTF-8 or, failing that, as Latin-1."""
+    if isinstance(text, str):
+        return text
+    try:
+        return str(text, "utf-8")
+    except UnicodeDecodeError:
+        return text.decode("latin-1")
+
+
+def to_lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    """Yield the lines in some chunks, each with its LF. An empty chunk ends a file, and so a line."""
+    rest = b""
+    for chunk in chain(chunks, [b""]):
+        *lines, rest = (rest + chunk).split(b"\n")
+        yield from (line + b"\n" for line in lines)
+        if rest and not chunk:
+            yield rest
+            rest = b""
 
 
 class _Encoding:
@@ -149,10 +172,10 @@ class BytesValueProtocol:
 
 
 class TextProtocol:
-    """Like `BytesProtocol`, as UTF-8 text."""
+    """Like `BytesProtocol`, as UTF-8 text. A line that is not UTF-8 is read as Latin-1."""
 
     def read(self, line: bytes) -> Pair:
-        key, tab, value = line.decode().partition("\t")
+        key, tab, value = to_unicode(line).partition("\t")
         return key, value if tab else None
 
     def write(self, key: Any, value: Any) -> bytes:
@@ -160,10 +183,10 @@ class TextProtocol:
 
 
 class TextValueProtocol:
-    """Like `BytesValueProtocol`, as UTF-8 text."""
+    """Like `BytesValueProtocol`, as UTF-8 text. A line that is not UTF-8 is read as Latin-1."""
 
     def read(self, line: bytes) -> Pair:
-        return None, line.decode()
+        return None, to_unicode(line)
 
     def write(self, key: Any, value: str) -> bytes:
         return value.encode()

@@ -15,7 +15,7 @@ from mloop.compat.mrjob.options import run_options
 from mloop.compat.mrjob.step import StepFailedException
 from mloop.compat.streaming.files import TaskFiles
 from mloop.driver.session import Session, entered
-from mloop.engines.registry import engine_for
+from mloop.engines.registry import engine_for, refuse_unused
 from mloop.fs.local import local_form
 from mloop.fs.scratch import Scratch
 from mloop.watching import watched
@@ -34,6 +34,7 @@ class Runner:
         self._session.options = run_options(job.options, not is_command, self._session.warn)
         # First, so that a worker starts while the rest is imported, and so that only one MPI rank goes on.
         engine_for(self._session.options)
+        refuse_unused(self._session.options)
         self._output: str | None = job.options.output_dir and local_form(job.options.output_dir)
         self._result: Result | None = None
         self._counters: list[dict[str, int]] = []
@@ -64,7 +65,7 @@ class Runner:
         with closing(TaskFiles()) as files, entered(session), watched(session):
             session.params = {FILE_NAMES: self._gather(files)}
             imports = [files.add(path) for path in job.options.py_files]
-            steps = translate(job, inputs, files.paths, imports, session, self._keeps_output)
+            steps = translate(job, inputs, files, imports, session, self._keeps_output)
             if self._output and len(steps) > 1:
                 # Or the output would be refused only after the earlier steps have run.
                 read = listing.locations(inputs, session.options)
@@ -125,6 +126,9 @@ class Runner:
                 if value == job.arg_parser.get_default(option) and not os.path.exists(path):
                     continue  # A default may name one of FILES.
                 names[path] = files.add(f"{path}#{len(names)}-{name}" if name in files else path)
+        script = job.mr_job_script() or ""
+        if os.path.isfile(script) and os.path.basename(script) not in files:
+            files.add(script)
         return names
 
     def _finished(self) -> Result:

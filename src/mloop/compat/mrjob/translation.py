@@ -1,12 +1,14 @@
 """An mrjob job's steps as `Job`s."""
 
 import json
+import re
 import shlex
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from mloop.api.job import Job
 from mloop.base.errors import Refused
+from mloop.compat.mrjob import aliases
 from mloop.compat.mrjob.base import BaseJob
 from mloop.compat.mrjob.encoders import Destination, ToOutput, ToShuffle
 from mloop.compat.mrjob.program import StepProgram
@@ -14,8 +16,9 @@ from mloop.compat.mrjob.protocol import Pickling
 from mloop.compat.mrjob.script import Script
 from mloop.compat.mrjob.stages import FileNames, StepMapper, StepReducer
 from mloop.compat.mrjob.step import ROLES, MRStep
+from mloop.compat.streaming.files import TaskFiles
 from mloop.compat.streaming.properties import Properties
-from mloop.compat.streaming.settings import Settings, hadoop_class
+from mloop.compat.streaming.settings import Settings
 from mloop.driver.session import Session
 from mloop.engines.registry import capabilities
 from mloop.formats.text_output import TextWriter
@@ -32,6 +35,7 @@ _ONE_PART_METHODS = (
     "run_combiner",
     "run_reducer",
 )
+_TEXT_FORMAT = re.compile(r"(org\.apache\.hadoop\.[\w.]+\.)?Text(In|Out)putFormat")
 _COMPARATOR = "mapreduce.job.output.key.comparator.class"
 # What SORT_VALUES means on Hadoop, and so what a job's own comparator options count their fields in.
 _VALUE_IN_KEY = {
@@ -60,18 +64,27 @@ def _check(job: BaseJob, steps: Sequence[Any]) -> None:
     for method in _ONE_PART_METHODS:
         if _overrides(job, method):
             raise Refused(f"{name} overrides {method}, which MLoop's tasks do not call")
-    if job.libjars():
-        raise Refused("LIBJARS is not supported: MLoop runs no Java classes of a job's own")
-    hadoop_class(job.hadoop_input_format() or "TextInputFormat", "HADOOP_INPUT_FORMAT", ["TextInputFormat"])
-    hadoop_class(
-        job.hadoop_output_format() or "TextOutputFormat", "HADOOP_OUTPUT_FORMAT", ["TextOutputFormat"]
-    )
     for protocol in (job.input_protocol(), getattr(job.pick_protocols(0, "mapper")[0], "__self__", None)):
         if isinstance(protocol, Pickling) and not steps[0]["mapper_raw"] and not steps[0]["mapper_cmd"]:
             raise Refused(
                 f"{type(protocol).__name__} cannot read a job's input, since a pickle can run any code. "
                 "It can be the INTERNAL_PROTOCOL of one job with several steps"
             )
+
+
+def _leave_out_java(job: BaseJob, session: Session) -> None:
+    """mrjob's local runners pass over what needs Java. On a cluster it would change the records."""
+    named = {
+        "LIBJARS": ", ".join([*job.libjars(), *job.options.libjars]),
+        "HADOOP_INPUT_FORMAT": job.hadoop_input_format(),
+        "HADOOP_OUTPUT_FORMAT": job.hadoop_output_format(),
+    }
+    for setting, value in named.items():
+        if not value or _TEXT_FORMAT.fullmatch(value.strip()):
+            continue
+        if not capabilities(session.options.engine).one_machine:
+            raise Refused(f"{setting} {value} is not supported: MLoop runs no Java classes of a job's own")
+        session.warn(f"{setting} {value} needs Java, so a local run leaves it out, as mrjob's does")
 
 
 def _command(step: MRStep, role: str) -> Command | None:
@@ -104,7 +117,7 @@ def _jobconf(job: BaseJob, step: MRStep) -> dict[str, str]:
 def translate(
     job: BaseJob,
     inputs: Sequence[str],
-    files: Sequence[str],
+    files: TaskFiles,
     imports: Sequence[str],
     session: Session,
     keeps_output: bool,
@@ -115,6 +128,7 @@ def translate(
     """
     steps = list(job.steps() or [])
     _check(job, steps)
+    _leave_out_java(job, session)
     has_commands = any(_command(step, role) for step in steps for role in ROLES)
     own_lines = not has_commands and not _overrides(job, "pick_protocols")
     for given in (step[f"{role}_cmd"] for step in steps for role in ROLES):
@@ -123,7 +137,7 @@ def translate(
     # As in mrjob, inline tasks use the class that is already loaded.
     stays = session.options.workers == 0
     source = type(job) if stays else Script.of(type(job)) or type(job)
-    directories = Directories(files, cached=capabilities(session.options.engine).ships_files)
+    directories = Directories(files.paths, cached=capabilities(session.options.engine).ships_files)
 
     def one(number: int, step: MRStep) -> tuple[Job, dict[str, Any]]:
         jobconf = _jobconf(job, step)
@@ -132,8 +146,17 @@ def translate(
         if sort_values and properties.text(_COMPARATOR):
             properties = Properties([*_VALUE_IN_KEY.items(), *jobconf.items()])
         settings = Settings(properties, session.warn)
-        environment = Environment(jobconf, job.options.cmdenv or {}, local="file://")
-        program = StepProgram(source, job._cl_args, number, environment, directories, [".", *imports], stays)
+        environment = Environment(jobconf, job.options.cmdenv or {}, "file://", files.cache)
+        program = StepProgram(
+            aliases.installed(),
+            source,
+            job._cl_args,
+            number,
+            environment,
+            directories,
+            [".", *imports],
+            stays,
+        )
         roles, is_last = step.roles(number), number == len(steps) - 1
         shuffles = "reducer" in roles or "combiner" in roles
         if shuffles and 0 in (settings.reducers, session.options.reducers):

@@ -11,20 +11,20 @@ from mloop.fs.local import local_form
 from mloop.fs.scratch import Scratch
 
 
-def _unpack(archive: str, name: str, folder: str) -> None:
+def unpack(archive: str, name: str, folder: str) -> None:
     import tarfile
     import zipfile
 
     try:
-        if name.lower().endswith((".zip", ".jar", ".egg", ".whl")):
+        if not tarfile.is_tarfile(archive):
             with zipfile.ZipFile(archive) as zipped:
-                os.mkdir(folder)
+                os.makedirs(folder, exist_ok=True)
                 for member in zipped.infolist():
                     # Hadoop lets tasks run any file of an archive.
                     os.chmod(zipped.extract(member, folder), 0o700)
         else:
             with tarfile.open(archive) as tarred:
-                os.mkdir(folder)
+                os.makedirs(folder, exist_ok=True)
                 # Not "data", which refuses the link to the interpreter that a packed environment has.
                 tarred.extractall(folder, filter="tar")
     except (tarfile.TarError, zipfile.BadZipFile, EOFError) as error:
@@ -38,10 +38,23 @@ class TaskFiles:
         self._scratch = Scratch()
         self.folder = self._scratch.path
         self._sources: dict[str, str] = {}
+        self._archives: set[str] = set()
 
     @property
     def paths(self) -> list[str]:
         return [os.path.join(self.folder, name) for name in self._sources]
+
+    @property
+    def cache(self) -> dict[str, dict[str, str]]:
+        """Where each of the "files" and of the "archives" came from, by its name in tasks."""
+        return {
+            kind: {
+                name: path
+                for name, path in sorted(self._sources.items())
+                if (name in self._archives) == packed
+            }
+            for kind, packed in (("files", False), ("archives", True))
+        }
 
     def __contains__(self, name: object) -> bool:
         return name in self._sources
@@ -65,6 +78,8 @@ class TaskFiles:
             raise Refused(
                 f"{other} and {source} would both be {name} in the tasks; rename one with PATH#NAME"
             )
+        if archive:
+            self._archives.add(name)
         return name
 
     def add_all(self, given: Iterable[str], *, archive: bool = False) -> None:
@@ -79,7 +94,7 @@ class TaskFiles:
             remote, source = source, os.path.join(self.folder, f".fetched-{len(self._sources)}")
             copy(remote, source)
         if archive:
-            _unpack(source, base, target)
+            unpack(source, base, target)
         else:
             os.symlink(source, target)
 

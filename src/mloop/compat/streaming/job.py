@@ -62,7 +62,7 @@ class Translation:
         settings = Settings(properties, warn)
         reducers = 0 if given.reducer == "NONE" else 1 if settings.reducers is None else settings.reducers
         name = settings.name or "streaming"
-        self._environment = Environment(self._known(name, reducers), given.variables, local="file:")
+        self._environment = Environment(self._known(name, reducers), given.variables, "file:", files.cache)
         strict = properties.flag("stream.non.zero.exit.is.failure", True)
         # A command that a signal kills has lost output, whatever the job thinks of exit statuses.
         self._harmless = range(1 if strict else 256)

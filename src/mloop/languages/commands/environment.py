@@ -12,13 +12,27 @@ from mloop.languages.commands.variables import variables
 
 
 class Environment:
-    """The variables that tell a task about its job. `local` is the prefix of a local file's URL."""
+    """The variables that tell a task about its job. `local` is the prefix of a local file's URL.
 
-    def __init__(self, properties: Mapping[str, object], given: Mapping[str, str], local: str) -> None:
+    `cache` has the sources of the "files" and of the "archives" in the task's directory, by name.
+    """
+
+    def __init__(
+        self,
+        properties: Mapping[str, object],
+        given: Mapping[str, str],
+        local: str,
+        cache: Mapping[str, Mapping[str, str]] = {},
+    ) -> None:
         self._job = f"{time.time_ns() // 1_000_000}_0001"
         known: dict[str, object] = {"mapreduce.job.id": f"job_{self._job}"}
         with suppress(KeyError, OSError):
             known["mapreduce.job.user.name"] = getpass.getuser()
+        for kind, sources in cache.items():
+            known[f"mapreduce.job.cache.{kind}"] = ",".join(
+                f"{path}#{name}" for name, path in sources.items()
+            )
+            known[f"mapreduce.job.cache.local.{kind}"] = ",".join(f"./{name}" for name in sources)
         self._variables = variables({**known, **properties})
         self._given = dict(given)
         self._local = local

@@ -11,6 +11,10 @@ NEW_NAMES = {
     "map.input.length": "mapreduce.map.input.length",
     "map.input.start": "mapreduce.map.input.start",
     "map.output.key.field.separator": "mapreduce.map.output.key.field.separator",
+    "mapred.cache.archives": "mapreduce.job.cache.archives",
+    "mapred.cache.files": "mapreduce.job.cache.files",
+    "mapred.cache.localArchives": "mapreduce.job.cache.local.archives",
+    "mapred.cache.localFiles": "mapreduce.job.cache.local.files",
     "mapred.compress.map.output": "mapreduce.map.output.compress",
     "mapred.input.dir": "mapreduce.input.fileinputformat.inputdir",
     "mapred.input.dir.recursive": "mapreduce.input.fileinputformat.input.dir.recursive",
@@ -45,14 +49,20 @@ NEW_NAMES = {
     "mapred.text.key.partitioner.options": "mapreduce.partition.keypartitioner.options",
     "mapred.textoutputformat.separator": "mapreduce.output.textoutputformat.separator",
     "mapred.tip.id": "mapreduce.task.id",
+    "mapred.work.output.dir": "mapreduce.task.output.dir",
     "user.name": "mapreduce.job.user.name",
 }
 _OTHER_NAME = NEW_NAMES | {new: old for old, new in NEW_NAMES.items()}
 
 
+def property_names(name: str) -> list[str]:
+    """Return a property's name, and then its other name if it has one."""
+    return [known for known in (name, _OTHER_NAME.get(name)) if known]
+
+
 def variable_names(name: str) -> list[str]:
     """Return the environment variables that hold a property, the one for its own name first."""
-    return [re.sub(r"[^A-Za-z0-9]", "_", known) for known in (name, _OTHER_NAME.get(name)) if known]
+    return [re.sub(r"[^A-Za-z0-9]", "_", known) for known in property_names(name)]
 
 
 def variables(properties: Mapping[str, object]) -> dict[str, str]:
