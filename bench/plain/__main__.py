@@ -1,0 +1,5 @@
+import sys
+
+from bench.plain.cli import main
+
+sys.exit(main())
