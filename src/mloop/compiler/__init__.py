@@ -1,0 +1,1 @@
+"""Users' plain Python functions as native code."""

@@ -1,0 +1,45 @@
+"""From LLVM's text to machine code in this process, by way of the user's cache. Slow to import."""
+
+import threading
+from functools import cache, lru_cache
+from typing import Any
+
+import llvmlite.binding as binding
+
+from mloop.native.cache import cached
+
+# LLVM's global context is not for several threads at once.
+_LOCK = threading.Lock()
+
+
+@cache
+def _processor() -> tuple[str, str]:
+    binding.initialize_native_target()
+    binding.initialize_native_asmprinter()
+    return binding.get_host_cpu_name(), binding.get_host_cpu_features().flatten()
+
+
+def _machine() -> Any:
+    name, features = _processor()
+    target = binding.Target.from_triple(binding.get_process_triple())
+    return target.create_target_machine(name, features, opt=1, reloc="pic", codemodel="small", jit=True)
+
+
+def _compile(text: str) -> bytes:
+    machine, module = _machine(), binding.parse_assembly(text)
+    module.triple, module.data_layout = machine.triple, str(machine.target_data)
+    module.verify()
+    builder = binding.create_pass_builder(machine, binding.create_pipeline_tuning_options(1))
+    builder.getModulePassManager().run(module, builder)
+    return bytes(machine.emit_object(module))
+
+
+@lru_cache(32)
+def load(text: str) -> Any:
+    """Return an engine that has the module's code for as long as it is kept."""
+    with _LOCK:
+        code = cached(f"{binding.llvm_version_info} {_processor()} {text}", lambda: _compile(text))
+        engine = binding.create_mcjit_compiler(binding.parse_assembly(""), _machine())
+        engine.add_object_file(binding.ObjectFileRef.from_data(code))
+        engine.finalize_object()
+        return engine
