@@ -17,7 +17,7 @@ from mloop.compat.mrjob import decoders, json_columns
 from mloop.compat.mrjob.base import ReadLine
 from mloop.compat.mrjob.encoders import Destination, Encoder, ToOutput, ToShuffle, belongs_to, shuffled_lines
 from mloop.compat.mrjob.program import StepProgram, Visit
-from mloop.compat.mrjob.protocol import JSONProtocol, JSONValueProtocol, Pair, TextProtocol, TextValueProtocol
+from mloop.compat.mrjob.protocol import JSONProtocol, JSONValueProtocol, Pair, TextValueProtocol
 from mloop.compat.mrjob.step import MRStep
 from mloop.core import columns, context, grouping, keys
 from mloop.core.batch import Batch, Groups
@@ -75,6 +75,11 @@ def _content(records: Records) -> bytes:
     return (
         records.content if records.encoding == Encoding() else records.text().encode(errors="surrogatepass")
     )
+
+
+def _has_latin_1(records: TextRecords) -> bool:
+    """Say whether some lines are left to the text protocols, which read what is not UTF-8 as Latin-1."""
+    return records.encoding == Encoding() and not records.encoding.is_utf8(records.content)
 
 
 class FileNames(Reader):
@@ -152,14 +157,14 @@ class StepMapper(_Part, Mapper):
         if step["mapper_raw"]:
             given = _Arguments([self._local_copy()])
             return given, starmap(step["mapper_raw"], given)
-        if belongs_to(read, TextValueProtocol):
+        if belongs_to(read, TextValueProtocol) and not _has_latin_1(records):
             given = _Arguments(records.lines())
             return given, map(mapper, repeat(None), given)
         if self.reads_own_lines and belongs_to(read, JSONProtocol):
             found, values = map(json_columns.decode, Cut().apply(records.content))
             given = _Arguments(found)
             return given, map(mapper, given, values)
-        if any(belongs_to(read, protocol) for protocol in (TextProtocol, JSONProtocol, JSONValueProtocol)):
+        if any(belongs_to(read, protocol) for protocol in (JSONProtocol, JSONValueProtocol)):
             records.text()  # For its error, which names the byte and the remedy.
         given = _Arguments(_content(records).split(b"\n")[:-1])
         return given, starmap(mapper, map(read, given))
