@@ -1,4 +1,4 @@
-"""What a native routine can use besides operators and other routines. None of it can be called from Python."""
+"""What a native routine can use besides operators and other routines. Python cannot call any of it."""
 
 from collections.abc import Callable
 from functools import cached_property
