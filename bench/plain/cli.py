@@ -15,8 +15,6 @@ from bench.plain.jobs import CONTENDERS, JOBS, Run
 from bench.programs import Setup
 from mloop.base.folders import cache_folder
 
-_SAME_BYTES = ("mloop", "no-compile", "release")
-
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
@@ -44,12 +42,11 @@ class _Checker:
 
     def __init__(self) -> None:
         self._first: tuple[str, list[agreement.Row]] | None = None
-        self._digests: dict[str, str] = {}
+        self._checked: set[str] = set()
 
     def check(self, contender: str, output: Path) -> None:
         digest = outputs.digest(outputs.read_lines(output.glob("part-*")))
-        family = "mloop" if contender in _SAME_BYTES else contender
-        if self._digests.get(family) == digest:
+        if digest in self._checked:
             return
         rows = agreement.read_rows(output, all_json=contender.endswith("mrjob"))
         if not rows:
@@ -57,7 +54,7 @@ class _Checker:
         self._first = self._first or (contender, rows)
         if found := agreement.difference(rows, self._first[1]):
             raise BenchError(f"its output differs from that of {self._first[0]}: {found}")
-        self._digests[family] = digest
+        self._checked.add(digest)
 
 
 def _time(run: Run, release: Path | None, checker: _Checker) -> float:
