@@ -104,10 +104,18 @@ def test_reduces_go_largest_first_and_read_maps_in_input_order(job):
 
 def test_a_backup_beats_a_straggler_which_is_stopped(job, monkeypatch):
     monkeypatch.setattr(scheduler, "_STRAGGLER_SECONDS", 0.05)
-    job.run(lambda given: HANG if given[:2] == (0, 0) else None)
+    job.run(lambda given: HANG if given[:2] == (0, 0) else None, backup_tasks=True)
     attempts = [(record.outcome, record.backup) for record in job.history.attempts if record.index == 0]
     assert attempts == [("stopped", False), ("succeeded", True)]
     assert job.files()["part-0"] == "attempt 1"
+
+
+def test_a_straggler_gets_no_backup_by_default(job, monkeypatch):
+    monkeypatch.setattr(scheduler, "_STRAGGLER_SECONDS", 0.01)
+    threading.Timer(0.7, job.cancelled.set).start()
+    with pytest.raises(JobFailed, match="cancelled"):
+        job.run(lambda given: HANG if given.task == 0 else None)
+    assert [given.number for given in job.started] == [0, 0, 0]
 
 
 def test_cancelling_stops_the_running_attempts(job):

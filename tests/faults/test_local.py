@@ -5,6 +5,7 @@ import os
 import random
 import signal
 import subprocess
+import sys
 import threading
 import time
 from collections import Counter
@@ -24,6 +25,13 @@ def wait_for(condition):
         time.sleep(0.01)
 
 
+def has_ended(pid):
+    try:
+        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
 def outcomes(result):
     return Counter(attempt.outcome for attempt in result.outcome.history.attempts)
 
@@ -41,6 +49,48 @@ def test_a_crash_is_retried_and_only_lost_work_is_redone(fault):
     result = mloop.Job(mapper, mloop.Sum).run(mloop.items(range(4)))
     assert (list(result), result.counters) == ([("sum", 6)], {"items": 4})
     assert outcomes(result) == {"succeeded": 5, "crashed": 2}
+
+
+@pytest.mark.parametrize("leaves_the_group", [False, True])
+def test_a_crash_is_noticed_although_the_worker_has_forked(leaves_the_group):
+    def mapper(index, item):
+        if mloop.task().attempt == 0:
+            if (child := os.fork()) == 0:
+                time.sleep(600)
+                os._exit(0)
+            if leaves_the_group:
+                os.setpgid(child, child)
+            Path("child").write_text(str(child))
+            os.kill(os.getpid(), signal.SIGKILL)
+        yield item, 1
+
+    assert list(mloop.Job(mapper).run(mloop.items(["a"]))) == [("a", 1)]
+    child = int(Path("child").read_text())
+    if leaves_the_group:
+        os.kill(child, signal.SIGKILL)
+    wait_for(lambda: has_ended(child))
+
+
+def test_workers_end_with_a_driver_that_has_forked(write):
+    write(
+        "driver.py",
+        """
+        import os, signal, time, mloop
+        [(worker, _)] = mloop.Job(lambda *_: [(os.getpid(), 0)]).run(mloop.items([0]))
+        if (child := os.fork()) == 0:
+            time.sleep(600)
+            os._exit(0)
+        with open("pids", "w") as file:
+            print(worker, child, file=file)
+        os.kill(os.getpid(), signal.SIGKILL)
+        """,
+    )
+    subprocess.run([sys.executable, "driver.py"], env=os.environ | {"TMPDIR": os.getcwd()})
+    worker, child = map(int, Path("pids").read_text().split())
+    try:
+        wait_for(lambda: has_ended(worker))
+    finally:
+        os.kill(child, signal.SIGKILL)
 
 
 def test_retries_are_limited():
@@ -74,7 +124,7 @@ def test_a_straggler_is_backed_up_and_the_first_to_finish_wins(stalls_in):
             if (where, mloop.task().partition, mloop.task().attempt) == (stalls_in, 1, 0):
                 time.sleep(3600)
 
-    result = mloop.Job(Mapper).run(mloop.items(range(4)), "out", workers=2)
+    result = mloop.Job(Mapper).run(mloop.items(range(4)), "out", workers=2, backup_tasks=True)
     assert output_lines("out") == ["0\t0", "1\t1", "2\t0", "3\t0"]
     assert (result.counters, outcomes(result)) == ({"items": 4}, {"succeeded": 4, "stopped": 1})
 

@@ -1,7 +1,7 @@
 """The scheduling loop of the engines that have no scheduler of their own.
 
-Maps run, then reduces; a task goes to whichever slot is free. A crashed attempt is retried, a straggler gets
-a backup on an idle slot, and the first attempt to succeed is committed.
+Maps run, then reduces; a task goes to whichever slot is free. A crashed attempt is retried. With
+`--backup-tasks` a straggler gets a backup on an idle slot, and the first attempt to succeed is committed.
 """
 
 import queue
@@ -46,6 +46,7 @@ class Scheduler:
         self._submission = submission
         self._history = submission.history
         self._retries = Retries(options, submission.history)
+        self._backs_up = options.backup_tasks
         self._pool = pool
         self._limit = limit
         self._events: queue.SimpleQueue[tuple[_Running, Progress | Success | Failure] | None]
@@ -173,6 +174,8 @@ class Scheduler:
 
     def _straggler(self, durations: list[float], started: Counter[int]) -> int | None:
         """Return a task that deserves a backup."""
+        if not self._backs_up:
+            return None
         now, typical = time.time(), None
         for running in self._running:
             record, age = running.record, now - running.record.started

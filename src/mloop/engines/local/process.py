@@ -4,10 +4,13 @@ import atexit
 import os
 import pickle
 import signal
+import socket
 import subprocess
 import sys
 import threading
+import weakref
 from contextlib import suppress
+from io import FileIO
 
 from mloop.base.processes import describe_exit
 from mloop.core.failures import Failure
@@ -21,16 +24,33 @@ _BOOT = (
     "from mloop.engines.local.worker import main; main(*descriptors)"
 )
 
+_lifelines: weakref.WeakSet[FileIO] = weakref.WeakSet()
+
+
+def _drop_lifelines() -> None:
+    """A fork of the driver would keep the workers alive after the driver's death."""
+    for lifeline in _lifelines:
+        lifeline.close()
+
+
+os.register_at_fork(after_in_child=_drop_lifelines)
+
 
 class _Worker:
     """A fresh interpreter, never a fork: the driver may have threads, and has its own hash seed."""
 
     def __init__(self) -> None:
-        (requests, to_worker), (from_worker, answers), (lifeline, held) = os.pipe(), os.pipe(), os.pipe()
-        theirs = (requests, answers, lifeline)
-        self.requests = open(to_worker, "wb")  # noqa: SIM115
-        self.answers = open(from_worker, "rb")  # noqa: SIM115
-        self._lifeline = open(held, "wb")  # noqa: SIM115
+        # Sockets, because this end can shut them while a process that the worker has forked holds the other.
+        (requests, to_worker), (answers, from_worker) = socket.socketpair(), socket.socketpair()
+        self._sockets = (to_worker, from_worker)
+        for end in (requests, answers, *self._sockets):
+            end.setblocking(True)  # The program may have set a default timeout.
+        lifeline, held = os.pipe()
+        theirs = (requests.detach(), answers.detach(), lifeline)
+        self.requests = open(to_worker.fileno(), "wb", closefd=False)  # noqa: SIM115
+        self.answers = open(from_worker.fileno(), "rb", closefd=False)  # noqa: SIM115
+        self._lifeline = open(held, "wb", buffering=0)  # noqa: SIM115
+        _lifelines.add(self._lifeline)
         self.token = ""
         try:
             self.process = subprocess.Popen(
@@ -45,20 +65,33 @@ class _Worker:
         finally:
             for descriptor in theirs:
                 os.close(descriptor)
+        self._watcher = threading.Thread(target=self._watch, name="mloop worker", daemon=True)
+        self._watcher.start()
+
+    def _watch(self) -> None:
+        """When the process ends, end its children, and wake whoever waits to read from it or write to it."""
+        self.process.wait()
+        self._kill_group()
+        for end in self._sockets:
+            with suppress(OSError):
+                end.shutdown(socket.SHUT_RDWR)
+
+    def _kill_group(self) -> None:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(self.process.pid, signal.SIGKILL)
 
     def kill(self) -> None:
         if self.process.returncode is None:
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(self.process.pid, signal.SIGKILL)
+            self._kill_group()
 
     def bury(self) -> int:
         """End the process and its children, and return its status."""
         self.kill()
-        status = self.process.wait()
-        for pipe in (self.requests, self.answers, self._lifeline):
+        self._watcher.join()
+        for channel in (self.requests, self.answers, self._lifeline, *self._sockets):
             with suppress(OSError):
-                pipe.close()
-        return status
+                channel.close()
+        return self.process.returncode
 
 
 class ProcessSlot:
@@ -114,7 +147,7 @@ class ProcessSlot:
             worker.requests.flush()
             while isinstance(message := pickle.load(worker.answers), Progress):
                 notify(message)
-        except (EOFError, BrokenPipeError, pickle.UnpicklingError):
+        except (EOFError, ConnectionError, pickle.UnpicklingError):
             with self._lock:
                 self._worker = None
             return Failure(f"its worker {describe_exit(worker.bury())}", crashed=True)
