@@ -1,10 +1,9 @@
 """Private folders that last no longer than the process, even if it is killed.
 
-Each process locks one folder in the temporary directory, and notes there the scratch folders that it makes
-elsewhere. Whoever finds such a folder unlocked clears it and what its notes name.
+Each process claims one folder in the temporary directory, and notes there the scratch folders that it makes
+elsewhere. Whoever can prove that such a folder's holder is gone clears it and what its notes name.
 """
 
-import fcntl
 import os
 import secrets
 import tempfile
@@ -16,8 +15,9 @@ from pathlib import Path
 
 from mloop import fs
 from mloop.base.errors import Refused, full_disk
+from mloop.fs import claims
 
-_PREFIX = "mloop-scratch-"
+_PREFIX = "mloop-process-"
 _NOTE = ".note"
 ELSEWHERE = ".mloop-"
 """How the names of scratch folders outside the temporary directory start."""
@@ -48,7 +48,8 @@ def _remove(path: str) -> bool:
 
 def clear(home: str, schemes: set[str] | None = None, keep_folder: bool = False) -> None:
     """Remove a folder and what its notes name, on the given file systems: others may be out of reach."""
-    for entry in os.listdir(home):
+    # The claim goes last, since without it the folder is anyone's to clear.
+    for entry in sorted(os.listdir(home), key=lambda name: name == claims.CLAIM):
         path = os.path.join(home, entry)
         if entry.endswith(_NOTE):
             target = os.fsdecode(Path(path).read_bytes())
@@ -59,18 +60,17 @@ def clear(home: str, schemes: set[str] | None = None, keep_folder: bool = False)
         os.rmdir(home)
 
 
+def hand_over(home: str, heir: str) -> None:
+    """Make the scratch folders that are noted in one folder go with another."""
+    for note in Path(home).glob("*" + _NOTE):
+        note.rename(f"{heir}/{note.name}")
+
+
 def _sweep(parent: str, scheme: str) -> None:
-    for entry in os.listdir(parent):
-        if entry.startswith(_PREFIX):
-            home = os.path.join(parent, entry)
-            with suppress(OSError):
-                descriptor = os.open(home, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
-                try:
-                    if os.fstat(descriptor).st_uid == os.getuid():
-                        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                        clear(home, {"file", scheme})
-                finally:
-                    os.close(descriptor)
+    for home in claims.claimed(parent, _PREFIX):
+        with suppress(OSError), claims.inspected(home) as holder:
+            if holder is claims.Holder.GONE:
+                clear(home, {"file", scheme})
 
 
 def leave() -> None:
@@ -86,16 +86,12 @@ register(leave)
 
 
 def _home(scheme: str) -> str:
-    """Return this process's locked folder, having cleared what dead ones left on one file system."""
+    """Return this process's own folder, having cleared what dead ones left on one file system."""
     parent = _temporary_directory()
     key = (os.getpid(), parent)
     with _lock:
         if not os.path.isdir(_homes.get(key, "")):
-            # It gets the name that sweepers look for only once it is locked.
-            unlocked = tempfile.mkdtemp(prefix="mloop-", dir=parent)
-            fcntl.flock(os.open(unlocked, os.O_RDONLY), fcntl.LOCK_EX)
-            _homes[key] = os.path.join(parent, _PREFIX + secrets.token_hex(6))
-            os.rename(unlocked, _homes[key])
+            _homes[key] = claims.Claim(parent, _PREFIX).path
         if (parent, scheme) not in _swept:
             _swept.add((parent, scheme))
             _sweep(parent, scheme)
