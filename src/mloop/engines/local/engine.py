@@ -3,8 +3,10 @@
 import functools
 import os
 import threading
+from dataclasses import replace
 from typing import cast
 
+from mloop.base import resources
 from mloop.base.errors import JobFailed
 from mloop.base.options import Options
 from mloop.engines.base import Capabilities, Engine, Submission
@@ -21,22 +23,28 @@ def _pool(pid: int) -> Pool:
     return Pool(lambda _: ProcessSlot())
 
 
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+def _fitted(options: Options) -> Options:
+    """Choose the workers and the memory that the user has left open, so that they fit in what is allowed."""
+    room = resources.memory() - resources.PROCESS_BYTES
+    workers = options.workers
+    if workers is None:
+        least = resources.task_memory(options, share=0)
+        workers = min(resources.cores(), resources.tasks_within(room, least))
+    return replace(options, workers=workers, memory=resources.task_memory(options, room // max(1, workers)))
 
 
 class LocalEngine(Engine):
     capabilities = Capabilities(one_machine=True)
 
     def __init__(self, options: Options) -> None:
-        super().__init__(options)
+        super().__init__(_fitted(options))
         if options.workers != 0:
             # Its imports overlap with the driver's.
             cast(ProcessSlot, _pool(os.getpid())[0]).warm_up()
 
     @property
     def slots(self) -> int:
-        return _cores() if self.options.workers is None else max(1, self.options.workers)
+        return self.options.workers or 1
 
     def run(self, submission: Submission) -> None:
         if self.options.workers != 0:
