@@ -1,4 +1,4 @@
-"""List, copy and remove files, locally or on HDFS.
+"""List, copy and remove files, locally, on HDFS or on S3.
 
 A path is local unless it is a URL: hdfs:///path is on the configured cluster.
 Quote a pattern like 'hdfs:///counts/part-*'. Nothing is ever overwritten.
@@ -11,8 +11,6 @@ examples:
 """
 
 import argparse
-import os
-import posixpath
 import shutil
 import sys
 import time
@@ -20,8 +18,9 @@ from collections.abc import Callable
 
 from mloop import fs
 from mloop.base.errors import MLoopError, Refused
-from mloop.fs.copying import copy
-from mloop.fs.globbing import matches, visible
+from mloop.fs.base import BadPath
+from mloop.fs.transfers import copy_all, destinations, expanded
+from mloop.fs.walking import check_regular, descend, visible
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,10 +32,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action.set_defaults(act=act)
         return action
 
-    add("ls", _ls, "list directories: size, time and path")
-    add("cat", _cat, "print files; for a directory, its files but those that start with _ or .")
+    add("ls", _ls, "list directories: size, time and path").add_argument(
+        "-R", "--recursive", action="store_true", help="list all that is below them"
+    )
+    add("cat", _cat, "print files; for a directory, the files that a job would read")
     add("put", _copy, "copy files or directories to HDFS").add_argument("target", metavar="TARGET")
     add("get", _copy, "copy files or directories from HDFS").add_argument("target", metavar="TARGET")
+    add("cp", _copy, "copy between any two file systems").add_argument("target", metavar="TARGET")
     add("mv", _mv, "move within one file system").add_argument("target", metavar="TARGET")
     add("mkdir", _mkdir, "create directories and their parents")
     add("rm", _rm, "remove files for good").add_argument(
@@ -47,59 +49,41 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     try:
         if args.act is not _mkdir:
-            args.paths = [path for given in args.paths for path in _expanded(given)]
+            args.paths = [path for given in args.paths for path in expanded(given)]
         args.act(args)
     except BrokenPipeError:
         raise
+    except BadPath as error:
+        raise Refused(str(error)) from None
     except OSError as error:
         raise MLoopError(f"{error.filename}: {error.strerror}" if error.filename else str(error)) from None
     return 0
 
 
-def _expanded(path: str) -> list[str]:
-    return [path] if os.path.islink(path) else [found.path for found in matches(path)]
-
-
 def _ls(args: argparse.Namespace) -> None:
     for path in args.paths:
-        for entry in fs.ls(path):
+        for entry in fs.walk(path) if args.recursive else fs.ls(path):
             modified = time.strftime("%Y-%m-%d %H:%M", time.localtime(entry.modified))
             print(f"{'-' if entry.is_dir else entry.size:>13}  {modified}  {entry.path}{'/' * entry.is_dir}")
 
 
 def _cat(args: argparse.Namespace) -> None:
     for path in args.paths:
-        _print(fs.stat(path))
-
-
-def _print(source: fs.FileInfo) -> None:
-    if source.is_dir:
-        for entry in visible(source.path):
-            _print(entry)
-    else:
-        with fs.open(source.path, "rb") as file:
-            shutil.copyfileobj(file, sys.stdout.buffer)
-
-
-def _destinations(args: argparse.Namespace) -> list[tuple[str, str]]:
-    """Pair each source with its new path: inside the target if that is a directory, as `cp` does."""
-    if fs.exists(args.target) and fs.stat(args.target).is_dir:
-        names = [posixpath.basename(fs.qualify(path)) for path in args.paths]
-        return [
-            (path, posixpath.join(args.target, name)) for path, name in zip(args.paths, names, strict=True)
-        ]
-    if len(args.paths) > 1 or (args.target.endswith("/") and not fs.stat(args.paths[0]).is_dir):
-        raise Refused(f"there is no directory {args.target}; make it with `mloop fs mkdir`")
-    return [(args.paths[0], args.target)]
+        for entry in descend(fs.stat(path), visible):
+            if entry.is_dir:
+                continue
+            if entry.path != path:
+                check_regular(entry)
+            with fs.open(entry.path, "rb") as file:
+                shutil.copyfileobj(file, sys.stdout.buffer)
 
 
 def _copy(args: argparse.Namespace) -> None:
-    for source, target in _destinations(args):
-        copy(source, target)
+    copy_all(args.paths, args.target)
 
 
 def _mv(args: argparse.Namespace) -> None:
-    for source, target in _destinations(args):
+    for source, target in destinations(args.paths, args.target).items():
         fs.rename(source, target)
 
 

@@ -1,29 +1,33 @@
 """Finding the files that an input names."""
 
 import os
+import re
 import shutil
 import stat
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable
+from contextlib import suppress
 
 from mloop import fs
 from mloop.base.errors import JobFailed, Refused
 from mloop.base.options import Options
 from mloop.core.records import InputFile
+from mloop.driver import tables
 from mloop.fs import FileInfo
-from mloop.fs.globbing import matches, visible
+from mloop.fs.base import BadPath
+from mloop.fs.globbing import matches
 from mloop.fs.scratch import Scratch
+from mloop.fs.walking import check_regular, descend, is_hidden
+
+# What Hadoop, Spark and MLoop leave beside data. Nobody would miss these.
+_BOOKKEEPING = re.compile(r"_SUCCESS|_(common_)?metadata|\..*\.crc|\.mloop-.*|.*_\$folder\$")
 
 
-def _walk(info: FileInfo, above: tuple[str, ...] = ()) -> Iterator[FileInfo]:
-    if not info.is_dir:
-        yield info
-        return
-    real = os.path.realpath(info.path) if fs.scheme(info.path) == "file" else info.path
-    if real in above:
-        raise Refused(f"input {info.path} is a link to a directory that contains it")
-    for entry in visible(info.path):
-        yield from _walk(entry, (*above, real))
+class Listing(list[InputFile]):
+    """The files of one input."""
+
+    skipped: tuple[str, ...] = ()
+    """The hidden files and directories that were passed over."""
 
 
 def is_stream(path: str) -> bool:
@@ -45,36 +49,88 @@ def spool(path: str) -> Scratch:
     return scratch
 
 
-def list_files(path: str) -> list[InputFile]:
-    """Return the files of a file, a directory or a glob, in name order. Hidden names are skipped."""
+def _list(path: str, refuses_tables: bool) -> Listing:
+    hidden: list[FileInfo] = []
+
+    def choose(directory: str, entries: list[FileInfo]) -> list[FileInfo]:
+        if refuses_tables:
+            tables.refuse_table(directory, entries)
+        chosen: list[FileInfo] = []
+        for entry in entries:
+            (hidden if is_hidden(entry) else chosen).append(entry)
+        return chosen
+
+    path = os.path.expanduser(path)
     try:
-        found = [info for match in matches(os.path.expanduser(path), "input ") for info in _walk(match)]
+        named = matches(path, hidden.append)
+        # A pattern such as **/* matches a directory and also the files in it.
+        found = {info: None for match in named for info in descend(match, choose) if not info.is_dir}
+        for info in found:
+            check_regular(info)
+        if refuses_tables:
+            for directory in _around(path, named):
+                tables.refuse_part_of_table(directory)
+    except BadPath as error:
+        raise Refused(f"input {error}") from None
     except OSError as error:
-        raise Refused(f"cannot read input {path}: {error}") from None
-    # A pattern such as **/* matches a directory and also the files in it.
-    return [
-        InputFile(0, info.path, fs.qualify(info.path), info.size, info.modified)
-        for info in dict.fromkeys(found)
-    ]
+        raise Refused(f"cannot read input {error.filename or path}: {error.strerror or error}") from None
+    listing = Listing(InputFile(0, f.path, fs.qualify(f.path), f.size, f.modified) for f in found)
+    listing.skipped = tuple(i.path for i in hidden if not _BOOKKEEPING.fullmatch(os.path.basename(i.path)))
+    return listing
 
 
-def list_inputs(origins: Iterable[object], options: Options) -> dict[str, list[InputFile]]:
+def _around(path: str, named: list[FileInfo]) -> set[str]:
+    """Return where to look for a table that the matches are part of. A file named in full is meant."""
+    found = set()
+    for match in named:
+        if match.is_dir or match.path != path:
+            directory = match.path.rstrip("/") if match.is_dir else os.path.dirname(match.path)
+            found.add(re.sub(r"(/[^/]*=[^/]*)+\Z", "", directory) or ".")
+    return found
+
+
+def list_files(path: str) -> Listing:
+    """Return the files of a file, a directory or a glob, in name order. Hidden names are skipped."""
+    return _list(path, refuses_tables=False)
+
+
+def list_inputs(origins: Iterable[object], options: Options) -> dict[str, Listing]:
     """Return the files of each input that is a path, unless it is a stream or is left to Hadoop."""
     paths = (origin for origin in origins if isinstance(origin, str))
     return {
-        path: list_files(path) for path in paths if not is_stream(path) and not options.hadoop_reads(path)
+        path: _list(path, refuses_tables=True)
+        for path in paths
+        if not is_stream(path) and not options.hadoop_reads(path)
     }
+
+
+def skipped(listings: Collection[Listing]) -> list[str]:
+    """Return what was passed over, unless another of the inputs names it."""
+    paths = {fs.qualify(path): path for listing in listings for path in listing.skipped}
+    for listing in listings if paths else ():
+        for file in listing:
+            paths.pop(file.location, None)
+            paths.pop(os.path.dirname(file.location), None)
+    return list(paths.values())
 
 
 def locations(origins: Iterable[object], options: Options) -> list[str]:
     return [file.location for files in list_inputs(origins, options).values() for file in files]
 
 
-def check_unchanged(files: list[InputFile]) -> None:
-    """Fail if a listed file is no longer as it was, since tasks may then have read different versions."""
+def check_unchanged(files: list[InputFile], origins: Iterable[str] = ()) -> None:
+    """Fail if a listed file is no longer as it was, since tasks may then have read different versions.
+
+    `origins` are the paths that were listed. On a server, to list them again saves a request for each file.
+    """
+    relisted: dict[str, InputFile] = {}
+    for origin in origins:
+        if fs.scheme(origin) != "file":
+            with suppress(Refused):  # The file at fault is found below.
+                relisted |= {file.location: file for file in list_files(origin)}
     for file in files:
         try:
-            now = fs.stat(file.location)
+            now = relisted.get(file.location) or fs.stat(file.location)
         except FileNotFoundError:
             raise JobFailed(f"input {file.path} was removed while the job ran") from None
         if (now.size, now.modified) != (file.size, file.modified):

@@ -12,6 +12,13 @@ class FileInfo(NamedTuple):
     """Seconds since the epoch."""
 
 
+class BadPath(OSError):
+    """Its `strerror` is the rest of a sentence that starts with the path."""
+
+    def __str__(self) -> str:
+        return f"{self.filename} {self.strerror}"
+
+
 def failure(code: int, path: str) -> OSError:
     return OSError(code, os.strerror(code), path)
 

@@ -3,6 +3,7 @@
 import io
 import os
 import re
+from collections.abc import Callable
 from typing import BinaryIO, Literal, TextIO, overload
 
 from mloop.fs.base import FileInfo, FileSystem
@@ -19,6 +20,11 @@ def scheme(path: str) -> str:
     """Return a URL's scheme, or "file" for a local path."""
     match = _SCHEME.match(path)
     return match[1] if match else "file"
+
+
+def is_object_store(path: str) -> bool:
+    """Say whether a path is on a store such as S3, where a directory is only the start of objects' names."""
+    return scheme(path) in _OBJECT_STORES
 
 
 def _system(path: PathLike) -> FileSystem:
@@ -69,6 +75,16 @@ def ls(path: PathLike) -> list[FileInfo]:
     """Return a directory's entries in name order. A file lists itself."""
     info = stat(path)
     return sorted(_system(path).ls(os.fspath(path))) if info.is_dir else [info]
+
+
+def lister(top: str) -> Callable[[str], list[FileInfo]]:
+    """Return `ls` for the directories from `top` down. An object store lists them all at once."""
+    if not is_object_store(top):
+        return lambda path: sorted(_system(path).ls(path))
+    from mloop.fs.object_store import ObjectStore
+
+    tree = ObjectStore(scheme(top)).tree(top)
+    return lambda path: sorted(tree[path.rstrip("/")])
 
 
 def mkdir(path: PathLike, *, private: bool = False) -> None:

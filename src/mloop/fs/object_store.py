@@ -5,23 +5,29 @@ copies. `_SUCCESS` arrives last and leaves first, so that it always marks a whol
 """
 
 import errno
+import io
 import posixpath
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import PurePosixPath
-from typing import Any
+from typing import Any, BinaryIO
 
 from mloop.fs.base import FileInfo, failure
-from mloop.fs.remote import RemoteFileSystem, naming
+from mloop.fs.remote import RemoteFileSystem, described, naming
+from mloop.fs.streams import Download
 
 # A lock that has not been renewed for this long has lost its owner.
 LOCK_SECONDS = 30.0
 
 _FOLDER = ".mloop-folder"
+# Hadoop's older clients, and Amazon EMR, mark the directory `a` with an empty object `a_$folder$`.
+_HADOOP_FOLDER = "_$folder$"
 _REQUESTS = 16
+_SMALL_OBJECT = 128 << 10
 
 
 def _for_each(action: Callable[[str], object], names: list[str]) -> None:
@@ -91,9 +97,81 @@ def _success_last(objects: list[str]) -> list[list[str]]:
     return [[rest for rest in objects if rest.endswith("/_SUCCESS") == last] for last in (False, True)]
 
 
+def _without_markers(entries: list[FileInfo]) -> list[FileInfo]:
+    """Drop the empty objects by which one client or another marks a directory."""
+    folders = {entry.path for entry in entries if entry.is_dir}
+    return [
+        entry
+        for entry in entries
+        if entry.is_dir
+        or entry.size
+        or not (entry.path in folders or entry.path.endswith(("/" + _FOLDER, _HADOOP_FOLDER)))
+    ]
+
+
 class ObjectStore(RemoteFileSystem):
+    def open(self, path: str, mode: str) -> BinaryIO:
+        if mode == "rb":
+            # One request reads a small object. After any failure, the general way finds the cause.
+            with suppress(OSError), naming(path):
+                system, name = self.locate(path)
+                data = system.cat_file(name, start=0, end=_SMALL_OBJECT) if "/" in name else b""
+                if 0 < len(data) < _SMALL_OBJECT:
+                    return io.BufferedReader(Download(lambda *_: iter([(0, data)]), len(data), path, naming))
+        return super().open(path, mode)
+
+    def stat(self, path: str) -> FileInfo:
+        """An object and a directory may share a name, which means the object unless that is empty."""
+        try:
+            info = super().stat(path)
+        except PermissionError:
+            # A policy for `a/*` does not cover `a`.
+            if not self._has_entries(path):
+                raise
+        else:
+            if info.is_dir or (info.size and not path.endswith("/")) or not self._has_entries(path):
+                return info
+        return FileInfo(path, 0, True, 0.0)
+
+    def _has_entries(self, path: str) -> bool:
+        with suppress(FileNotFoundError, PermissionError), naming(path):
+            system, name = self.locate(path)
+            return any(info["name"].startswith(name + "/") for info in system.ls(name, detail=True))
+        return False
+
     def ls(self, path: str) -> list[FileInfo]:
-        return [entry for entry in super().ls(path) if not entry.path.endswith("/" + _FOLDER)]
+        folder = path.rstrip("/")
+        with naming(path):
+            system, name = self.locate(path)
+            listed = [(info["name"][len(name) :], info) for info in system.ls(name, detail=True)]
+        if any(not rest.strip("/") and info["type"] == "directory" for rest, info in listed):
+            return self.tree(path)[folder]
+        return _without_markers(
+            [described(folder + rest.rstrip("/"), info) for rest, info in listed if rest.strip("/")]
+        )
+
+    def tree(self, path: str) -> dict[str, list[FileInfo]]:
+        """Return the entries of a directory and of each one below it. `a//b` is an entry of `a`."""
+        top = path.rstrip("/")
+        with naming(path):
+            system, name = self.locate(path)
+            objects = system.find(name, detail=True)
+        tree: defaultdict[str, list[FileInfo]] = defaultdict(list)
+        folders = {top}
+        for key, info in objects.items():
+            if not key.startswith(name + "/"):
+                continue
+            url = top + key[len(name) :]
+            if url.endswith("/") and info["size"]:
+                raise OSError(errno.EINVAL, "this object holds data, but is named like a directory", url)
+            entry = FileInfo(url.rstrip("/"), 0, True, 0.0) if url.endswith("/") else described(url, info)
+            while not (entry.is_dir and entry.path in folders):
+                if entry.is_dir:
+                    folders.add(entry.path)
+                parent = entry.path.rpartition("/")[0].rstrip("/")
+                tree[parent].append(entry)
+                entry = FileInfo(parent, 0, True, 0.0)
+        return {folder: _without_markers(tree[folder]) for folder in folders}
 
     def mkdir(self, path: str, private: bool) -> None:
         """Who may read is the bucket's policy. Unlike fsspec's `makedirs`, this never creates a bucket."""

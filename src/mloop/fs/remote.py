@@ -55,7 +55,7 @@ def _modified(info: dict[str, Any]) -> float:
     return 0.0
 
 
-def _described(path: str, info: dict[str, Any]) -> FileInfo:
+def described(path: str, info: dict[str, Any]) -> FileInfo:
     if info["type"] == "directory":
         return FileInfo(path, 0, True, 0.0)
     if info["size"] is None:
@@ -106,7 +106,7 @@ class RemoteFileSystem:
     def stat(self, path: str) -> FileInfo:
         with naming(path):
             system, name = self.locate(path)
-            return _described(path, system.info(name))
+            return described(path, system.info(name))
 
     def ls(self, path: str) -> list[FileInfo]:
         with naming(path):
@@ -114,7 +114,7 @@ class RemoteFileSystem:
             entries = {info["name"].rstrip("/"): info for info in system.ls(name, detail=True)}
             entries.pop(name, None)
             folder = path.rstrip("/")
-            return [_described(f"{folder}/{own.rpartition('/')[2]}", info) for own, info in entries.items()]
+            return [described(f"{folder}/{own.rpartition('/')[2]}", info) for own, info in entries.items()]
 
     def exists(self, path: str) -> bool:
         try:
