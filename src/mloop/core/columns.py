@@ -19,6 +19,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from mloop.base import without_pandas
 from mloop.core import atoms
 from mloop.core.atoms import Column as Column
 from mloop.core.atoms import Rows as Rows
@@ -148,6 +149,8 @@ def from_arrow(array: "pa.Array[Any] | pa.ChunkedArray[Any]") -> Column:
 
 def arrow_values(array: "pa.Array[Any]") -> list[Any]:
     """Return any Arrow array's values. Raises `ValueError` or `OverflowError` if Python cannot hold one."""
+    if "[ns" in str(array.type):
+        without_pandas.need()
     # With pandas installed, the conversion would drop the nanoseconds. The cast refuses to.
     return (array.cast(pa.time64("us")) if array.type == pa.time64("ns") else array).to_pylist()
 
