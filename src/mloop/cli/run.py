@@ -71,7 +71,7 @@ class _Command:
         from mloop.api.stages import mapper_stage, shuffle_stages
         from mloop.driver import listing
         from mloop.driver.publish import output_for
-        from mloop.languages.python.formats import writer_for
+        from mloop.languages.python.writers import writer_for
 
         options = self._session.options
         writer_for(options.output_format, options)

@@ -4,8 +4,8 @@ import operator
 import os
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
@@ -46,6 +46,19 @@ class Params(dict[str, Any]):
         raise KeyError(f"no parameter {name!r}: give it with --param {name}=VALUE, or in params=")
 
 
+def no_output(name: object, known: Collection[str]) -> TaskError:
+    choices = f"it has {', '.join(map(repr, known))}" if known else "it declares none"
+    return TaskError(f"the job has no output named {name!r} ({choices}); add it to the job's outputs")
+
+
+def _no_outputs(name: str, key: Any, value: Any) -> None:
+    raise no_output(name, ())
+
+
+def _from_combiner(name: str, key: Any, value: Any) -> None:
+    raise TaskError("a combiner cannot call mloop.emit, because it may run any number of times")
+
+
 class Task:
     """What `mloop.task()` returns."""
 
@@ -68,6 +81,9 @@ class Task:
         self.statistics: Counter[str] = Counter()
         self.resources = ExitStack()
         """What stages start for the whole task, such as a process. Closed when the task ends."""
+        self.emit: Callable[[str, Any, Any], None] = _no_outputs
+        self.has_files = False
+        """The attempt has made its output folder."""
         self._made: dict[object, Any] = {}
         self._attempt = attempt
         self._done = 0.0
@@ -96,6 +112,27 @@ class Task:
         if owner not in self._made:
             self._made[owner] = make()
         return cast(T, self._made[owner])
+
+    @contextmanager
+    def emitting(self, how: Callable[[str, Any, Any], None]) -> Iterator[None]:
+        """Give the calls of `mloop.emit` in this block to `how`."""
+        previous, self.emit = self.emit, how
+        try:
+            yield
+        finally:
+            self.emit = previous
+
+    def combining(self) -> AbstractContextManager[None]:
+        return self.emitting(_from_combiner)
+
+    def output_folder(self) -> str:
+        """Create and return a folder whose files join the job's output, if there is one, on success."""
+        from mloop import fs
+
+        folder = self._attempt.directory or os.path.join(self.scratch, "output")
+        fs.mkdir(folder)
+        self.has_files = bool(self._attempt.directory)
+        return folder
 
     def locate(self, path: str) -> str:
         """Return the absolute path, on this machine, of one of a stage's files."""
@@ -128,6 +165,13 @@ def task() -> Task:
 
 def in_task() -> bool:
     return _current is not None
+
+
+def emit(output: str, key: Any, value: Any) -> None:
+    """Add a record to one of the job's named `outputs`. In a batch mapper, key and value are columns."""
+    if _current is None:
+        raise MLoopError("mloop.emit works only inside a running job's functions, or mloop.testing.task()")
+    _current.emit(output, key, value)
 
 
 def increment(name: str, n: int = 1) -> None:

@@ -6,12 +6,17 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 
 from mloop import fs
+from mloop.base.errors import TaskError
 from mloop.core import blocks, columns
 from mloop.core.batch import Batch
 from mloop.core.context import Attempt, Task
 from mloop.core.plan import Plan
 from mloop.core.report import BlockEntry, Manifest, PairsFile
 from mloop.core.streams import lent, measured
+
+
+class Unwritable(TaskError):
+    """A writer cannot write a record, which `place` shows."""
 
 
 def part_name(index: int) -> str:

@@ -25,6 +25,8 @@ class Plan:
     combiner: Reducer | None = None
     value_order: ValueOrder | None = None
     writer: Writer | None = None
+    outputs: Mapping[str, Writer | None] = field(default_factory=dict)
+    """The named outputs. Like `writer`, theirs is None if the job writes no directory."""
     pairs_folder: str | None = None
     """An existing scratch folder, reachable by all tasks, if the output is to be kept as typed pairs."""
     params: Mapping[str, Any] = field(default_factory=dict)
@@ -39,5 +41,6 @@ class Plan:
     @property
     def stage_files(self) -> list[str]:
         stages = [self.partitioner, self.reducer, self.combiner, self.value_order, self.writer]
+        stages += self.outputs.values()
         stages += [stage for source in self.sources for stage in (source.reader, source.mapper)]  # type: ignore[misc]
         return sorted({path for stage in stages if stage for path in stage.files})

@@ -11,7 +11,7 @@ from mloop.core.context import Attempt, Task
 from mloop.driver.outcome import Outcome
 from mloop.formats.writer import FileWriter
 from mloop.fs.scratch import Scratch
-from mloop.languages.python.formats import writer_for
+from mloop.languages.python.writers import writer_for
 from mloop.shipping.side_files import link_files
 
 

@@ -27,7 +27,7 @@ from mloop.engines.registry import engine_for
 from mloop.formats.codecs import codec_of
 from mloop.formats.pairs import read_part
 from mloop.fs.scratch import Scratch
-from mloop.languages.python.formats import writer_for
+from mloop.languages.python.writers import writer_for
 from mloop.shipping import pickling
 from mloop.shipping.pickling import sending
 

@@ -16,7 +16,7 @@ import pyarrow as pa
 from mloop.core import columns
 from mloop.core.columns import Column
 from mloop.formats.json_text import plain
-from mloop.formats.table_output import check_width, with_text_names
+from mloop.formats.table_output import PLAIN, check_width, with_text_names
 
 _DIGITS = 38
 _TYPES: dict[type, pa.DataType] = {
@@ -97,10 +97,10 @@ def of_columns(kinds: Iterable[pa.DataType]) -> pa.DataType:
     """Return the type for the values in columns of these types. Raises `TypeError` if those do not tell."""
 
     def ordinary(kind: pa.DataType) -> pa.DataType:
-        if kind == columns.PICKLED:
-            raise TypeError("only the values tell")
-        if not isinstance(kind, pa.StructType):
+        if kind in PLAIN or kind == pa.int8():
             return kind
+        if not isinstance(kind, pa.StructType) or kind.field(0).name not in ("0", "variant"):
+            raise TypeError("only the values tell")
         fields = {field.name: ordinary(field.type) for field in kind}
         return (
             _widest(fields.values()) if fields.pop("variant", None) is not None else pa.struct(fields.items())

@@ -27,6 +27,7 @@ from mloop.formats.writer import FileWriter
 
 Types = dict[str, pa.DataType]
 
+PLAIN = (columns.NONE, columns.BOOL, columns.INT, columns.FLOAT, columns.STR, columns.BYTES)
 _SPOOL_MEMORY = 4 << 20
 
 
@@ -63,7 +64,7 @@ def _whole_columns(side: str, column: Column) -> dict[str, Column] | None:
     """Do what `_cells` does for all rows at once, if their types allow."""
     if columns.is_tuple(column):
         return _numbered(side, columns.fields(column))
-    if isinstance(column.type, pa.StructType):
+    if column.type not in PLAIN:
         return None
     return {} if column.type == columns.NONE else {side: column}
 
@@ -73,7 +74,7 @@ def _named_columns(batch: Batch) -> Iterator[tuple[str, "Column | list[Any]"]]:
     key_columns, value_columns = _whole_columns("key", batch.keys), _whole_columns("value", batch.values)
     if key_columns is not None and value_columns is not None:
         for name, column in ({**key_columns, **value_columns} or {"value": batch.values}).items():
-            yield name, columns.to_python(column) if isinstance(column.type, pa.StructType) else column
+            yield name, column if column.type in PLAIN else columns.to_python(column)
         return
     rows = [_row(key, value) for key, value in batch.pairs()]
     if set(map(type, chain.from_iterable(rows))) != {str}:

@@ -58,7 +58,7 @@ def to_text(column: Column, separator: bytes = b"\t") -> Column:
         texts = columns.concat([to_text(part, separator) for part in parts])
         return texts.take(np.argsort(np.concatenate(rows)))
     values = columns.to_python(column)
-    if kind != columns.PICKLED:
+    if kind in (columns.FLOAT, columns.BOOL):
         return pa.array(list(map(str, values)), BYTES)
     return objects_to_text(values, separator)
 
