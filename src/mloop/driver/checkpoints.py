@@ -5,7 +5,6 @@ removed when the run succeeds, when the same command starts afresh, or after a w
 only while the workflow holds its result; an earlier round of a loop keeps just its counters.
 """
 
-import fcntl
 import hashlib
 import os
 import pickle
@@ -28,7 +27,8 @@ from mloop.driver.outcome import Outcome, Recipe, Stored
 from mloop.driver.request import Request
 from mloop.driver.run import Driver
 from mloop.driver.session import Session
-from mloop.fs import scratch
+from mloop.fs import journals, scratch
+from mloop.fs.claims import Claim
 from mloop.fs.scratch import Scratch
 from mloop.shipping import fingerprint, pickling
 
@@ -47,29 +47,6 @@ class _Step(NamedTuple):
     """How the step's own output looked."""
 
 
-def _lock(folder: Path) -> int | None:
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        os.close(descriptor)
-        return None
-    return descriptor
-
-
-def _sweep(root: Path) -> None:
-    """Clear the journals that nobody uses and that are old, or that have nothing to resume."""
-    for folder in root.iterdir():
-        with suppress(OSError):  # Another run is clearing it, or a later one will.
-            age = time.time() - folder.stat().st_mtime
-            stale = age > _KEPT_SECONDS or not any(folder.glob("*" + _RECORD))
-            if stale and (descriptor := _lock(folder)) is not None:
-                try:
-                    scratch.clear(str(folder))
-                finally:
-                    os.close(descriptor)
-
-
 def _is_whole(parts: list[PairsFile]) -> bool:
     return all(fs.exists(part.path) and fs.stat(part.path).size == part.size for part in parts)
 
@@ -81,8 +58,9 @@ def _look(output: str | None) -> object:
 
 
 class Checkpoints:
-    def __init__(self, folder: Path, session: Session) -> None:
-        self._folder = folder
+    def __init__(self, journal: Claim, session: Session) -> None:
+        self._journal = journal
+        self._folder = Path(journal.path)
         self._session = session
         self._fingerprinter = fingerprint.Fingerprinter()
         self._times_run: Counter[str] = Counter()
@@ -94,19 +72,15 @@ class Checkpoints:
         """Return the journal of a command. A run that cannot have one goes on without, unless it resumes."""
         try:
             root = cache_folder("resume")
-            _sweep(root)
-            folder = root / hashlib.sha256(repr(command).encode()).hexdigest()[:24]
-            folder.mkdir(mode=0o700, exist_ok=True)
-            if _lock(folder) is None:
-                raise OSError("the same command is still running")
-            if not resume:
-                scratch.clear(str(folder), keep_folder=True)
+            journals.sweep(root, _RECORD, _KEPT_SECONDS)
+            name = hashlib.sha256(repr(command).encode()).hexdigest()[:24]
+            journal = journals.begin(root, name, _RECORD, resume)
         except (OSError, Refused) as error:
             if resume:
                 raise Refused(f"cannot resume: {error}") from None
             session.tell(f"this run keeps no steps for --resume: {error}")
             return None
-        return Checkpoints(folder, session)
+        return Checkpoints(journal, session)
 
     def close(self, succeeded: bool) -> None:
         finished = len(list(self._folder.glob("*" + _RECORD)))
@@ -115,6 +89,7 @@ class Checkpoints:
                 scratch.clear(str(self._folder))
         else:
             self._session.tell(f"finished steps are kept ({finished}); add --resume to go on from there")
+        self._journal.release()
 
     def run(self, request: Request, cancelled: threading.Event) -> Outcome:
         """Return a step's outcome from an earlier run, or else run it and record it."""
