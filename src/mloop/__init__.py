@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from mloop.api.loading import load
     from mloop.api.result import Result
     from mloop.base.errors import JobFailed, MLoopError, Refused
-    from mloop.core.context import increment, task
+    from mloop.core.context import emit, increment, task
     from mloop.formats.options import Avro, Csv, Jsonl, KeyValue, Parquet, SequenceFile, Text, Whole
     from mloop.languages.python.aggregates import Count, Max, Mean, Min, Sum
 
@@ -34,6 +34,7 @@ __all__ = [
     "Text",
     "Whole",
     "batch",
+    "emit",
     "fs",
     "increment",
     "items",
@@ -48,7 +49,7 @@ _HOMES = {
     "api.job": ("Job", "batch"),
     "api.loading": ("load",),
     "api.result": ("Result",),
-    "core.context": ("increment", "task"),
+    "core.context": ("emit", "increment", "task"),
     "formats.options": ("Avro", "Csv", "Jsonl", "KeyValue", "Parquet", "SequenceFile", "Text", "Whole"),
     "base.errors": ("JobFailed", "MLoopError", "Refused"),
     "languages.python.aggregates": ("Count", "Max", "Mean", "Min", "Sum"),
@@ -56,8 +57,8 @@ _HOMES = {
 
 
 def _import(name: str) -> Any:
-    if name == "fs":
-        return importlib.import_module("mloop.fs")
+    if name in ("fs", "testing"):
+        return importlib.import_module(f"mloop.{name}")
     for home, names in _HOMES.items():
         if name in names:
             return globals().setdefault(name, getattr(importlib.import_module(f"mloop.{home}"), name))

@@ -134,13 +134,12 @@ def test_skipped_record_contributes_nothing():
 
 
 @pytest.mark.parametrize("protocol", [RawValueProtocol, RawProtocol])
-def test_text_is_decoded_strictly_in_the_named_encoding(write, protocol):
+def test_text_is_decoded_in_the_named_encoding_or_as_mrjob_does(write, protocol):
     parts = {"INPUT_PROTOCOL": protocol, "mapper": lambda self, key, value: [(key or value, 1)]}
     write("in", "ok\r\ncafé\r\n".encode("cp1252"))
-    message = failure(**parts)
-    assert "byte 7" in message
-    assert "--encoding" in message
     expected = '"caf\\u00e9"\t1\n"ok"\t1\n'
+    assert run(**parts) == expected
+    assert "byte 7" in failure("--encoding", "ascii", **parts)
     assert run("--encoding", "cp1252", **parts) == expected
     write("in", "ok\r\ncafé\r\n".encode("utf-8-sig"))
     assert run(**parts) == expected

@@ -53,6 +53,7 @@ class Environment:
             "mapreduce.task.ismap": "true" if span else "false",
             "mapreduce.task.partition": task.partition,
             "mapreduce.job.local.dir": task.scratch,
+            "mapreduce.task.output.dir": task.output_folder(),
         }
         if span:
             properties["mapreduce.map.input.file"] = self.url(span.file.path)
