@@ -1,6 +1,7 @@
 """Jobs that run on threads of their own."""
 
 import atexit
+import contextvars
 import sys
 import threading
 from collections.abc import Callable
@@ -18,7 +19,9 @@ class Pending(Generic[T]):
         self._value: list[T] = []
         self._error: BaseException | None = None
         _unsettled.add(self)
-        threading.Thread(target=self._run, args=(work,), name="mloop job").start()
+        # The caller's context holds its settings for decimals and NumPy.
+        context = contextvars.copy_context()
+        threading.Thread(target=context.run, args=(self._run, work), name="mloop job").start()
 
     def _run(self, work: Callable[[], T]) -> None:
         try:
