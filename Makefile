@@ -13,7 +13,7 @@ test: .venv/.test
 	$(BIN)/python -m pytest -n 2 --dist loadgroup
 
 quick: .venv/.test
-	$(BIN)/python -m pytest -n 2 --dist loadgroup -m 'not (slow or hadoop or sml or mpi or browser)'
+	$(BIN)/python -m pytest -n 2 --dist loadgroup -m 'not (slow or hadoop or spark or hosts or sml or mpi or browser)'
 
 lint: .venv/.test .venv/.lint
 	$(BIN)/ruff check

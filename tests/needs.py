@@ -13,6 +13,10 @@ PROGRAMS = {
     "mpi": ["mpiexec.openmpi", "mpiexec.mpich"],
     "browser": ["chromium"],
     "unshare": ["unshare"],
+    "spark": ["java"],
+    "root": [],
+    "hosts": ["ip", "unshare", "nsenter"],
+    "kerberos": ["krb5kdc", "kadmin.local", "kinit"],
 }
 
 
@@ -21,6 +25,8 @@ def missing(marker):
     absent = [program for program in PROGRAMS[marker] if not shutil.which(program)]
     if marker == "unshare" and not absent and subprocess.run(["unshare", "-rm", "true"]).returncode:
         return ["permission to make namespaces"]
+    if marker in ("root", "hosts") and os.geteuid():
+        return ["root"]
     return absent
 
 
@@ -29,7 +35,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         # One process runs all the tests that share the cluster, while another runs the rest.
         group = "hadoop" if item.get_closest_marker("hadoop") else item.nodeid.partition("::")[0]
-        item.add_marker(pytest.mark.xdist_group(group))
+        if not item.get_closest_marker("xdist_group"):
+            item.add_marker(pytest.mark.xdist_group(group))
         for marker in PROGRAMS:
             if item.get_closest_marker(marker) and missing(marker):
                 item.add_marker(pytest.mark.skip(reason=f"needs {' and '.join(missing(marker))}"))
