@@ -36,6 +36,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
             action.add_argument(
                 "--hadoop", metavar="VERSION", help=f"the release (default: {DEFAULT_VERSION})"
             )
+            action.add_argument(
+                "--insecure",
+                action="store_true",
+                help="run without a private network, so that any account here can run commands as you",
+            )
 
 
 def run(args: argparse.Namespace) -> int:
@@ -49,10 +54,9 @@ def run(args: argparse.Namespace) -> int:
         print(f"Stopped. HDFS's data stays in {cluster.folder}", file=sys.stderr)
         return 0
     if args.action == "up":
-        cluster.up(args.nodes, args.hadoop)
-        print(
-            "Hadoop trusts every account on this machine: any of them can run jobs as you.", file=sys.stderr
-        )
+        cluster.up(args.nodes, args.hadoop, insecure=args.insecure)
+    if cluster.shape().insecure and any(cluster.status().values()):
+        print("This cluster is insecure: any account on this machine can run jobs as you.", file=sys.stderr)
     return _show(cluster)
 
 

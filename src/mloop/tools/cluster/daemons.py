@@ -1,20 +1,17 @@
 """Starts, watches and stops the daemons of a cluster that lives in one folder."""
 
 import contextlib
-import errno
 import fcntl
 import getpass
 import json
 import os
-import random
 import re
 import shutil
 import signal
-import socket
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -22,7 +19,7 @@ from mloop.base.errors import MLoopError, Refused
 from mloop.base.folders import cache_folder
 from mloop.engines.hadoop.capacity import get_json
 from mloop.fs.hadoop_site import own_cluster_folder, to_xml
-from mloop.tools.cluster import settings
+from mloop.tools.cluster import gateway, namespace, processes, settings
 from mloop.tools.cluster.archive import archive_path, write_archive
 from mloop.tools.cluster.commands import write_commands
 from mloop.tools.cluster.jars import DEFAULT_VERSION, lib_folder
@@ -41,9 +38,11 @@ _PAGES = {
     "historyserver": "mapreduce.jobhistory.webapp.address",
 }
 _START_SECONDS = 240
-_STOP_SECONDS = 5
-# Below the range from which the kernel picks, so no other socket takes one while the daemons start.
-_PORTS = range(20_000, 32_000)
+_NO_PRIVATE_NETWORK = (
+    "this machine does not let you make a private network for the cluster ({reason}). Without one, any "
+    "account here could run commands as you. Ask its administrator to allow user namespaces, or, if you "
+    "trust everyone who can log in, use `mloop cluster up --insecure`"
+)
 
 
 class Shape(NamedTuple):
@@ -52,6 +51,8 @@ class Shape(NamedTuple):
     version: str
     nodes: int
     ports: dict[str, int]
+    insecure: bool = True
+    """Whether it last started without a private network, as it did if its file does not say."""
 
 
 class Cluster:
@@ -61,6 +62,7 @@ class Cluster:
         self.folder = Path(folder or own_cluster_folder()).resolve()
         self._conf = self.folder / "etc/hadoop"
         self._shape_file = self.folder / "cluster.json"
+        self._inside_file = self.folder / "gateway/inside"
 
     def shape(self) -> Shape:
         if not self._shape_file.exists():
@@ -74,6 +76,8 @@ class Cluster:
             "HADOOP_HOME": str(self.folder),
             "HADOOP_CONF_DIR": str(self._conf),
             "PATH": f"{self.folder / 'bin'}{os.pathsep}{os.environ.get('PATH', os.defpath)}",
+            # Containers can call a Spark driver only at this address.
+            "SPARK_LOCAL_IP": settings.HOST,
         }
 
     def pages(self) -> dict[str, str]:
@@ -83,20 +87,32 @@ class Cluster:
 
     def status(self) -> dict[str, int | None]:
         """Return each daemon's process id, or None if it is not running."""
-        nodes = range(1, self.shape().nodes + 1)
+        shape = self.shape()
+        nodes = range(1, shape.nodes + 1)
         daemons = [*_PAGES, *(f"{role}-{n}" for n in nodes for role in ("datanode", "nodemanager"))]
+        daemons += [] if shape.insecure else ["gateway"]
         return {daemon: self._pid(daemon) for daemon in daemons}
 
-    def up(self, nodes: int | None = None, version: str | None = None, *, warm: bool = True) -> None:
+    def up(
+        self,
+        nodes: int | None = None,
+        version: str | None = None,
+        *,
+        warm: bool = True,
+        insecure: bool = False,
+    ) -> None:
         """Start the daemons that are not running, and wait until the cluster can take jobs.
 
+        They run in a private network unless `insecure`.
         The first warm start of a release takes 20 seconds longer, and saves 3 on each later job.
         """
         self._claim_folder()
         with self._locked():
-            shape = self._next_shape(nodes, version)
-            if not self._processes():
-                self._configure(shape._replace(ports=_free_ports(shape.ports)))
+            shape = self._next_shape(nodes, version, insecure)
+            if not insecure and not self._pid("gateway") and processes.running(self.folder):
+                self._stop_all()  # Nothing can reach them any more.
+            if not processes.running(self.folder):
+                self._configure(shape._replace(ports=settings.free_ports(shape.nodes, shape.ports)))
             missing = [daemon for daemon, pid in self.status().items() if pid is None]
             try:
                 self._start(missing)
@@ -110,12 +126,9 @@ class Cluster:
 
     def down(self) -> None:
         """Stop what `up` started, containers included. HDFS's data stays."""
-        daemons = list(self.status())
+        self.shape()
         with self._locked():
-            # YARN keeps no state here, and would wait for its jobs.
-            self._stop([name for name in daemons if "manager" in name], signal.SIGKILL)
-            self._stop(daemons, signal.SIGTERM)
-            self._stop(daemons, signal.SIGKILL)
+            self._stop_all()
             for local in self.folder.glob("nodemanager-*/local"):
                 subprocess.run(["chmod", "-R", "u+w", local], check=False)  # YARN's cache is read-only.
                 shutil.rmtree(local, ignore_errors=True)
@@ -123,6 +136,13 @@ class Cluster:
     def kill_node(self, node: int) -> None:
         """End a node's DataNode, NodeManager and containers at once, as a power cut would."""
         self._stop([f"datanode-{node}", f"nodemanager-{node}"], signal.SIGKILL)
+
+    def _stop_all(self) -> None:
+        daemons = list(self.status())
+        # YARN keeps no state here, and would wait for its jobs.
+        self._stop([name for name in daemons if "manager" in name], signal.SIGKILL)
+        self._stop(daemons, signal.SIGTERM)
+        self._stop(daemons, signal.SIGKILL)
 
     def _claim_folder(self) -> None:
         for path in (self.folder, cache_folder("hadoop")):
@@ -142,20 +162,21 @@ class Cluster:
             fcntl.flock(lock, fcntl.LOCK_EX)
             yield
 
-    def _next_shape(self, nodes: int | None, version: str | None) -> Shape:
+    def _next_shape(self, nodes: int | None, version: str | None, insecure: bool) -> Shape:
         if nodes is not None and nodes < 1:
             raise Refused(f"a cluster needs at least one node, not {nodes}")
         if not self._shape_file.exists():
-            return Shape(version or DEFAULT_VERSION, nodes or 1, {})
+            return Shape(version or DEFAULT_VERSION, nodes or 1, {}, insecure)
         old = self.shape()
-        new = Shape(version or old.version, nodes or old.nodes, old.ports)
+        new = Shape(version or old.version, nodes or old.nodes, old.ports, insecure)
         if new.version != old.version or new.nodes < old.nodes:
             raise Refused(
                 f"{self.folder} holds the HDFS data of Hadoop {old.version} with --nodes {old.nodes}, "
                 "which another version or fewer nodes could lose: choose another --folder"
             )
-        if new != old and self._processes():
-            raise Refused(f"the cluster is running with --nodes {old.nodes}: run `mloop cluster down` first")
+        if new != old and processes.running(self.folder):
+            how = f"--nodes {old.nodes} and {'with' if old.insecure else 'without'} --insecure"
+            raise Refused(f"the cluster is running with {how}: run `mloop cluster down` first")
         return new
 
     def _configure(self, shape: Shape) -> None:
@@ -169,10 +190,14 @@ class Cluster:
         self._shape_file.write_text(json.dumps(shape._asdict(), indent=2))
 
     def _start(self, daemons: list[str]) -> None:
+        if "gateway" in daemons:
+            self._start_gateway()
         formatted = (self.folder / "namenode/data/current/VERSION").exists()
         if not formatted and self._launch("namenode", "-format", "-nonInteractive").wait():
             raise self._failure("namenode", "could not format HDFS")
-        started = {daemon: self._launch(daemon) for daemon in daemons if daemon != "historyserver"}
+        started = {
+            daemon: self._launch(daemon) for daemon in daemons if daemon not in ("gateway", "historyserver")
+        }
         self._wait_until(self._hdfs_ready, "namenode", started)
         # The history server makes its folders in HDFS, and retries only every ten seconds.
         if "historyserver" in daemons:
@@ -180,13 +205,26 @@ class Cluster:
         self._wait_until(self._yarn_ready, "resourcemanager", started)
         self._wait_until(self._history_ready, "historyserver", started)
 
+    def _start_gateway(self) -> None:
+        if not shutil.which("nsenter"):
+            raise Refused(_NO_PRIVATE_NETWORK.format(reason="util-linux's `nsenter` is not on PATH"))
+        self._inside_file.unlink(missing_ok=True)
+        ports = map(str, self.shape().ports.values())
+        process = self._spawn("gateway", [sys.executable, "-m", gateway.__name__, *ports], os.environ)
+        try:
+            self._wait_until(lambda: bool(self._inside_file.read_text()), "gateway", {"gateway": process})
+        except MLoopError:
+            if process.returncode != gateway.NO_NAMESPACE:
+                raise
+            reason = (self.folder / "gateway/log").read_text().strip()
+            raise Refused(_NO_PRIVATE_NETWORK.format(reason=reason)) from None
+
     def _launch(self, daemon: str, *arguments: str) -> subprocess.Popen[bytes]:
-        folder, lib = self.folder / daemon, lib_folder(self.shape().version)
-        (folder / "tmp").mkdir(parents=True, exist_ok=True)
+        shape = self.shape()
+        folder, lib = self.folder / daemon, lib_folder(shape.version)
         # Containers inherit PATH, and must find a Python of the client's version on it.
         python = Path(sys.executable).resolve().parent
         environment = {name: os.environ[name] for name in ("HOME", "TZ") if name in os.environ} | {
-            settings.MARK: str(folder),
             "JAVA_HOME": str(java_home()),
             "HADOOP_HOME": str(self.folder),
             "HADOOP_CONF_DIR": str(self._conf),
@@ -195,12 +233,14 @@ class Cluster:
             "USER": getpass.getuser(),
         }
         command = [
+            *([] if shape.insecure else namespace.entering(int(self._inside_file.read_text()))),
             *_java(lib),
             "-Xms32m",
             # Without its native library Hadoop runs `chmod` for every file, and this halves the cost.
             "-Djdk.lang.Process.launchMechanism=VFORK",
             "-Xmx1g",
             f"-Dmloop.daemon={folder}",
+            *settings.port_options(daemon, shape.ports),
             f"-Dhadoop.tmp.dir={folder}/tmp",
             f"-Djava.io.tmpdir={folder}/tmp",
             f"-Dhadoop.log.dir={folder}/tmp",
@@ -209,11 +249,18 @@ class Cluster:
             f"org.apache.hadoop.{_CLASSES[daemon.partition('-')[0]]}",
             *arguments,
         ]
+        return self._spawn(daemon, command, environment)
+
+    def _spawn(
+        self, daemon: str, command: list[str], environment: Mapping[str, str]
+    ) -> subprocess.Popen[bytes]:
+        folder = self.folder / daemon
+        (folder / "tmp").mkdir(parents=True, exist_ok=True)
         with open(folder / "log", "wb") as log:
             process = subprocess.Popen(
                 command,
                 cwd=folder,
-                env=environment,
+                env={**environment, processes.MARK: str(folder)},
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
@@ -257,37 +304,15 @@ class Cluster:
         tail = "\n".join(log.read_text(errors="replace").splitlines()[-25:])
         return MLoopError(f"the {daemon} {what}. The end of {log}:\n{tail}")
 
-    def _daemon_of(self, pid: int) -> str | None:
-        """Return the daemon that a process is or descends from. A reused process id has no mark."""
-        prefix = os.fsencode(f"{settings.MARK}={self.folder}/")
-        with contextlib.suppress(OSError):
-            for variable in Path(f"/proc/{pid}/environ").read_bytes().split(b"\0"):
-                if variable.startswith(prefix):
-                    return os.fsdecode(variable.removeprefix(prefix))
-        return None
-
     def _pid(self, daemon: str) -> int | None:
         with contextlib.suppress(FileNotFoundError, ValueError):
             pid = int((self.folder / daemon / "pid").read_text())
-            if self._daemon_of(pid) == daemon:
+            if processes.daemon_of(self.folder, pid) == daemon:
                 return pid
         return None
 
-    def _processes(self) -> dict[int, str]:
-        pids = (int(name) for name in os.listdir("/proc") if name.isdigit())
-        return {pid: daemon for pid in pids if (daemon := self._daemon_of(pid))}
-
     def _stop(self, daemons: Iterable[str], how: signal.Signals) -> None:
-        daemons = set(daemons)
-        deadline = time.monotonic() + _STOP_SECONDS
-        while time.monotonic() < deadline:
-            pids = [pid for pid, daemon in self._processes().items() if daemon in daemons]
-            if not pids:
-                return
-            for pid in pids:
-                with contextlib.suppress(ProcessLookupError):
-                    os.kill(pid, how)
-            time.sleep(0.1)
+        processes.stop(self.folder, daemons, how)
 
 
 def _java(lib: Path) -> list[str]:
@@ -298,21 +323,3 @@ def _java(lib: Path) -> list[str]:
         "-Djava.net.preferIPv4Stack=true",
         f"-XX:SharedArchiveFile={archive_path(lib)}",
     ]
-
-
-def _free_ports(previous: dict[str, int]) -> dict[str, int]:
-    """Choose a port for each address, keeping the previous one if it is free, so that URLs stay valid."""
-    ports = {}
-    with contextlib.ExitStack() as held:
-        for name in settings.ADDRESSES:
-            port = previous.get(name)
-            while name not in ports:
-                port = port or random.SystemRandom().choice(_PORTS)
-                try:
-                    held.enter_context(socket.create_server((settings.HOST, port)))
-                    ports[name] = port
-                except OSError as error:
-                    if error.errno != errno.EADDRINUSE:
-                        raise
-                    port = None
-    return ports

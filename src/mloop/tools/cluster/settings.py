@@ -1,15 +1,20 @@
 """The configuration of a cluster on one machine: loopback addresses, safety and low latency."""
 
+import contextlib
+import errno
 import math
 import os
+import random
+import socket
 from collections.abc import Mapping
 from pathlib import Path
 
 from mloop.tools.cluster.archive import CONTAINER_OPTIONS, archive_path
+from mloop.tools.cluster.processes import MARK
 
 HOST = "127.0.0.1"
 
-# Listeners that others must find. Those of DataNodes and NodeManagers take any free port.
+# Listeners that others must find. Those of NodeManagers take any free port.
 ADDRESSES = (
     "dfs.namenode.rpc-address",
     "dfs.namenode.http-address",
@@ -23,8 +28,10 @@ ADDRESSES = (
     "mapreduce.jobhistory.webapp.address",
 )
 
-# Every process of a daemon, containers included, has this variable. It holds the daemon's folder.
-MARK = "MLOOP_DAEMON"
+# Each DataNode has its own of these, through which files' contents pass.
+_DATANODE_PORTS = ("data", "web")
+# Below the range from which the kernel picks, so no other socket takes one while the daemons start.
+_PORTS = range(20_000, 32_000)
 
 # These JVMs mostly start and wait, so the optimizing compiler and a parallel collector only take cores away.
 QUICK_JVM = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData"]
@@ -43,6 +50,32 @@ log4j.logger.org.apache.hadoop.util.NativeCodeLoader=ERROR
 _TASK_VCORES = 8
 
 Settings = dict[str, object]
+
+
+def free_ports(nodes: int, previous: Mapping[str, int]) -> dict[str, int]:
+    """Choose a port for each address, keeping the previous one if it is free, so that URLs stay valid."""
+    of_datanodes = (f"datanode-{node}.{use}" for node in range(1, nodes + 1) for use in _DATANODE_PORTS)
+    ports = {}
+    with contextlib.ExitStack() as held:
+        for name in (*ADDRESSES, *of_datanodes):
+            port = previous.get(name)
+            while name not in ports:
+                port = port or random.SystemRandom().choice(_PORTS)
+                try:
+                    held.enter_context(socket.create_server((HOST, port)))
+                    ports[name] = port
+                except OSError as error:
+                    if error.errno != errno.EADDRINUSE:
+                        raise
+                    port = None
+    return ports
+
+
+def port_options(daemon: str, ports: Mapping[str, int]) -> list[str]:
+    """Return the JVM's options that give a daemon its own ports."""
+    return [
+        f"-Dmloop.port.{use}={ports[name]}" for use in _DATANODE_PORTS if (name := f"{daemon}.{use}") in ports
+    ]
 
 
 def site_files(folder: Path, lib: Path, nodes: int, ports: Mapping[str, int]) -> dict[str, Settings]:
@@ -77,8 +110,10 @@ def _hdfs(nodes: int) -> Settings:
         "dfs.namenode.name.dir": "file://${mloop.daemon}/data",
         "dfs.datanode.data.dir": "file://${mloop.daemon}/data",
         "dfs.datanode.hostname": HOST,
-        "dfs.datanode.address": f"{HOST}:0",
-        "dfs.datanode.http.address": f"{HOST}:0",
+        # For the NameNode, which parses a DataNode's addresses too.
+        **{f"mloop.port.{use}": 0 for use in _DATANODE_PORTS},
+        "dfs.datanode.address": HOST + ":${mloop.port.data}",
+        "dfs.datanode.http.address": HOST + ":${mloop.port.web}",
         "dfs.datanode.ipc.address": f"{HOST}:0",
         "dfs.namenode.safemode.extension": 0,
         # Otherwise closing a file races the DataNode's report, and the loser sleeps for half a second.
