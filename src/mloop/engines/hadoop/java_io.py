@@ -100,6 +100,8 @@ class JavaRecords(Records):
 class JavaReader(Reader):
     """Gathers into batches the records that the task's JVM sends."""
 
+    repeatable = False
+
     def __init__(self, connection: Connection, encoding: Encoding) -> None:
         self._connection = connection
         self.encoding = encoding

@@ -155,7 +155,8 @@ class PipesJob:
 
     def _commit(self, directory: str) -> None:
         if not self._java_writes:
-            commit(self._submission.history.last_reports, directory)
+            history = self._submission.history
+            commit([*history.map_reports, *history.reduce_reports], directory)
         elif self._output != directory:
             # Hadoop's writer has committed its own parts.
             parts = (entry.path for entry in fs.ls(self._output))
