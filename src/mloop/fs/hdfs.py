@@ -74,6 +74,11 @@ def _settings(required: bool) -> dict[str, str]:
     return _site_settings(folder, (folder / "core-site.xml").stat().st_mtime)
 
 
+def client_settings() -> dict[str, str]:
+    """Return the settings that a client here uses. There are none if no Hadoop is configured."""
+    return _settings(required=False)
+
+
 _clients: dict[tuple[int, str, str | None], "Client"] = {}
 
 

@@ -26,7 +26,7 @@ def describe(splits: Sequence[Split], local: Path, folder: str) -> dict[str, str
     for name, split in zip(names, splits, strict=True):
         place = "_index 0 0"
         # The index cannot escape a real file's name, so a split with a space in it runs anywhere.
-        if (near := _bytes_of(split)) and near.path.isprintable() and " " not in near.path:
+        if (near := bytes_of(split)) and near.path.isprintable() and " " not in near.path:
             root, path = locate(near.path)
             place = f"{roots.setdefault(root, f'root-{len(roots)}')}{path} {near.start} {near.length}"
         lines.append(f"%2F{name} file {place} {_PROPERTIES} \n")
@@ -45,7 +45,7 @@ def describe(splits: Sequence[Split], local: Path, folder: str) -> dict[str, str
     }
 
 
-def _bytes_of(split: Split) -> FileSplit | None:
+def bytes_of(split: Split) -> FileSplit | None:
     """Return about which bytes of HDFS a split mostly reads. A reader's bounds need not be bytes."""
     span = max(split, key=lambda span: span.size, default=None)
     if span is None or not span.file.location:
