@@ -5,6 +5,7 @@ import pickle
 from collections.abc import Sequence
 from dataclasses import replace
 
+from mloop.base import resources
 from mloop.base.errors import Refused
 from mloop.base.options import Options
 from mloop.engines.base import Capabilities, Engine, Submission
@@ -21,8 +22,9 @@ class MpiEngine(Engine):
 
     def __init__(self, options: Options) -> None:
         """Returns on the coordinator only."""
-        super().__init__(options)
         self._rank = join()
+        share = self._rank.memory - resources.PROCESS_BYTES
+        super().__init__(replace(options, memory=resources.task_memory(options, share)))
 
     @property
     def slots(self) -> int:

@@ -1,15 +1,19 @@
 """What `mpiexec` or `srun` told this process. Every run asks, so this module loads no MPI."""
 
 import os
+import stat
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import NamedTuple, NoReturn
 
 from mloop.base.errors import Refused
+from mloop.base.processes import lacks_terminal
 
 MPICH_LIBRARY = "libmpi.so.12"
 _INDEPENDENT = "MLOOP_INDEPENDENT_RANKS"
+_HAND_OVER_SECONDS = 5
 
 # The variables by which a process takes itself for a rank.
 _IDENTITY = (
@@ -33,6 +37,17 @@ def _number(*names: str) -> int | None:
     return next((int(os.environ[name]) for name in names if os.environ.get(name, "").isdecimal()), None)
 
 
+def _is_under_terminal_step() -> bool:
+    """Say whether the shell of `srun --pty` or `salloc` started this, since only one copy of it runs commands.
+
+    The steps that this shell starts inherit its SLURM_PTY_PORT, but their tasks have no terminal.
+    """
+    if "SLURM_PTY_PORT" not in os.environ:
+        return False
+    task = _number("SLURM_TASK_PID")
+    return task is None or not (task == os.getpid() or lacks_terminal(task))
+
+
 def current() -> Seat | None:
     """Return this process's place among the ranks, if a launcher started it."""
     # Slurm comes last, because mpiexec may have started its own daemons with srun.
@@ -42,14 +57,31 @@ def current() -> Seat | None:
     if (local := _number("MPI_LOCALRANKID")) is not None:
         rank = _number("PMI_RANK", "PMI_ID") or 0
         return Seat("MPICH's mpiexec", MPICH_LIBRARY, rank, _number("PMI_SIZE"), local)
-    # A batch script is in no step. A shell from `srun --pty` is, but only one copy of it runs commands.
-    if "SLURM_PTY_PORT" in os.environ:
+    if _is_under_terminal_step():
         return None
+    # A batch script is in no step.
     if size := _number("SLURM_STEP_NUM_TASKS"):
         return Seat("srun", None, _number("SLURM_PROCID") or 0, size, _number("SLURM_LOCALID") or 0)
     if (rank := _number("PMI_RANK", "PMIX_RANK")) is not None:
         return Seat("the launcher", None, rank, _number("PMI_SIZE"), rank)
     return None
+
+
+def hand_over_output() -> None:
+    """Wait until the launcher has taken what was printed, since an abort would discard it."""
+    import fcntl
+    import termios
+
+    deadline = time.monotonic() + _HAND_OVER_SECONDS
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(OSError, ValueError):
+            stream.flush()
+            while (
+                stat.S_ISFIFO(os.fstat(stream.fileno()).st_mode)
+                and any(fcntl.ioctl(stream, termios.FIONREAD, bytes(4)))
+                and time.monotonic() < deadline
+            ):
+                time.sleep(0.002)
 
 
 def leave(status: int) -> NoReturn:

@@ -7,8 +7,10 @@ import os
 import shutil
 import sys
 import warnings
+from collections import Counter
 from typing import TYPE_CHECKING
 
+from mloop.base import resources
 from mloop.base.errors import Refused
 from mloop.engines.mpi.launcher import MPICH_LIBRARY, Seat, refuse
 
@@ -90,6 +92,8 @@ def start(seat: Seat) -> MPI.Intracomm:
     from mpi4py import MPI
 
     if not MPI.Is_initialized():
+        # An abort is how a status gets through MPICH's launcher, and MLoop has said why already.
+        os.environ.setdefault("MPIR_CVAR_SUPPRESS_ABORT_MESSAGE", "1")
         MPI.Init_thread(MPI.THREAD_SERIALIZED)
     world = MPI.COMM_WORLD
     problem = None
@@ -101,3 +105,10 @@ def start(seat: Seat) -> MPI.Intracomm:
         MPI.Finalize()
         refuse(problem, speaks=seat.rank == 0)
     return world.Dup()
+
+
+def least_memory(comm: MPI.Intracomm) -> int:
+    """Return the smallest share that any rank has of its node's memory. Every rank must call this."""
+    nodes = comm.allgather((os.uname().nodename, resources.memory()))
+    ranks = Counter(node for node, _ in nodes)
+    return int(min(memory // ranks[node] for node, memory in nodes))

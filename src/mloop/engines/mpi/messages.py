@@ -55,4 +55,7 @@ class Answer(NamedTuple):
 
 
 class Stop(NamedTuple):
-    """The driver has ended."""
+    """The driver has ended. Its process is about to."""
+
+    pid: int
+    place: tuple[str, int]
