@@ -79,7 +79,7 @@ class Scheduler:
             for slot in self._used:
                 self._pool[slot].forget(submission.payload.token)
         if submission.directory:
-            commit(history.last_reports, submission.directory)
+            commit([*history.map_reports, *history.reduce_reports], submission.directory)
 
     def _run_phase(
         self, phase: Phase, tasks: list[Assignment], sizes: Sequence[int]
