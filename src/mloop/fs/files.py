@@ -3,6 +3,7 @@
 import io
 import os
 import re
+import sys
 from collections.abc import Callable
 from typing import BinaryIO, Literal, TextIO, overload
 
@@ -54,6 +55,7 @@ def open(path: PathLike, mode: str = "r", encoding: str = "utf-8") -> BinaryIO |
     """Open a file as the built-in `open` does, with UTF-8 as the default encoding."""
     if mode.rstrip("bt") not in ("r", "w", "x", "a"):
         raise ValueError(f"invalid mode {mode!r}: use r, w, x or a, with b for bytes")
+    sys.audit("mloop.fs.open", os.fspath(path), mode)
     file = _system(path).open(os.fspath(path), mode[0] + "b")
     return file if "b" in mode else io.TextIOWrapper(file, encoding)
 
@@ -73,18 +75,24 @@ def exists(path: PathLike) -> bool:
 
 def ls(path: PathLike) -> list[FileInfo]:
     """Return a directory's entries in name order. A file lists itself."""
+    sys.audit("mloop.fs.ls", os.fspath(path))
     info = stat(path)
     return sorted(_system(path).ls(os.fspath(path))) if info.is_dir else [info]
 
 
 def lister(top: str) -> Callable[[str], list[FileInfo]]:
     """Return `ls` for the directories from `top` down. An object store lists them all at once."""
-    if not is_object_store(top):
-        return lambda path: sorted(_system(path).ls(path))
-    from mloop.fs.object_store import ObjectStore
+    tree = None
+    if is_object_store(top):
+        from mloop.fs.object_store import ObjectStore
 
-    tree = ObjectStore(scheme(top)).tree(top)
-    return lambda path: sorted(tree[path.rstrip("/")])
+        tree = ObjectStore(scheme(top)).tree(top)
+
+    def entries(path: str) -> list[FileInfo]:
+        sys.audit("mloop.fs.ls", path)
+        return sorted(tree[path.rstrip("/")] if tree else _system(path).ls(path))
+
+    return entries
 
 
 def mkdir(path: PathLike, *, private: bool = False) -> None:

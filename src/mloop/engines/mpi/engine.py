@@ -39,10 +39,8 @@ class MpiEngine(Engine):
     def run(self, submission: Submission) -> None:
         rank = self._rank
         # Such a rank would write its parts into a folder of the same name, where nobody would find them.
-        if submission.directory and (blind := rank.sharing.blind_rank(submission.directory)) is not None:
-            raise Refused(
-                f"rank {blind} cannot see the output's folder; put it on a shared file system or HDFS"
-            )
+        if submission.directory and (blind := rank.sharing.blind_worker(submission.directory)) is not None:
+            raise Refused(f"{blind} cannot see the output's folder; put it on a shared file system or HDFS")
         hidden = rank.sharing.hidden([*submission.payload.files, *submission.plan.stage_files])
         scratch = Scratch()
         try:

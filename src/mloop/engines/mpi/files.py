@@ -1,7 +1,6 @@
 """Reading other ranks' files over MPI, a bounded piece at a time."""
 
 import itertools
-import os
 import queue
 import threading
 from collections import deque
@@ -12,23 +11,13 @@ from typing import Any
 
 from mloop.engines.mpi.link import Link
 from mloop.engines.mpi.messages import Answer, Fetch, Look, Question
+from mloop.engines.sharing import Sight, sight
 from mloop.engines.slots import Segment
 
 PIECE = 1 << 20
 # A rank holds at most so many pieces that it asked for, and so many that it was asked for.
 _AHEAD = 8
 _SERVERS = 4
-
-Sight = tuple[int, int] | None
-
-
-def sight(path: str) -> Sight:
-    """Return what tells a file from another of its name: its size and time. None if there is none."""
-    try:
-        found = os.stat(path)
-    except OSError:
-        return None
-    return found.st_size, found.st_mtime_ns
 
 
 def pieces(segments: Iterable[Segment], limit: int = PIECE) -> Iterator[list[Segment]]:
@@ -96,11 +85,11 @@ class Files:
         self._link.send(rank, Question(number, request))
         return answer
 
-    def look(self, paths: Sequence[str]) -> dict[int, list[Sight]]:
+    def look(self, paths: Sequence[str]) -> dict[str, list[Sight]]:
         """Return what each other rank sees at some absolute paths."""
         others = [rank for rank in range(self._link.size) if rank != self._link.rank and paths]
         answers = {rank: self._ask(rank, Look(paths)) for rank in others}
-        return {rank: answer.result() for rank, answer in answers.items()}
+        return {f"rank {rank}": answer.result() for rank, answer in answers.items()}
 
     def read(self, segments: Iterable[Segment], cancelled: threading.Event) -> Iterator[memoryview]:
         """Yield the segments' bytes in order. Raises `OSError` or `CancelledError`."""

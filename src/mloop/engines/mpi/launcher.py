@@ -38,7 +38,7 @@ def _number(*names: str) -> int | None:
 
 
 def _is_under_terminal_step() -> bool:
-    """Say whether the shell of `srun --pty` or `salloc` started this, since only one copy of it runs commands.
+    """Say whether the shell of `srun --pty` or `salloc` started this. Only one copy of it runs commands.
 
     The steps that this shell starts inherit its SLURM_PTY_PORT, but their tasks have no terminal.
     """

@@ -15,8 +15,8 @@ from mloop.engines.mpi.executor import Executor
 from mloop.engines.mpi.files import Files
 from mloop.engines.mpi.link import Link
 from mloop.engines.mpi.messages import COORDINATOR, Answer, Cancel, Forget, News, Question, Start, Stop
-from mloop.engines.mpi.sharing import Sharing
 from mloop.engines.mpi.slot import RankSlot
+from mloop.engines.sharing import Sharing
 from mloop.engines.slots import Pool
 from mloop.fs import scratch
 
@@ -46,7 +46,7 @@ class Rank:
         launcher.drop_identity()
         self.started_with = dict(os.environ)
         self.files = Files(self.link)
-        self.sharing = Sharing(self.files)
+        self.sharing = Sharing(self.files.look)
         self._executor = Executor(self.link, self.files, worker, self.started_with)
         self._slots = [RankSlot(self.link, rank) for rank in range(self.link.size)]
         self.pool = Pool(self._slots.__getitem__)
