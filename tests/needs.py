@@ -10,7 +10,9 @@ import pytest
 PROGRAMS = {
     "hadoop": ["java", "mvn"],
     "sml": ["mlton", "polyc"],
-    "mpi": ["mpiexec.openmpi", "mpiexec.mpich"],
+    "mpi": ["mpiexec.openmpi", "mpiexec.mpich", "mpiexec.mpich5"],
+    "slurm": ["sbatch", "/usr/sbin/slurmctld", "/usr/sbin/slurmd", "mpiexec.openmpi", "ip", "nsenter"],
+    "bindfs": ["bindfs"],
     "browser": ["chromium"],
     "unshare": ["unshare"],
     "spark": ["java"],
@@ -25,7 +27,7 @@ def missing(marker):
     absent = [program for program in PROGRAMS[marker] if not shutil.which(program)]
     if marker == "unshare" and not absent and subprocess.run(["unshare", "-rm", "true"]).returncode:
         return ["permission to make namespaces"]
-    if marker in ("root", "hosts") and os.geteuid():
+    if marker in ("root", "hosts", "slurm", "bindfs") and os.geteuid():
         return ["root"]
     return absent
 
