@@ -16,6 +16,7 @@ from mloop.base.errors import JobFailed, MLoopError, Refused
 from mloop.core.context import Params
 from mloop.core.failures import user_traceback
 from mloop.driver import session
+from mloop.shipping import generators  # noqa: F401  # It notes the state of `random` before a job file runs.
 
 Workflow = Callable[[list[str], dict[str, Any]], Any]
 
@@ -87,7 +88,14 @@ def _open(path: str, sml_compiler: str | None) -> Job | ModuleType:
 def load(path: str | os.PathLike[str], *, sml_compiler: str | None = None) -> Job:
     """Return the job in a `.py`, `.sml` or `.mlb` file."""
     found = _open(os.fspath(path), sml_compiler)
-    return found if isinstance(found, Job) else _job_in(found, os.fspath(path))
+    if isinstance(found, Job):
+        return found
+    if not hasattr(found, "job") and _is_workflow(getattr(found, "main", None), found):
+        raise Refused(
+            f"{path} is a workflow, with a main(inputs, params), and one job is needed here. Run it with "
+            "`mloop run`, or import the file and call its main"
+        )
+    return _job_in(found, os.fspath(path))
 
 
 def load_program(path: str) -> Job | Workflow:

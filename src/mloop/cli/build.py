@@ -18,7 +18,7 @@ from mloop.engines.hadoop.engine import require_extra
 from mloop.shipping.side_files import side_files
 
 _OPTIONS = {
-    *("memory", "sml_compiler", "node_python", "platform"),
+    *("memory", "env", "sml_compiler", "node_python", "platform"),
     *("input_format", "encoding", "encoding_errors", "delimiter"),
     *("output_format", "separator", "compress"),
 }

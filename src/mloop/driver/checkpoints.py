@@ -22,6 +22,7 @@ from mloop import fs
 from mloop.base.errors import Refused
 from mloop.base.folders import cache_folder
 from mloop.core.report import PairsFile, Skipped, TaskReport
+from mloop.driver import used
 from mloop.driver.listing import is_stream
 from mloop.driver.outcome import Outcome, Recipe, Stored
 from mloop.driver.request import Request
@@ -30,7 +31,8 @@ from mloop.driver.session import Session
 from mloop.fs import journals, scratch
 from mloop.fs.claims import Claim
 from mloop.fs.scratch import Scratch
-from mloop.shipping import fingerprint, pickling
+from mloop.shipping import fingerprint, generators, pickling, variables
+from mloop.shipping.usage import Use
 
 _KEPT_SECONDS = 7 * 24 * 3600
 _RECORD = ".step"
@@ -45,16 +47,34 @@ class _Step(NamedTuple):
     skipped: list[Skipped]
     published: object
     """How the step's own output looked."""
+    used: dict[Use, object]
+    """The version of each file and variable that its tasks used."""
 
 
 def _is_whole(parts: list[PairsFile]) -> bool:
     return all(fs.exists(part.path) and fs.stat(part.path).size == part.size for part in parts)
 
 
+def _identity(name: str, step: _Step) -> str:
+    """Return what later steps know a result by."""
+    return hashlib.sha256(ascii((name, step.used)).encode()).hexdigest()
+
+
 def _look(output: str | None) -> object:
     if output is None or not fs.exists(output):
         return None
     return [(os.path.basename(entry.path), entry.size, entry.modified) for entry in fs.ls(output)]
+
+
+def _repeat_random_numbers(folder: Path) -> None:
+    """Let a program that has not seeded `random` draw what it did before, so that its steps are the same."""
+    kept = folder / f"random{_RECORD}"
+    if generators.PYTHON.getstate() == generators.UNSEEDED:
+        if kept.exists():
+            generators.PYTHON.setstate(pickle.loads(kept.read_bytes()))
+        else:
+            (partial := kept.with_suffix(".partial")).write_bytes(pickle.dumps(generators.UNSEEDED))
+            partial.replace(kept)
 
 
 class Checkpoints:
@@ -80,10 +100,11 @@ class Checkpoints:
                 raise Refused(f"cannot resume: {error}") from None
             session.tell(f"this run keeps no steps for --resume: {error}")
             return None
+        _repeat_random_numbers(Path(journal.path))
         return Checkpoints(journal, session)
 
     def close(self, succeeded: bool) -> None:
-        finished = len(list(self._folder.glob("*" + _RECORD)))
+        finished = len(list(self._folder.glob("*-*" + _RECORD)))
         if succeeded or not finished:
             with suppress(OSError):
                 scratch.clear(str(self._folder))
@@ -105,7 +126,10 @@ class Checkpoints:
         record = self._folder / (name + _RECORD)
         if record.exists():
             step: _Step = pickle.loads(record.read_bytes())
-            if step.published == _look(request.output):
+            assert request.snapshot
+            if changed := used.first_change(step.used, request.snapshot):
+                self._session.tell(f"{request.name} runs again, since {changed} has changed")
+            elif step.published == _look(request.output):
                 return self._reuse(driver, step, name)
         return self._run(driver, name)
 
@@ -114,17 +138,22 @@ class Checkpoints:
         stages = [request.reducer, request.combiner, request.partitioner, *(i.mapper for i in request.inputs)]
         files = [*request.files, *(path for stage in stages if stage for path in stage.files)]
         items = [given.origin for given in request.inputs if not isinstance(given.origin, str | Outcome)]
-        options = request.options
+        options, snapshot = request.options, request.snapshot
+        assert snapshot
         parts = (
             [
                 (given.format, given.mapper, given.by_part, given.options.only("input"))
                 for given in request.inputs
             ],
             items,
-            replace(request, name="", inputs=(), options=None, files=()),  # type: ignore[arg-type]
+            replace(request, name="", inputs=(), options=None, files=(), snapshot=None),  # type: ignore[arg-type]
             [(os.path.basename(path), fingerprint.of_file(path)) for path in files],
             (options.engine, options.reducers, options.skip_bad_records, options.java_reader),
             options.only("output") | {"overwrite": None},
+            [entry[1:] for entry in snapshot.state if entry.name not in ("__file__", "__code__")],
+            # The arguments have --resume in them now.
+            snapshot.settings | {"arguments": None},
+            (snapshot.given, variables.zone(snapshot.environment), snapshot.environment.get("TZ")),
         )
         try:
             with self._lock:
@@ -139,8 +168,9 @@ class Checkpoints:
         return origin.fingerprint if isinstance(origin, Outcome) else None
 
     def _run(self, driver: Driver, name: str) -> Outcome:
+        started, snapshot = time.time(), driver.request.snapshot
+        assert snapshot
         outcome = driver.run(lambda folder: folder.keep(str(self._folder)))
-        outcome.fingerprint = name
         history, stored = outcome.history, outcome.stored
         step = _Step(
             list(stored.parts),
@@ -150,7 +180,9 @@ class Checkpoints:
             outcome.size,
             list(outcome.skipped),
             _look(driver.request.output),
+            used.versions([*history.map_reports, *history.reduce_reports], snapshot, started),
         )
+        outcome.fingerprint = _identity(name, step)
         partial = self._folder / f"{name}.partial"
         partial.write_bytes(pickle.dumps(step))
         partial.replace(self._folder / (name + _RECORD))
@@ -176,7 +208,7 @@ class Checkpoints:
         if not _is_whole(step.parts):
             data = Recipe(request.earlier, lambda: driver.again().run().stored)
         outcome = driver.outcome(history, data, step.size, _definitions(driver), step.skipped)
-        outcome.fingerprint = name
+        outcome.fingerprint = _identity(name, step)
         return outcome
 
 

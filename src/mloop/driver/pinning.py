@@ -7,7 +7,7 @@ from mloop.core.columns import ATOMS
 from mloop.driver import listing
 from mloop.driver.request import Input, Request
 from mloop.driver.session import Session
-from mloop.shipping import pickling
+from mloop.shipping import pickling, variables
 from mloop.shipping.pickling import sending
 
 
@@ -15,13 +15,14 @@ def pinned(request: Request, session: Session) -> Request:
     """Return the request with its objects pickled and its inputs listed, unless they are already."""
     if request.snapshot:
         return request
+    given = variables.given(request.options.env)
     with sending():
-        snapshot = pickling.Snapshot(request.own)
+        snapshot = pickling.Snapshot(request.own, request.params, given, recorded=bool(session.checkpoints))
     return replace(
         request,
         snapshot=snapshot,
         listings=listing.list_inputs((given.origin for given in request.inputs), request.options),
-        digest=session.checkpoints.digest(request) if session.checkpoints else "",
+        digest=session.checkpoints.digest(replace(request, snapshot=snapshot)) if session.checkpoints else "",
     )
 
 

@@ -1,11 +1,7 @@
 """Setting up a process that exists only to run tasks."""
 
 import gc
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-
-from mloop.base.errors import TaskError
-from mloop.core.failures import user_traceback
+from collections.abc import Mapping
 
 _DEFAULTS = {
     # There is a worker for each core already.
@@ -28,12 +24,3 @@ def tune() -> None:
     # A batch's tuples and lists are short-lived and rarely cyclic; the default scans them many times.
     gc.set_threshold(100_000, 20, 20)
     gc.enable()
-
-
-@contextmanager
-def loading() -> Iterator[None]:
-    """Explain a failure to unpickle the plan, which imports the user's modules."""
-    try:
-        yield
-    except Exception as error:
-        raise TaskError(user_traceback(error), place="loading the job") from error

@@ -5,10 +5,15 @@ import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+from mloop.core.plan import Plan
+from mloop.shipping import environments, variables
 from mloop.shipping.imports import Imports, package_files
-from mloop.shipping.layers import Layer, files_layer
+from mloop.shipping.layers import Layer, array_layer, files_layer
 from mloop.shipping.packages import Platform, package_layers
+from mloop.shipping.payload import Payload
 from mloop.shipping.pickling import Needs
+
+_COMPILED_INPUT = 32 << 20
 
 
 def _by_base_name(paths: Iterable[str]) -> dict[str, Path]:
@@ -30,12 +35,34 @@ def _numba_caches(modules: Mapping[str, Path]) -> dict[str, Path]:
     }
 
 
+def compiles(plan: Plan, input_bytes: int) -> bool:
+    """Say whether a job is worth sending the compiler's library for, which is larger than all the rest."""
+    return plan.compiles and input_bytes >= _COMPILED_INPUT
+
+
+def for_nodes(payload: Payload, needs: Needs) -> Payload:
+    """Return the payload with only the variables that the job names, for workers that have their own."""
+    environment = payload.environment
+    read = variables.named(Imports(needs.modules, needs.codes).codes, (), environment)
+    sent = {name: environment[name] for name in {"TZ", *payload.given, *payload.read, *read} & {*environment}}
+    return payload._replace(environment=sent, path=(), withheld=variables.withheld(environment, sent))
+
+
 def layers_for(
-    needs: Needs, stage_files: Iterable[str], files: Iterable[str], nodes: Platform, extra: str
+    needs: Needs,
+    stage_files: Iterable[str],
+    files: Iterable[str],
+    nodes: Platform,
+    extra: str,
+    *,
+    arrays: Iterable[str] = (),
+    compiler: bool = False,
+    environment: str | None = None,
 ) -> list[Layer]:
     """What changes at different times goes into different layers, so that an edit sends little.
 
-    `extra` names the extra of MLoop's whose packages the engine's workers use.
+    `extra` names the extra of MLoop's whose packages the engine's workers use. `arrays` are the payload's,
+    and `environment` is the archive of `--node-environment`.
     """
     imports = Imports(needs.modules, needs.codes)
     contents = {
@@ -45,4 +72,9 @@ def layers_for(
         "files": _by_base_name(files),
     }
     own = [files_layer(role, content) for role, content in contents.items() if content]
-    return package_layers(imports.installed, nodes, extra) + own
+    own += map(array_layer, dict.fromkeys(arrays))
+    present: frozenset[str] = frozenset()
+    if environment:
+        layer, present = environments.packed(environment)
+        own.append(layer)
+    return package_layers(imports.installed, nodes, extra, compiler, present) + own

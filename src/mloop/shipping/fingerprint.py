@@ -5,21 +5,24 @@ Pickles will not do: they vary with hash seeds, object identity and line numbers
 
 import copyreg
 import hashlib
+import importlib.util
 import marshal
 import os
 import sys
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
+from pickle import PickleBuffer
 from types import BuiltinFunctionType, CodeType, FunctionType, MappingProxyType, ModuleType
 from typing import Any
 
 import cloudpickle
+import xxhash
 
 from mloop.core.columns import ATOMS
 from mloop.shipping import modules
 from mloop.shipping.imports import Imports
-from mloop.shipping.pickling import CACHED_FUNCTION, travels_by_value
+from mloop.shipping.pickler import CACHED_FUNCTION, is_dispatcher, is_picklable, reduced, travels_by_value
 
 _BOOKKEEPING = {"__module__", "__dict__", "__weakref__", "__firstlineno__", "__slotnames__", "_abc_impl"}
 
@@ -60,29 +63,31 @@ def _variables(values: Iterable[object]) -> list[str | None]:
     return [os.environ.get(value) for value in values if isinstance(value, str) and value.isidentifier()]
 
 
-def _state(module: ModuleType) -> dict[str, Any]:
-    """Return a module's plain globals, which may come from a file, the environment or the program."""
-    plain = (*ATOMS, tuple, list, dict, set, frozenset)
-    found = {name: value for name, value in vars(module).items() if type(value) in plain and name[:2] != "__"}
-    return found | modules.settings(module)
+@cache
+def _edits(top: str) -> bytes:
+    """Return a digest of an installed package's files that any edit in place changes."""
+    spec = importlib.util.find_spec(top)
+    folders = spec.submodule_search_locations if spec else None
+    paths = [path for folder in folders or () for path in Path(folder).rglob("*.py")]
+    paths += [Path(spec.origin)] if spec and spec.has_location and spec.origin else []
+    versions = sorted((str(path), (status := path.stat()).st_size, status.st_mtime_ns) for path in paths)
+    return hashlib.sha256(marshal.dumps(versions, 2)).digest()
 
 
 class Fingerprinter:
     """Lasts for a run, so that each module's imports are traced once."""
 
     def __init__(self) -> None:
-        self._imported: dict[str | CodeType, list[Path]] = {}
+        self._imported: dict[str | CodeType, tuple[list[Path], list[bytes]]] = {}
         self._by_value = cache(travels_by_value)
 
     def of(self, value: object) -> str:
         self._seen: dict[int, tuple[int, object]] = {}
-        self._sources: set[Path] = set()
-        self._modules: set[str] = set()
+        self._sources: set[bytes] = set()
+        self._own = set(modules.user_modules())
         try:
             digest = self._digest(value)
-            states = self._digest([_state(module) for module in modules.reachable(self._modules)])
-            sources = sorted(of_file(str(path)) for path in self._sources)
-            return self._digest((digest, states, sources, _installed())).hex()
+            return self._digest((digest, sorted(self._sources), _installed())).hex()
         except Exception as error:
             raise Opaque(f"it holds something that cannot be compared: {error!r}") from error
 
@@ -91,6 +96,8 @@ class Fingerprinter:
         if kind in ATOMS or (kind in (tuple, list) and ATOMS.issuperset(map(type, value))):
             # Version 2 writes equal objects alike, whether or not they are the same object.
             return hashlib.sha256(marshal.dumps(value, 2)).digest()
+        if kind is PickleBuffer:
+            return xxhash.xxh3_128_digest(value.raw())
         if id(value) in self._seen:
             return b"again %d" % self._seen[id(value)][0]
         if kind is not tuple:
@@ -100,13 +107,14 @@ class Fingerprinter:
         return hashlib.sha256(kind.__qualname__.encode() + b"".join(ordered)).digest()
 
     def _trace(self, start: str | CodeType) -> None:
-        """Note the user's source files that a module or some code imports."""
-        self._modules.update([start] if isinstance(start, str) else start.co_names)
+        """Note the source files that a module or some code imports."""
         if start not in self._imported:
             imports = Imports()
             imports.add_module(start) if isinstance(start, str) else imports.add_code(start)
-            self._imported[start] = [path for path in imports.files.values() if path.suffix in (".py", ".so")]
-        self._sources.update(self._imported[start])
+            paths = [path for path in imports.files.values() if path.suffix in (".py", ".so")]
+            self._imported[start] = paths, [_edits(top) for top in imports.installed]
+        paths, packages = self._imported[start]
+        self._sources.update(packages, (of_file(str(path)) for path in paths))
 
     def _parts(self, value: Any) -> Iterable[object]:
         kind = type(value)
@@ -123,6 +131,8 @@ class Fingerprinter:
                 return [of_file(value.__file__ or "")]
             self._trace(value.__name__)
             return [value.__name__]
+        if is_dispatcher(value):
+            return [dict(value.registry)]
         if isinstance(value, type | FunctionType | BuiltinFunctionType) and value.__module__:
             return self._definition(value)
         if kind is CACHED_FUNCTION or (hasattr(value, "py_func") and hasattr(value, "__wrapped__")):
@@ -143,6 +153,11 @@ class Fingerprinter:
         self._trace(value.__code__)
         names = sorted(_global_names(value.__code__) & value.__globals__.keys() - {"__name__"})
         closure = [cell.cell_contents for cell in value.__closure__ or ()]
+        if value.__globals__.get("__name__") in self._own and not self._by_value(
+            value.__globals__["__name__"]
+        ):
+            # What cannot be pickled is in the digest as a part of the module's state.
+            names = [name for name in names if is_picklable(value.__globals__[name])]
         used = {name: value.__globals__[name] for name in names}
         parts.append(_variables([*used.values(), *closure]))
         return [*parts, value.__code__, value.__defaults__, value.__kwdefaults__, vars(value), closure, used]
@@ -151,7 +166,7 @@ class Fingerprinter:
         reducer = cloudpickle.Pickler.dispatch_table.get(type(value)) or copyreg.dispatch_table.get(
             type(value)
         )
-        reduced = reducer(value) if reducer else value.__reduce_ex__(4)
-        if isinstance(reduced, str):
-            return type(value), reduced
-        return [*reduced[:3], *(list(items or ()) for items in reduced[3:5])]
+        found = reduced(value) or (reducer(value) if reducer else value.__reduce_ex__(5))
+        if isinstance(found, str):
+            return type(value), found
+        return [*found[:3], *(list(items or ()) for items in found[3:5])]

@@ -2,6 +2,7 @@
 
 import contextlib
 import dis
+import functools
 import importlib.util
 import os
 import sys
@@ -9,6 +10,8 @@ from collections.abc import Iterable, Iterator
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from types import CodeType
+
+_IMPORTERS = ("import_module", "__import__")
 
 
 class Imports:
@@ -19,6 +22,7 @@ class Imports:
         """Top-level modules that an installer put here, and whose metadata says what they need in turn."""
         self.files: dict[str, Path] = {}
         """The user's own modules and their data, by path from the root of the import path."""
+        self.codes: list[CodeType] = []
         self._folders: dict[str, list[str]] = {}
         for name in modules:
             self.add_module(name)
@@ -26,7 +30,8 @@ class Imports:
             self.add_code(code)
 
     def add_code(self, code: CodeType, package: str = "") -> None:
-        for name in _imported(code, package):
+        self.codes.append(code)
+        for name in imported(code, package):
             self.add_module(name)
 
     def add_module(self, name: str) -> None:
@@ -97,8 +102,16 @@ def _is_installed(path: Path) -> bool:
     return not {"site-packages", "dist-packages"}.isdisjoint(path.parts)
 
 
+@functools.lru_cache(maxsize=1 << 12)
+def imported(code: CodeType, package: str) -> frozenset[str]:
+    """Return the names that some code may import as modules."""
+    return frozenset(_imported(code, package))
+
+
 def _imported(code: CodeType, package: str) -> Iterator[str]:
-    steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
+    # Disassembling is slow, and most functions import nothing.
+    imports = dis.opmap["IMPORT_NAME"] in code.co_code[::2] or {*_IMPORTERS} & {*code.co_names}
+    steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"] if imports else []
     for at, step in enumerate(steps):
         if step.opname == "IMPORT_NAME":
             level, members = steps[at - 2].argval, steps[at - 1].argval
@@ -109,7 +122,7 @@ def _imported(code: CodeType, package: str) -> Iterator[str]:
             yield module
             yield from (f"{module}.{member}" for member in members or ())
         # `import_module("name")`, whose argument is the next constant.
-        elif step.argval in ("import_module", "__import__") and step.opname.startswith("LOAD_"):
+        elif step.argval in _IMPORTERS and step.opname.startswith("LOAD_"):
             constants = [later.argval for later in steps[at + 1 : at + 3] if later.opname == "LOAD_CONST"]
             yield from (name for name in constants[:1] if isinstance(name, str))
     for constant in code.co_consts:

@@ -28,10 +28,11 @@ class Layer(NamedTuple):
     digest: str
     build: Callable[[Path], Path]
     """Returns the zip file, given a scratch folder. Not called if the cluster has the layer already."""
+    suffix: str = ".zip"
 
     @property
     def name(self) -> str:
-        return f"{self.role}-{self.digest}.zip"
+        return f"{self.role}-{self.digest}{self.suffix}"
 
 
 def digest(*parts: str) -> str:
@@ -47,6 +48,17 @@ def files_layer(role: str, files: Mapping[str, Path]) -> Layer:
 
     name = digest(*(f"{name} {content(path)}" for name, path in sorted(files.items())))
     return Layer(role, name, lambda scratch: write_zip(files, scratch / f"{role}.zip"))
+
+
+def array_layer(path: str) -> Layer:
+    """Each array has a layer of its own, so that a change to one does not send the others again."""
+
+    def build(scratch: Path) -> Path:
+        with zipfile.ZipFile(scratch / "array.zip", "w") as layer:
+            layer.write(path, os.path.basename(path))
+        return scratch / "array.zip"
+
+    return Layer(f"array-{os.path.basename(path)}", "stored", build)
 
 
 def kept_layer(role: str, name: str, files: Callable[[Path], Mapping[str, Path]]) -> Layer:

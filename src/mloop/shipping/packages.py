@@ -1,12 +1,16 @@
 """Layers of installed packages: the client's own files, or the same versions' wheels for other nodes."""
 
+import base64
+import csv
 import functools
+import hashlib
 import importlib.metadata
+import os
 import platform
 import re
 import subprocess
 import sys
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from importlib.metadata import Distribution
 from pathlib import Path
 from typing import NamedTuple
@@ -19,8 +23,11 @@ from mloop.shipping.layers import Layer, digest, kept_layer
 
 # Only the client shows progress, and its own packing needs these.
 _CLIENT_ONLY = {"rich", "packaging", "pip"}
+_COMPILER = "llvmlite"
 # YARN sets each unpacked file's mode with a process of its own unless Hadoop's native library is there.
-_UNUSED = re.compile(r"(numpy|pyarrow)/(.*/)?(tests|include|includes|src)/|.*\.(pyi|pyc|pxd|pxi|pyx)$|\.\./")
+_UNUSED = re.compile(
+    r"(numpy|pyarrow|llvmlite)/(.*/)?(tests|include|includes|src)/|.*\.(pyi|pyc|pxd|pxi|pyx)$|\.\./"
+)
 _OLDEST_GLIBC = 5
 
 
@@ -46,22 +53,34 @@ class Platform(NamedTuple):
         return Platform(machine, (*tags, f"manylinux2014_{machine}"), is_local)
 
 
-def package_layers(modules: Iterable[str], nodes: Platform, extra: str) -> list[Layer]:
-    """Return a layer of what MLoop needs and, if these top-level modules need more, a second one."""
+def package_layers(
+    modules: Iterable[str], nodes: Platform, extra: str, compiler: bool, present: Container[str]
+) -> list[Layer]:
+    """Return a layer of what MLoop needs, one for its `compiler`, and one if these modules need more.
+
+    The distributions that are `present` on the nodes are left out.
+    """
     runtime = _runtime(extra)
     known = {Path(file).parts[0].removesuffix(".py") for file in _records(runtime.values())}
     packages: dict[str, Distribution] = {}
     if modules := set(modules) - known:
         owners = importlib.metadata.packages_distributions()
         packages = _closure(Requirement(name) for module in modules for name in owners.get(module, ()))
-    packages = {name: found for name, found in packages.items() if name not in {*runtime, "mloop-mapreduce"}}
-    groups = {"runtime": runtime, "packages": packages}
-    return [_layer(role, group, nodes) for role, group in groups.items() if group]
+    compiling = _closure([Requirement(_COMPILER)]) if compiler or _COMPILER in packages else {}
+    elsewhere = {*runtime, *compiling, "mloop-mapreduce"}
+    packages = {name: found for name, found in packages.items() if name not in elsewhere}
+    layers = []
+    for role, group in {"runtime": runtime, "compiler": compiling, "packages": packages}.items():
+        if missing := {name: found for name, found in group.items() if name not in present}:
+            layers.append(_layer(role, missing, nodes))
+    return layers
 
 
 @functools.cache
 def _runtime(extra: str) -> dict[str, Distribution]:
-    return _closure([Requirement(f"mloop-mapreduce[{extra}]")], {*_CLIENT_ONLY}, but="mloop-mapreduce")
+    return _closure(
+        [Requirement(f"mloop-mapreduce[{extra}]")], {*_CLIENT_ONLY, _COMPILER}, but="mloop-mapreduce"
+    )
 
 
 def _closure(
@@ -105,21 +124,55 @@ def _is_pure(found: Distribution) -> bool:
     return bool(re.search(r"^Tag: .*-none-any$", found.read_text("WHEEL") or "", re.MULTILINE))
 
 
+def _edited(found: Distribution) -> dict[str, str]:
+    """Return the digest of each file that was changed in place, and so is not what its record says."""
+    root = str(found.locate_file(""))
+    rows = [row for row in csv.reader(_records([found])) if row and not _UNUSED.match(row[0])]
+    record = next((f"{root}/{row[0]}" for row in rows if row[0].endswith(".dist-info/RECORD")), "")
+    installed = os.stat(record).st_mtime_ns if os.path.exists(record) else 0
+    edited = {}
+    for name, recorded, size in (row for row in rows if len(row) == 3 and row[1]):
+        if not os.path.isfile(path := f"{root}/{name}"):
+            continue
+        status = os.stat(path)
+        # Hashing every file would take longer than the rest of the submission.
+        if status.st_mtime_ns > installed or str(status.st_size) != size:
+            content = _sha256(path, status.st_size, status.st_mtime_ns)
+            if recorded != f"sha256={content}":
+                edited[name] = content
+    return edited
+
+
+@functools.cache
+def _sha256(path: str, *version: int) -> str:
+    with open(path, "rb") as file:
+        return base64.urlsafe_b64encode(hashlib.file_digest(file, "sha256").digest()).rstrip(b"=").decode()
+
+
 def _layer(role: str, group: dict[str, Distribution], nodes: Platform) -> Layer:
     copied = [
         found for found in group.values() if _is_portable(found) and (nodes.is_local or _is_pure(found))
     ]
     fetched = [f"{name}=={found.version}" for name, found in group.items() if found not in copied]
+    # A wheel that is fetched takes the edits to its Python files.
+    edited = {
+        name: (content, Path(str(found.locate_file(name))))
+        for found in group.values()
+        for name, content in _edited(found).items()
+        if found in copied or name.endswith(".py")
+    }
 
     def files(scratch: Path) -> dict[str, Path]:
         paths = {str(file): Path(str(file.locate())) for found in copied for file in found.files or ()}
         if fetched:
             folder = _install(fetched, nodes, scratch / role)
             paths |= {str(path.relative_to(folder)): path for path in folder.rglob("*")}
+        paths |= {name: path for name, (_, path) in edited.items()}
         return {name: path for name, path in paths.items() if not _UNUSED.match(name) and path.is_file()}
 
     # Scripts are left out, and their hashes differ from one environment to the next.
     records = [line for line in _records(copied) if not _UNUSED.match(line.partition(",")[0])]
+    records += (f"{name} {content}" for name, (content, _) in edited.items())
     return kept_layer(role, digest(*records, *fetched, *(nodes.tags if fetched else ())), files)
 
 

@@ -18,8 +18,11 @@ def pack(payload: Payload, hidden: Sequence[str], started_with: Mapping[str, str
     changed = {
         name: now.get(name) for name in {*now, *started_with} if now.get(name) != started_with.get(name)
     }
+    changed |= {name: now[name] for name in payload.given}
+    # A launcher may not have passed these on to other machines.
+    wanted = {name: now[name] for name in {"TZ", *payload.read} & now.keys()}
     members = {path: f"{number}/{os.path.basename(path)}" for number, path in enumerate(hidden)}
-    contents = pickle.dumps((payload._replace(environment={}), changed, members))
+    contents = pickle.dumps((payload._replace(environment=wanted), changed, members))
     entry = tarfile.TarInfo(_CONTENTS)
     entry.size = len(contents)
     with tarfile.open(parcel, "w", dereference=True) as tar:
@@ -38,7 +41,7 @@ def unpack(parcel: str, started_with: Mapping[str, str], folder: str) -> Payload
     payload, changed, members = contents
     moved = {path: f"{folder}/{member}" for path, member in members.items()}
     # The worker's own variables stay, since a launcher may have chosen its TMPDIR or its GPU.
-    environment = {**started_with, **changed}
+    environment = {**payload.environment, **started_with, **changed}
     unpacked: Payload = payload._replace(
         environment={name: value for name, value in environment.items() if value is not None},
         directory=payload.directory if os.path.isdir(payload.directory) else os.getcwd(),

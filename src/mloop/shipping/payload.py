@@ -4,6 +4,15 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 
+class Withheld(NamedTuple):
+    """What a node is told in place of the driver's whole environment."""
+
+    names: frozenset[int]
+    """Checksums of the names of the variables that were not sent."""
+    zone: bytes
+    """The file that describes the driver's time zone."""
+
+
 class Payload(NamedTuple):
     """A pickled plan, with the surroundings that its workers take on."""
 
@@ -17,3 +26,15 @@ class Payload(NamedTuple):
     environment: Mapping[str, str]
     moved: Mapping[str, str] = {}
     """Where copies are of the stages' files that a worker cannot reach."""
+    arrays: Sequence[str] = ()
+    """The files with the large arrays that `data` refers to. Each is named by its content."""
+    given: frozenset[str] = frozenset()
+    """The variables that `--env` named."""
+    read: frozenset[str] = frozenset()
+    """The variables that the job's code names."""
+    recorded: bool = False
+    """Attempts report the files and variables that they use."""
+    withheld: Withheld | None = None
+    """Set if the workers have their own disks and variables, to which `environment` only adds."""
+    layers: Mapping[str, str] = {}
+    """On such a worker's machine, the folder of each layer by its role."""

@@ -1,32 +1,28 @@
-"""Pickling a plan, with the user's functions, for processes that cannot import them.
+"""A job's pickle: the user's objects, the state of their modules, the process's settings, and the plan."""
 
-Whatever was defined in a script, a notebook or a job file travels by value, with its source for tracebacks.
-"""
-
-import functools
 import io
 import linecache
-import marshal
 import os
 import pickle
 import secrets
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from types import CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple, TypeVar, cast
 
 import cloudpickle
 
 from mloop.base.errors import Refused
-from mloop.shipping import modules
+from mloop.core import context
+from mloop.shipping import arrays, children, generators, logs, overlay, settings, variables
+from mloop.shipping.generators import Stream
 from mloop.shipping.payload import Payload
-
-CACHED_FUNCTION = type(functools.cache(len))
-
+from mloop.shipping.pickler import Definition as Definition
+from mloop.shipping.pickler import Pickler, problem_with
+from mloop.shipping.state import Entry, State, codes_in, is_file
 
 T = TypeVar("T")
-Definition = type | FunctionType
 
 
 class Needs(NamedTuple):
@@ -38,81 +34,27 @@ class Needs(NamedTuple):
     """The modules that unpickling imports."""
     codes: tuple[CodeType, ...]
     """The code that travels by value, which may import more."""
+    streams: Sequence[Stream]
+    """The driver's own generators, for tasks that run in its process."""
 
 
-def travels_by_value(name: str) -> bool:
-    """Say whether another process, given the same `sys.path`, would fail to import this module."""
-    module = sys.modules.get(name)
-    if module is None or name == "__main__" or name in cloudpickle.list_registry_pickle_by_value():
-        return True
-    top = name.partition(".")[0]
-    if top in sys.stdlib_module_names or any(finder.find_spec(top, None) for finder in sys.meta_path):
-        return False
-    if not str(getattr(module, "__file__", "")).endswith(".py"):
-        return False  # Made by an extension module, which will make it again.
-    cloudpickle.register_pickle_by_value(module)
-    return True
-
-
-def _cached(function: Callable[..., Any], parameters: dict[str, Any]) -> Any:
-    return functools.lru_cache(**parameters)(function)
-
-
-class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-    def __init__(self, file: io.BytesIO) -> None:
-        super().__init__(file, pickle.HIGHEST_PROTOCOL)
-        self.classes: set[Definition] = set()
-        self.functions: set[FunctionType] = set()
-        self.sources: dict[str, list[str]] = {}
-        self.modules: set[str] = set()
-        self._by_value = functools.cache(travels_by_value)
-
-    def continued(self, file: io.BytesIO) -> "_Pickler":
-        """Return a pickler that refers to what this one wrote, and leaves this one as it is."""
-        other = _Pickler(file)
-        other.memo = self.memo
-        other.classes, other.functions = set(self.classes), set(self.functions)
-        other.sources, other.modules = dict(self.sources), set(self.modules)
-        return other
-
-    def _note_module(self, name: object) -> bool:
-        """Say whether a module will be imported by name, and note it if so."""
-        if imported := isinstance(name, str) and not self._by_value(name):
-            self.modules.add(str(name))
-        return imported
-
-    def reducer_override(self, obj: Any) -> Any:
-        if isinstance(obj, CodeType):
-            # cloudpickle would drop the file's name, which tracebacks need.
-            return marshal.loads, (marshal.dumps(obj),)
-        if isinstance(obj, ModuleType):
-            self._note_module(obj.__name__)
-        elif isinstance(obj, type | FunctionType | CACHED_FUNCTION):
-            if self._note_module(obj.__module__):
-                pass
-            elif isinstance(obj, type):
-                self.classes.add(obj)
-            elif isinstance(obj, FunctionType):
-                self.functions.add(obj)
-                filename = obj.__code__.co_filename
-                self.sources[filename] = linecache.getlines(filename, obj.__globals__)
-            else:
-                # cloudpickle would look it up by name.
-                return _cached, (obj.__wrapped__, obj.cache_parameters())
-        else:
-            self._note_module(
-                obj.__module__ if isinstance(obj, BuiltinFunctionType) else type(obj).__module__
-            )
-        return super().reducer_override(obj)
+class Loaded(NamedTuple):
+    plan: Any
+    streams: Sequence[Stream]
+    shared: Sequence[object]
+    """The functions and classes that came by value, if the job may start processes that need them."""
 
 
 def copied(value: T) -> T:
     """Return a deep copy. Unlike `copy.deepcopy`, this one reaches into closures and bound methods."""
     shared: list[object] = []
+    in_task = context.in_task()
 
-    class Pickler(_Pickler):
+    class Sharing(Pickler):
         def persistent_id(self, obj: object) -> int | None:
-            if not isinstance(obj, type | ModuleType) and type(obj) is not object:
+            is_shared = isinstance(obj, type | ModuleType) or type(obj) is object
+            # A copy of a task's generator would repeat its numbers.
+            if not (is_shared or (in_task and generators.is_generator(obj))):
                 return None
             shared.append(obj)
             return len(shared) - 1
@@ -122,27 +64,42 @@ def copied(value: T) -> T:
             return shared[number]
 
     file = io.BytesIO()
-    Pickler(file).dump(value)
+    Sharing(file).dump(value)
     file.seek(0)
     return cast(T, Unpickler(file).load())
 
 
 def definitions_in(values: object) -> set[Definition]:
     """Return the classes and functions in some values that another process could not import."""
-    pickler = _Pickler(io.BytesIO())
+    pickler = Pickler(io.BytesIO())
     pickler.dump(values)
     return pickler.classes | pickler.functions
 
 
-def _settings(names: Iterable[str]) -> Iterator[tuple[ModuleType, str, object]]:
-    """Yield what the driver has set in the user's modules, which a task's own import would not have."""
-    for module in modules.reachable(names):
-        for name, value in modules.settings(module).items():
-            try:
-                definitions_in(value)
-            except Exception:
-                continue  # Such as a connection made on first use, which the task will make too.
-            yield module, name, value
+def dumps(value: object) -> bytes:
+    """Pickle a value alone, without the state around it."""
+    Pickler(file := io.BytesIO()).dump(value)
+    return file.getvalue()
+
+
+def _held(function: FunctionType) -> Iterator[tuple[str, object]]:
+    """Yield the variables that a function takes with it."""
+    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
+        with suppress(ValueError):  # An empty cell.
+            yield name, cell.cell_contents
+    names = {name for code in codes_in(function.__code__) for name in code.co_names}
+    yield from ((name, function.__globals__[name]) for name in sorted(names & function.__globals__.keys()))
+
+
+def _culprit(pickler: Pickler, params: Mapping[str, Any], problem: str) -> str:
+    """Return the name of the object that could not be pickled, if it has one."""
+    named: list[tuple[str, object]] = [(f"params[{name!r}]", value) for name, value in params.items()]
+    for function in pickler.functions:
+        named += [(f"{name}, which {function.__qualname__} uses,", value) for name, value in _held(function)]
+    for kind in pickler.classes:
+        named += [(f"{kind.__qualname__}.{name}", value) for name, value in vars(kind).items()]
+    data = (pair for pair in named if not isinstance(pair[1], type | FunctionType))
+    return next((name for name, value in data if problem_with(value) == problem), "")
 
 
 class Snapshot:
@@ -151,15 +108,64 @@ class Snapshot:
     Such a pickle continues this one, so wherever the plan holds one of the objects, tasks get this version.
     """
 
-    def __init__(self, objects: object) -> None:
-        file = io.BytesIO()
-        self._pickler = pickler = _Pickler(file)
-        pickler.dump(objects)
-        # A function that imports a module itself has its name among its own.
-        mentioned = pickler.modules.union(*(function.__code__.co_names for function in pickler.functions))
-        pickler.dump(list(_settings(mentioned)))
-        self._data = file.getvalue()
-        self._process = os.getcwd(), [os.path.abspath(entry) for entry in sys.path], dict(os.environ)
+    def __init__(
+        self,
+        objects: object,
+        params: Mapping[str, Any] = {},
+        given: Mapping[str, str] = {},
+        recorded: bool = False,
+    ) -> None:
+        """`params` are among the objects, and `given` holds the variables of `--env`."""
+        self.given = given
+        self.environment = {**os.environ, **self.given}
+        self.directory = os.getcwd()
+        self._path = [os.path.abspath(entry) for entry in sys.path]
+        self._recorded = recorded
+        self.settings = settings.changed()
+        # Trying each of the modules' values would double the cost of every job, so only a failure starts it.
+        state = self._dump(objects, params, careful=False) or self._dump(objects, params, careful=True)
+        assert state
+        self.state: Sequence[Entry] = state.entries
+        self.streams = generators.streams(
+            self._pickler.generators, "random" in state.names or self._has_random
+        )
+        self._starts_processes = not children.STARTERS.isdisjoint(state.names)
+        self._pickler.dump(None)
+        self._pickler.dump((self.streams, logs.current()))
+        self._data = self._file.getvalue()
+        held = (value for function in self._pickler.functions for _, value in _held(function))
+        self.values = [*params.values(), *held, *(entry.value for entry in self.state)]
+        self.codes = state.codes
+        self._read = variables.named(self.codes, self.values, self.environment)
+        arrays.remember(self._arrays)
+
+    @property
+    def _has_random(self) -> bool:
+        return not self._pickler.modules.isdisjoint(("random", "numpy.random"))
+
+    def _dump(self, objects: object, params: Mapping[str, Any], careful: bool) -> State | None:
+        large: list[pickle.PickleBuffer] = []
+        self._file = io.BytesIO()
+        self._pickler = pickler = Pickler(self._file, large.append)
+        pickler.dump(self.settings)
+        try:
+            pickler.dump(objects)
+        except Exception as error:
+            if culprit := _culprit(pickler, params, str(error)):
+                raise pickle.PicklingError(f"{error}, and {culprit} is or holds one") from None
+            raise
+        state = State(pickler, careful)
+        while entries := state.more():
+            try:
+                if not careful and any(is_file(entry.value) for entry in entries):
+                    return None
+                pickler.dump(entries)
+            except Exception:
+                if careful:
+                    raise
+                return None
+        self._arrays = [arrays.stored(buffer) for buffer in large]
+        return state
 
     def dumps(
         self, plan: object, definitions: Iterable[Definition] = (), files: Sequence[str] = ()
@@ -170,24 +176,36 @@ class Snapshot:
         given = list(definitions)
         pickler.dump((plan, given))
         named = frozenset(pickler.classes.union(given))
-        pickler.dump((list(named), pickler.sources))
+        shared = list(named | pickler.functions) if self._starts_processes else []
+        pickler.dump((list(named), shared, pickler.sources))
+        payload = Payload(
+            secrets.token_hex(6),
+            self._data + file.getvalue(),
+            files,
+            self.directory,
+            self._path,
+            self.environment,
+            arrays=[array.path for array in self._arrays],
+            given=frozenset(self.given),
+            read=self._read,
+            recorded=self._recorded,
+        )
         codes = tuple(function.__code__ for function in pickler.functions)
-        payload = Payload(secrets.token_hex(6), self._data + file.getvalue(), files, *self._process)
-        return payload, Needs(named, frozenset(pickler.modules), codes)
+        return payload, Needs(named, frozenset(pickler.modules), codes, self.streams)
 
 
-def dumps(plan: object) -> bytes:
-    return Snapshot(plan).dumps(plan)[0].data
-
-
-def loads(data: bytes) -> Any:
-    """Unpickle a plan in a worker."""
-    unpickler = pickle.Unpickler(io.BytesIO(data))
+def loads(data: bytes, array_files: Sequence[str] = (), shares_files: bool = True) -> Loaded:
+    """Unpickle a job in a worker, and make the process like the driver's."""
+    # Otherwise cloudpickle would reuse an earlier job's classes, with whatever its tasks left in them.
+    cloudpickle.cloudpickle._DYNAMIC_CLASS_TRACKER_BY_ID.clear()
+    unpickler = pickle.Unpickler(io.BytesIO(data), buffers=map(arrays.mapped, array_files))
+    settings.apply(chosen := unpickler.load())
     unpickler.load()
-    for module, name, value in unpickler.load():
-        setattr(module, name, value)
+    state = [entry for entries in iter(unpickler.load, None) for entry in entries]
+    streams, set_up = unpickler.load()
     plan, _ = unpickler.load()
-    definitions, sources = unpickler.load()
+    definitions, shared, sources = unpickler.load()
+    overlay.apply(state)
     for filename, lines in sources.items():
         linecache.cache[filename] = (sum(map(len, lines)), None, lines, filename)
     # Under their own names, instances go through plain pickle, which is many times quicker than cloudpickle
@@ -195,7 +213,10 @@ def loads(data: bytes) -> Any:
     for definition in definitions:
         module = sys.modules.setdefault(definition.__module__, ModuleType(definition.__module__))
         setattr(module, definition.__name__, definition)
-    return plan
+    # Again, since importing the user's modules may have changed them.
+    settings.apply(chosen)
+    logs.apply(set_up, shares_files)
+    return Loaded(plan, streams, shared)
 
 
 @contextmanager

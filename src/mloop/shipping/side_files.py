@@ -1,7 +1,8 @@
 """Side files: those that a job names so that its tasks can open them by base name."""
 
 import os
-from collections.abc import Iterable, Sequence
+import shutil
+from collections.abc import Container, Iterable, Sequence
 
 from mloop.base.errors import Refused
 
@@ -23,3 +24,41 @@ def link_files(folder: str, paths: Iterable[str]) -> None:
     for path in paths:
         if not os.path.lexists(link := os.path.join(folder, os.path.basename(path))):
             os.symlink(os.path.abspath(path), link)
+
+
+class WorkingFolder:
+    """Where a worker's tasks run if the job has side files: a folder with links to those."""
+
+    def __init__(self, path: str, files: Iterable[str]) -> None:
+        self.path = path
+        self._delivered: dict[str, tuple[int, int]] = {}
+        os.makedirs(path, exist_ok=True)
+        link_files(path, files)
+
+    def left(self) -> list[str]:
+        """Return the files that tasks have written here."""
+        paths = (os.path.join(folder, name) for folder, _, names in os.walk(self.path) for name in names)
+        return sorted(path for path in paths if os.path.isfile(path) and not os.path.islink(path))
+
+    def deliver(self, directory: str, appended: Container[str]) -> None:
+        """Copy what is new to the driver's directory, where a job without side files would have written it.
+
+        The files stay here too, since a task may keep one open for the next.
+        """
+        for path in self.left():
+            status = os.stat(path)
+            sent, _ = before = self._delivered.get(path, (0, 0))
+            self._delivered[path] = status.st_size, status.st_mtime_ns
+            if self._delivered[path] == before:
+                continue
+            target = os.path.join(directory, os.path.relpath(path, self.path))
+            os.makedirs(os.path.dirname(target), exist_ok=True)
+            if os.path.realpath(path) not in appended:
+                shutil.copy(path, target)
+                continue
+            with open(path, "rb") as source, open(target, "ab") as file:
+                source.seek(sent)
+                # Whole lines at a time, since other workers append too.
+                while lines := source.readlines(1 << 20):
+                    file.write(b"".join(lines))
+                    file.flush()

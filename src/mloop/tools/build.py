@@ -19,9 +19,10 @@ from mloop.formats.encodings import Encoding
 from mloop.formats.registry import reader_for, writer_for
 from mloop.formats.text import TextReader
 from mloop.formats.text_output import TextWriter
-from mloop.shipping import pickling
+from mloop.shipping import pickling, variables
 from mloop.shipping.bundle import layers_for
 from mloop.shipping.packages import Platform
+from mloop.shipping.payload import Payload
 
 
 def _plan(job: Parts, options: Options, params: dict[str, object], files: list[str], reducers: int) -> Plan:
@@ -45,17 +46,28 @@ def _plan(job: Parts, options: Options, params: dict[str, object], files: list[s
     )
 
 
+def _for_anyone(payload: Payload) -> Payload:
+    """A program is passed around, so it holds no variable that was not asked for."""
+    environment = payload.environment
+    sent = {name: environment[name] for name in {"TZ", *payload.given} & environment.keys()}
+    return payload._replace(environment=sent, withheld=variables.withheld(sent, sent), path=(), directory="")
+
+
 def build(job: Parts, options: Options, params: dict[str, object], files: list[str], target: Path) -> None:
     """Write the program, which picks one of two plans by the number of reducers that it is run with."""
     if job.total_order:
         raise Refused("total_order samples the input before the job; use `mloop run --engine hadoop`")
-    map_only, shuffled = plans = [_plan(job, options, params, files, reducers) for reducers in (0, 1)]
-    _, needs = pickling.Snapshot(plans).dumps(plans)
+    _, shuffled = plans = [_plan(job, options, params, files, reducers) for reducers in (0, 1)]
+    with pickling.sending():
+        snapshot = pickling.Snapshot(plans, params, variables.given(options.env))
+        payloads = [snapshot.dumps(plan)[0] for plan in plans]
+        _, needs = snapshot.dumps(plans)
     nodes = Platform.named(options.platform)
-    layers = layers_for(needs, {path for plan in plans for path in plan.stage_files}, files, nodes, "hadoop")
+    stage_files = {path for plan in plans for path in plan.stage_files}
+    layers = layers_for(needs, stage_files, files, nodes, "hadoop", arrays=payloads[0].arrays)
     built = Built(
-        pickling.dumps(map_only),
-        pickling.dumps(shuffled),
+        _for_anyone(payloads[0]),
+        _for_anyone(payloads[1]),
         own_reader=type(shuffled.sources[0].reader) is not TextReader,
         own_writer=type(shuffled.writer) is not TextWriter or bool(options.compress or options.separator),
         encoding=Encoding.named(options.encoding, options.encoding_errors),

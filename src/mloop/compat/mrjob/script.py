@@ -15,6 +15,7 @@ from typing import Any
 
 from mloop.shipping import pickling
 from mloop.shipping.modules import user_modules
+from mloop.shipping.state import IMPORTS_AFRESH
 
 Target = tuple[str, ...]
 """A global's name, followed by those of any attributes."""
@@ -84,7 +85,9 @@ def _names(code: CodeType) -> set[str]:
 
 def _carrier(code: CodeType) -> FunctionType:
     """Wrap code so that it is shipped as a script's functions are: with its source and what it imports."""
-    return FunctionType(code, {"__name__": "__main__"})
+    carrier = FunctionType(code, {"__name__": "__main__"})
+    setattr(carrier, IMPORTS_AFRESH, True)
+    return carrier
 
 
 class Script:

@@ -8,6 +8,7 @@ import re
 import socket
 import sys
 import time
+from collections.abc import Mapping
 from dataclasses import replace
 
 from mloop import fs
@@ -20,27 +21,28 @@ from mloop.core.records import InputFile, Range, Split
 from mloop.core.reduce_task import run_reduce
 from mloop.core.report import TaskReport
 from mloop.core.stages import Reader
-from mloop.engines import runtime
-from mloop.engines.hadoop import messages, protocol, shuffle
+from mloop.engines import notices
+from mloop.engines.hadoop import protocol, shuffle
 from mloop.engines.hadoop.connection import Connection
 from mloop.engines.hadoop.messages import AttemptId, Built, Ended, Work
 from mloop.engines.hadoop.protocol import FileSplit
 from mloop.engines.hadoop.splits import split_number
 from mloop.formats.encodings import Encoding
 from mloop.fs import hdfs
-from mloop.shipping import pickling
+from mloop.shipping.hosting import Hosted
+from mloop.shipping.payload import Payload, Withheld
 
 _STATUS_SECONDS = 3
 _PARAMETER = "mloop.param."
 
 
-def run_attempt(connection: Connection, job: Work | Built, scratch: str) -> bool:
+def run_attempt(connection: Connection, job: Work | Built, layers: Mapping[str, str], scratch: str) -> bool:
     """Run the task, report how it ended, and say whether it succeeded."""
     hdfs.configure(connection.conf)
     task = _Submitted(connection, job, scratch) if isinstance(job, Work) else _Stock(connection, job, scratch)
     outcome: TaskReport | Failure
     try:
-        outcome = task.run()
+        outcome = task.run(layers)
     except (Exception, SystemExit) as error:
         outcome = describe(error, scratch)
         outcome = outcome._replace(crashed=outcome.crashed or _is_the_clusters_fault(error))
@@ -95,8 +97,12 @@ class _Task:
             )
         return split
 
+    def attempt(self) -> Attempt:
+        directory = f"{self._scratch}/unused" if self.java_writes else self.directory
+        return Attempt(self.index, self.id.number, directory, self._scratch, self.on_progress, shipped=True)
+
     def execute(self, plan: Plan, split: Split) -> TaskReport:
-        connection, directory = self.connection, self.directory
+        connection, attempt = self.connection, self.attempt()
         if connection.java_reads or self.java_writes:
             from mloop.engines.hadoop.java_io import JavaReader, JavaWriter
 
@@ -104,10 +110,7 @@ class _Task:
                 reader = JavaReader(connection, self._encoding)
                 plan = replace(plan, sources=[replace(source, reader=reader) for source in plan.sources])
             if self.java_writes:
-                plan, directory = replace(plan, writer=JavaWriter(connection)), f"{self._scratch}/unused"
-        attempt = Attempt(
-            self.index, self.id.number, directory, self._scratch, self.on_progress, shipped=True
-        )
+                plan = replace(plan, writer=JavaWriter(connection))
         if not connection.is_map:
             blocks = shuffle.received(connection.reduce_items(), self.consumed)
             report = run_reduce(plan, blocks, attempt)
@@ -120,12 +123,6 @@ class _Task:
         if self.reducers:
             sender.sign(self.name)
         return report
-
-
-def _load(plan: bytes) -> Plan:
-    with runtime.loading():
-        loaded: Plan = pickling.loads(plan)
-    return loaded
 
 
 class _Submitted(_Task):
@@ -143,11 +140,15 @@ class _Submitted(_Task):
         super().on_progress(done, status)
         if status != self._status and time.monotonic() > self._next_status:
             self._status, self._next_status = status, time.monotonic() + _STATUS_SECONDS
-            messages.post(self._work.notices, status)
+            notices.post(self._work.notices, status)
 
-    def run(self) -> TaskReport:
+    def run(self, layers: Mapping[str, str]) -> TaskReport:
         split = self._split() if self.connection.is_map else ()
-        return self.execute(_load(self._work.plan), split)
+        payload = self._work.plan
+        if isinstance(payload, bytes):
+            payload = Payload("", payload, (), "", (), {}, withheld=Withheld(frozenset(), b""))
+        job = Hosted(payload._replace(layers=layers))
+        return job.attempt(self.attempt(), self.connection.is_map, lambda plan: self.execute(plan, split))
 
     def _split(self) -> Split:
         if not self.connection.java_reads:
@@ -170,7 +171,7 @@ class _Submitted(_Task):
         consumed = [AttemptId.parse(name) for name in self.consumed]
         host = socket.gethostname()
         ended = Ended(self.id, self.index, self.order, host, self._started, time.time(), outcome, consumed)
-        messages.post(self._work.notices, ended)
+        notices.post(self._work.notices, ended)
 
 
 class _Stock(_Task):
@@ -180,7 +181,7 @@ class _Stock(_Task):
         super().__init__(connection, scratch, built.encoding)
         self._built = built
 
-    def run(self) -> TaskReport:
+    def run(self, layers: Mapping[str, str]) -> TaskReport:
         built = self._built
         for part, clash in (
             ("reader", built.own_reader and self.connection.java_reads),
@@ -190,7 +191,12 @@ class _Stock(_Task):
                 raise TaskError(
                     f"the job has its own {part}; run it with -D hadoop.pipes.java.record{part}=false"
                 )
-        plan = _load(built.shuffled_plan if self.reducers else built.map_only_plan)
+        payload = built.shuffled_plan if self.reducers else built.map_only_plan
+        # Each run of the program is a job of its own, with its own random numbers.
+        job = Hosted(payload._replace(layers=layers), run=self.conf["mapreduce.job.id"])
+        return job.attempt(self.attempt(), self.connection.is_map, self._run)
+
+    def _run(self, plan: Plan) -> TaskReport:
         given = {
             name.removeprefix(_PARAMETER): v for name, v in self.conf.items() if name.startswith(_PARAMETER)
         }

@@ -7,7 +7,7 @@ import os
 import site
 import sys
 
-_IMPORTED = ("code", "mloop", "runtime", "packages")
+_IMPORTED = ("code", "mloop", "runtime", "compiler", "packages")
 
 
 def _unpack(program: str, name: str) -> str:

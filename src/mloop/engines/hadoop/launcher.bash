@@ -37,4 +37,6 @@ for python in "${pythons[@]}"; do
   fi
   tried+="${tried:+, }$python (${found:-not found})"
 done
+[[ $python == */mloop-environment/* ]] &&
+  fail "mloop cannot start: the Python of --node-environment does not run on node $HOSTNAME as $version. One from venv-pack needs the Python that it was made from on every node; one from conda-pack does not."
 fail "mloop cannot start: node $HOSTNAME has no Python $version. Tried $tried. Name one with --node-python."

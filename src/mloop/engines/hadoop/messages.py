@@ -9,12 +9,13 @@ from typing import NamedTuple
 from mloop import fs
 from mloop.core.failures import Failure
 from mloop.core.report import TaskReport
+from mloop.shipping.payload import Payload
 
 
 class Work(NamedTuple):
     """A job that MLoop submits. Each worker finds this in its program."""
 
-    plan: bytes
+    plan: Payload | bytes
     splits: Sequence[bytes]
     """Each pickled by itself, so that a task loads only its own."""
     files: Mapping[str, tuple[int, int, str]]
@@ -29,8 +30,8 @@ class Work(NamedTuple):
 class Built(NamedTuple):
     """A job from `mloop build`. Hadoop's command line decides its input, output and reducers."""
 
-    map_only_plan: bytes
-    shuffled_plan: bytes
+    map_only_plan: Payload
+    shuffled_plan: Payload
     own_reader: bool
     own_writer: bool
     encoding: tuple[str, str]

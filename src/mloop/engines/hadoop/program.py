@@ -8,7 +8,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import BinaryIO
 
+from mloop.base.errors import Refused
 from mloop.engines import runtime
+from mloop.shipping import environments
 from mloop.shipping.layers import Layer
 
 _HERE = Path(__file__).parent
@@ -20,8 +22,15 @@ def write_program(
     """Write the program. A whole one holds its layers; otherwise YARN must link each as `mloop-ROLE`."""
     version = "{}.{}".format(*sys.version_info)
     pythons = [python] if python else [f"python{version}", "python3", str(Path(sys.executable).resolve())]
+    has_environment = any(layer.role == environments.ROLE for layer in layers)
+    if has_environment and python:
+        raise Refused("--node-environment brings its own Python, so --node-python does not apply")
     file.write(f"#!/usr/bin/env bash\nversion={version} machine={machine}\n".encode())
-    file.write(f"pythons=({shlex.join(pythons)})\n".encode())
+    if has_environment:
+        programs = f'"$PWD"/mloop-{environments.ROLE}/bin'
+        file.write(f'pythons=({programs}/python)\nexport PATH={programs}:"$PATH"\n'.encode())
+    else:
+        file.write(f"pythons=({shlex.join(pythons)})\n".encode())
     for name, value in runtime.environment({}).items():
         file.write(f"export {name}=${{{name}:-{value}}}\n".encode())
     file.write((_HERE / "launcher.bash").read_bytes())

@@ -9,21 +9,11 @@ from collections.abc import Mapping
 from typing import NoReturn
 
 from mloop.engines.hadoop.connection import Connection, read_secret
-from mloop.shipping.side_files import link_files
 
 # The launcher has connected.
 _SOCKET = 3
 # The status that the launcher takes for success.
 _FINISHED = 99
-
-
-def _enter_working_folder(layers: Mapping[str, str]) -> None:
-    """Move to a folder with only the job's files, so that their names cannot clash with Hadoop's."""
-    folder = f"mloop-work-{os.getpid()}"
-    os.mkdir(folder, 0o700)
-    os.chdir(folder)
-    for layer in filter(None, map(layers.get, ("files", "stages"))):
-        link_files(".", (entry.path for entry in os.scandir(layer)))
 
 
 def main(job: bytes, layers: Mapping[str, str]) -> NoReturn:
@@ -35,7 +25,6 @@ def main(job: bytes, layers: Mapping[str, str]) -> NoReturn:
     scratch = os.path.abspath(f"mloop-scratch-{os.getpid()}")
     os.mkdir(scratch, 0o700)
     os.environ["TMPDIR"] = scratch
-    _enter_working_folder(layers)
 
     # The collector would search the libraries' objects again and again, during import and afterwards.
     gc.disable()
@@ -43,7 +32,7 @@ def main(job: bytes, layers: Mapping[str, str]) -> NoReturn:
     from mloop.engines.hadoop.attempts import run_attempt
 
     runtime.tune()
-    succeeded = run_attempt(connection, pickle.loads(job), scratch)
+    succeeded = run_attempt(connection, pickle.loads(job), layers, scratch)
     sys.stdout.flush()
     if succeeded:
         connection.finish()

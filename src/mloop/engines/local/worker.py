@@ -1,23 +1,28 @@
-"""A worker process: it runs the assignments that arrive on one pipe and answers on another."""
+"""A worker process: it runs the assignments that arrive on one descriptor and answers on another."""
 
 import faulthandler
 import gc
-import importlib
 import os
 import pickle
 import select
 import sys
-from typing import Any
+import tempfile
 
+from mloop.base import without_pandas
 from mloop.base.processes import tie
-from mloop.shipping.modules import user_modules
+
+_HANDED_OVER = "MLOOP_WORKER_REQUEST"
 
 
-def _forget_user_modules() -> None:
-    """Make the next job import them afresh, since their files or their cached state may be out of date."""
-    for name in user_modules():
-        del sys.modules[name]
-    importlib.invalidate_caches()
+def _start_over(request: object, descriptors: tuple[int, ...]) -> None:
+    """Become a fresh worker, which does not hide pandas and begins with this request."""
+    with tempfile.TemporaryFile() as file:
+        pickle.dump(request, file)
+        file.seek(0)
+        for descriptor in (*descriptors, file.fileno()):
+            os.set_inheritable(descriptor, True)
+        sys.stdout.flush()
+        os.execve(sys.executable, sys.orig_argv, {**os.environ, _HANDED_OVER: str(file.fileno())})
 
 
 def main(requests_fd: int, answers_fd: int, lifeline: int) -> None:
@@ -32,35 +37,38 @@ def main(requests_fd: int, answers_fd: int, lifeline: int) -> None:
     from mloop.core import failures
     from mloop.engines import runtime
     from mloop.engines.local.attempts import run_assignment
-    from mloop.shipping import pickling
+    from mloop.shipping.hosting import Hosted
 
     runtime.tune()
     requests, answers = open(requests_fd, "rb"), open(answers_fd, "wb")  # noqa: SIM115
-    payload = plan = None
+    job: Hosted | None = None
+    pid = os.getpid()
 
     def send(message: object) -> None:
         answers.write(pickle.dumps(message))
         answers.flush()
 
-    def load() -> Any:
-        nonlocal plan
-        assert payload
-        if plan is None:
-            with runtime.loading():
-                plan = pickling.loads(payload.data)
-        return plan
+    def start_over() -> None:
+        if job and os.getpid() == pid:  # Not in a child that a task forked.
+            _start_over((job.payload, assignment, scratch), (requests_fd, answers_fd, lifeline))
 
-    while requests.peek(1):
-        new_payload, assignment, scratch = pickle.load(requests)
-        if new_payload:
-            payload, plan = new_payload, None
-            _forget_user_modules()
-            sys.path[:] = payload.path
-            os.environ.clear()
-            os.environ.update(runtime.environment(payload.environment))
-        assert payload
+    handed_over = os.environ.pop(_HANDED_OVER, None)
+    source = open(int(handed_over), "rb") if handed_over else requests  # noqa: SIM115
+    hides_pandas = False
+    while source.peek(1):
+        payload, assignment, scratch = pickle.load(source)
+        source = requests
+        if payload:
+            is_first = not job and not handed_over
+            job = Hosted(payload._replace(environment=runtime.environment(payload.environment)))
+            if is_first and b"pandas" not in payload.data:
+                without_pandas.hide(start_over)
+                hides_pandas = "pandas" not in sys.modules
+            elif hides_pandas and b"pandas" in payload.data:
+                start_over()  # Now, before the task has done anything that it would do twice.
+        assert job
         try:
-            outcome: object = run_assignment(load, payload, assignment, scratch, send)
+            outcome: object = run_assignment(job, assignment, scratch, send)
         except (Exception, SystemExit) as error:
             outcome = failures.describe(error, scratch)
         sys.stdout.flush()

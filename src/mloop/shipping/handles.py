@@ -1,0 +1,108 @@
+"""What a module holds that cannot be pickled: connections, locks, open files and the like.
+
+A task uses the one that its own import of the module made. If that made none, the task gets a stand-in that
+fails when it is used, and names the object.
+"""
+
+import contextvars
+import dis
+import sys
+import threading
+from collections.abc import Iterable, Iterator
+from io import IOBase
+from types import CodeType
+from typing import Any, NamedTuple, NoReturn
+
+from mloop.base.errors import TaskError
+from mloop.shipping.pickler import is_picklable
+
+ABSENT: Any = object()
+
+_LOCKS = {type(make()).__qualname__: make for make in (threading.Lock, threading.RLock)}
+
+
+class Unsent:
+    """Stands for an object that only the driver has."""
+
+    def __init__(self, message: str) -> None:
+        vars(self)["_message"] = message
+
+    def _fail(self, *arguments: object, **options: object) -> NoReturn:
+        raise TaskError(vars(self)["_message"])
+
+    __getattr__ = __setattr__ = __call__ = __bool__ = __len__ = __iter__ = __next__ = __contains__ = _fail
+    __getitem__ = __setitem__ = __enter__ = __exit__ = __str__ = __eq__ = __reduce__ = _fail
+
+    __hash__ = object.__hash__
+
+
+class Handle(NamedTuple):
+    place: str
+    kind: str
+    problem: str
+    on_use: bool
+    """The user's code makes it when it finds none."""
+    is_spent: bool
+    """It is an iterator, of which a new one would start again."""
+    contents: Any
+    """What the driver has put into it, if that can be sent."""
+
+    def instead_of(self, own: Any) -> Any:
+        if type(own).__qualname__ == self.kind and not self.is_spent:
+            if self.contents is not None:
+                _fill(own, self.contents)
+            return own
+        if self.on_use:
+            return own
+        if self.kind in _LOCKS:
+            return _LOCKS[self.kind]()
+        return Unsent(
+            f"{self.place} cannot be sent to tasks: {self.problem}. Make it in a class's __init__, so that "
+            "each task has its own"
+        )
+
+
+def handle(value: Any, place: str, problem: str, on_use: bool) -> Handle:
+    is_spent = isinstance(value, Iterator) and not isinstance(value, IOBase)
+    if (sqlite := sys.modules.get("sqlite3")) and isinstance(value, sqlite.Cursor):
+        is_spent = False
+    return Handle(place, type(value).__qualname__, problem, on_use, is_spent, _contents(value))
+
+
+def _contents(value: Any) -> Any:
+    if isinstance(value, contextvars.ContextVar):
+        return (held,) if (held := value.get(ABSENT)) is not ABSENT and is_picklable(held) else None
+    if isinstance(value, threading.local):
+        return {name: held for name, held in vars(value).items() if is_picklable(held)}
+    if (sqlite := sys.modules.get("sqlite3")) and isinstance(value, sqlite.Connection):
+        try:
+            is_in_memory = not value.execute("select file from pragma_database_list").fetchone()[0]
+            return value.serialize() if is_in_memory else None
+        except sqlite.Error:  # It is closed, empty or another thread's.
+            return None
+    return None
+
+
+def _fill(own: Any, contents: Any) -> None:
+    if isinstance(own, contextvars.ContextVar):
+        own.set(*contents)
+    elif isinstance(own, threading.local):
+        vars(own).update(contents)
+    else:
+        own.commit()
+        own.deserialize(contents)
+
+
+def is_made_on_use(name: str, codes: Iterable[CodeType]) -> bool:
+    """Say whether some function looks at a global or an attribute and then sets it, or an item of it."""
+    for code in codes:
+        if name in code.co_names:
+            is_read = False
+            for step in dis.get_instructions(code):
+                stores = step.opname in ("STORE_GLOBAL", "STORE_ATTR") and step.argval == name
+                if is_read and (stores or step.opname == "STORE_SUBSCR" or step.argval == "setdefault"):
+                    return True
+                if stores:
+                    break
+                is_read = is_read or (step.opname in ("LOAD_GLOBAL", "LOAD_ATTR") and step.argval == name)
+    return False

@@ -1,0 +1,86 @@
+"""Laying the driver's state over a worker's own import of the user's modules."""
+
+import os
+from collections.abc import Callable, Mapping
+from pathlib import PurePath
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+from mloop.base.errors import TaskError
+from mloop.core.columns import ATOMS
+from mloop.shipping.handles import ABSENT, Handle
+from mloop.shipping.pickler import is_dispatcher, register_all
+from mloop.shipping.state import Entry, Parts, cell_of, members_of, value_of
+
+
+def _merged(sent: Any, own: Any) -> Any:
+    """Return the value that the worker uses, given the driver's and that of its own import."""
+    if type(sent) is Handle:
+        return sent.instead_of(own)
+    if type(sent) is not Parts:
+        return sent
+    if sent.kind in (list, tuple):
+        owns = dict(enumerate(own)) if type(own) is sent.kind else {}
+        merged = (_merged(member, owns.get(at, ABSENT)) for at, member in sent.members.items())
+        return sent.kind(member for member in merged if member is not ABSENT)
+    if type(own) is not sent.kind:
+        if sent.whole.on_use or (issubclass(sent.kind, dict) and sent.kind is not dict):
+            return sent.whole.instead_of(own)
+        own = object.__new__(sent.kind) if sent.kind.__new__ is object.__new__ else sent.kind()
+    holder = own if isinstance(own, dict) else vars(own)
+    members = {key: _merged(member, holder.get(key, ABSENT)) for key, member in sent.members.items()}
+    holder.clear()
+    holder.update({key: member for key, member in members.items() if member is not ABSENT})
+    return own
+
+
+def _relocated(sent: Any, own: Any, is_same: Callable[[str, str], bool], seen: set[int]) -> Any:
+    """Return the driver's value, but with the worker's paths to the data that travelled with the modules."""
+    if type(sent) is not type(own) or sent is own or id(sent) in seen:
+        return sent
+    if isinstance(sent, str | PurePath):
+        return own if is_same(str(sent), str(own)) else sent
+    if type(sent) in ATOMS or not (theirs := members_of(sent)) or not (ours := members_of(own)):
+        return sent
+    seen.add(id(sent))
+    moved = {key: _relocated(member, ours.get(key), is_same, seen) for key, member in theirs.items()}
+    moved = {key: member for key, member in moved.items() if member is not theirs[key]}
+    if type(sent) is tuple:
+        return tuple((theirs | moved).values()) if moved else sent
+    for key, member in moved.items():
+        (sent if isinstance(sent, dict | list) else vars(sent))[key] = member
+    return sent
+
+
+def _same_path(module: ModuleType) -> Callable[[str, str], bool]:
+    depth = module.__name__.count(".") + hasattr(module, "__path__")
+    root = PurePath(module.__file__ or "").parents[depth]
+    roots = {str(root), os.path.realpath(root)}
+    return lambda sent, own: any(own.startswith(root) and sent.endswith(own[len(root) :]) for root in roots)
+
+
+def apply(entries: list[Entry]) -> None:
+    """Give a worker's modules the driver's state."""
+    is_same = None
+    for owner, name, sent in entries:
+        own = value_of(owner, name)
+        if name == "__file__":
+            is_same = _same_path(owner) if sent and own != sent else None
+        elif name == "__code__":
+            _replace_code(owner, sent)
+        elif name == "registry" and is_dispatcher(owner):
+            register_all(owner, sent if isinstance(sent, Mapping) else {})
+        else:
+            value = _merged(_relocated(sent, own, is_same, set()) if is_same else sent, own)
+            if name[0] == "<" and value is not ABSENT:
+                cell_of(owner, name).cell_contents = value
+            elif value is not own:
+                setattr(owner, name, value)
+
+
+def _replace_code(function: Any, code: CodeType) -> None:
+    """The file may have been edited since the driver imported it."""
+    if not isinstance(function, FunctionType) or function.__code__.co_freevars != code.co_freevars:
+        raise TaskError(f"{code.co_filename} has changed since it was imported; reload it, or start again")
+    if function.__code__ != code:
+        function.__code__ = code

@@ -1,0 +1,217 @@
+"""Pickling the user's objects for processes that cannot import them.
+
+Whatever was defined in a script, a notebook or a job file travels by value, with its source for tracebacks.
+"""
+
+import functools
+import importlib
+import io
+import linecache
+import marshal
+import os
+import pickle
+import random
+import sys
+from collections.abc import Callable, Mapping
+from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
+from typing import Any, NamedTuple
+
+import cloudpickle
+
+from mloop.shipping import arrays, generators
+from mloop.shipping.modules import user_modules
+
+CACHED_FUNCTION = type(functools.cache(len))
+_DISPATCHER = functools.singledispatch(len).__code__  # type: ignore[attr-defined]
+
+Definition = type | FunctionType
+
+
+def travels_by_value(name: str) -> bool:
+    """Say whether another process, given the same `sys.path`, would fail to import this module."""
+    module = sys.modules.get(name)
+    if module is None or name == "__main__" or name in cloudpickle.list_registry_pickle_by_value():
+        return True
+    top = name.partition(".")[0]
+    if top in sys.stdlib_module_names or any(finder.find_spec(top, None) for finder in sys.meta_path):
+        return False
+    if not str(getattr(module, "__file__", "")).endswith(".py"):
+        return False  # Made by an extension module, which will make it again.
+    cloudpickle.register_pickle_by_value(module)
+    return True
+
+
+def is_dispatcher(value: object) -> bool:
+    """Say whether `functools.singledispatch` made this."""
+    return isinstance(value, FunctionType) and value.__code__ is _DISPATCHER
+
+
+def global_of(module: str, name: str) -> Any:
+    return getattr(importlib.import_module(module), name)
+
+
+class Call(NamedTuple):
+    """Is unpickled as the result of the call."""
+
+    function: Callable[..., Any]
+    arguments: tuple[Any, ...]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.function, self.arguments
+
+
+def _cached(function: Callable[..., Any], parameters: dict[str, Any]) -> Any:
+    return functools.lru_cache(**parameters)(function)
+
+
+def _cached_property(function: Callable[[Any], Any], name: str) -> Any:
+    made = functools.cached_property(function)
+    made.attrname = name
+    return made
+
+
+def register_all(dispatcher: Any, registry: Mapping[type, Any]) -> None:
+    for kind, function in registry.items():
+        dispatcher.register(kind, function)
+
+
+def _sentinel(module: str, name: str) -> object:
+    found = getattr(importlib.import_module(module), name, None)
+    return found if type(found) is object else object()
+
+
+def reduced(obj: Any) -> tuple[Any, ...] | None:
+    """Reduce the objects that cloudpickle refuses, or of which it would make a useless copy."""
+    kind = type(obj)
+    if kind is functools.cached_property:
+        return _cached_property, (obj.func, obj.attrname)
+    if kind is functools.singledispatchmethod:
+        return kind, (obj.func,), dict(obj.dispatcher.registry), None, None, register_all
+    if kind is random.SystemRandom:
+        return kind, ()
+    if obj is os.environ:
+        return global_of, ("os", "environ")
+    if obj is sys.stdout or obj is sys.stderr:
+        return global_of, ("sys", "stderr")
+    return None
+
+
+class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    """Notes what the pickle refers to. `large` is given each large buffer, which the pickle leaves out."""
+
+    def __init__(
+        self, file: io.BytesIO, large: Callable[[pickle.PickleBuffer], object] | None = None
+    ) -> None:
+        def in_band(buffer: pickle.PickleBuffer) -> bool:
+            if large is None or buffer.raw().nbytes < arrays.LARGE:
+                return True
+            large(buffer)
+            return False
+
+        super().__init__(file, pickle.HIGHEST_PROTOCOL, in_band)
+        self.classes: set[Definition] = set()
+        self.functions: set[FunctionType] = set()
+        self.sources: dict[str, list[str]] = {}
+        self.modules: set[str] = set()
+        """Those that unpickling imports."""
+        self.generators: list[Any] = []
+        self.in_place: set[str] = set()
+        """The modules whose functions share the globals of the worker's import, even if sent by value."""
+        self.by_value = functools.cache(travels_by_value)
+
+    def continued(self, file: io.BytesIO) -> "Pickler":
+        """Return a pickler that refers to what this one wrote, and leaves this one as it is."""
+        other = Pickler(file)
+        other.memo = self.memo
+        other.classes, other.functions = set(self.classes), set(self.functions)
+        other.sources, other.modules = dict(self.sources), set(self.modules)
+        return other
+
+    def _note_module(self, name: object) -> bool:
+        """Say whether a module will be imported by name, and note it if so."""
+        if imported := isinstance(name, str) and not self.by_value(name):
+            self.modules.add(str(name))
+        return imported
+
+    def reducer_override(self, obj: Any) -> Any:
+        if isinstance(obj, CodeType):
+            # cloudpickle would drop the file's name, which tracebacks need.
+            return marshal.loads, (marshal.dumps(obj),)
+        if isinstance(obj, FunctionType):
+            return self._function(obj)
+        if isinstance(obj, ModuleType):
+            self._note_module(obj.__name__)
+        elif isinstance(obj, type):
+            if not self._note_module(obj.__module__):
+                self.classes.add(obj)
+        elif isinstance(obj, CACHED_FUNCTION):
+            if not (has_name(obj) and self._note_module(obj.__module__)):
+                return _cached, (obj.__wrapped__, obj.cache_parameters())
+        elif special := reduced(obj) or self._of_the_process(obj):
+            return special
+        else:
+            self._note_module(
+                obj.__module__ if isinstance(obj, BuiltinFunctionType) else type(obj).__module__
+            )
+        return super().reducer_override(obj)
+
+    def _of_the_process(self, obj: Any) -> tuple[Any, ...] | None:
+        """Reduce an object that must be the very one that the worker has already."""
+        if generators.is_generator(obj):
+            self.generators.append(obj)
+            if obj is generators.PYTHON:
+                return global_of, (generators.__name__, "PYTHON")
+            if obj is generators.numpy_global():
+                return global_of, ("numpy.random.mtrand", "_rand")
+        elif type(obj) is object:
+            for module in user_modules():
+                for name, value in vars(sys.modules[module]).items():
+                    if value is obj and self._note_module(module):
+                        return _sentinel, (module, name)
+        return None
+
+    def _function(self, function: Any) -> Any:
+        if isinstance(function.__module__, str):
+            self.by_value(function.__module__)  # Tells cloudpickle of a module that cannot be imported.
+        found = super().reducer_override(function)
+        if found is NotImplemented:
+            self._note_module(function.__module__)
+            return found
+        if is_dispatcher(function):
+            registry = dict(function.registry)
+            return functools.singledispatch, (function.__wrapped__,), registry, None, None, register_all
+        self.functions.add(function)
+        filename = function.__code__.co_filename
+        self.sources[filename] = linecache.getlines(filename, function.__globals__)
+        home = function.__globals__.get("__name__")
+        if home in self.in_place and vars(sys.modules[home]) is function.__globals__:
+            make, (code, _, *arguments), (attributes, slots), *rest = found
+            shared = Call(vars, (sys.modules[home],))
+            return make, (code, shared, *arguments), (attributes, {**slots, "__globals__": {}}), *rest
+        return found
+
+
+def has_name(value: Any) -> bool:
+    """Say whether a function, a class or a wrapper of one is found under its own name."""
+    module, name = getattr(value, "__module__", None), getattr(value, "__qualname__", None)
+    if not isinstance(module, str) or not isinstance(name, str):
+        return False
+    found: object = sys.modules.get(module)
+    for part in name.split("."):
+        found = getattr(found, part, None)
+    return found is value
+
+
+def problem_with(value: object, in_place: set[str] | None = None) -> str | None:
+    """Return why a value cannot be pickled, if it cannot."""
+    pickler = Pickler(io.BytesIO(), lambda buffer: None)
+    pickler.in_place = in_place or set()
+    try:
+        pickler.dump(value)
+    except Exception as error:  # An object's own `__reduce__` may raise anything.
+        return str(error)
+    return None
+
+
+def is_picklable(value: object) -> bool:
+    return value is None or problem_with(value) is None

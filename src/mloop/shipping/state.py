@@ -1,0 +1,241 @@
+"""The state of the user's modules, as the driver has it.
+
+That is every global, every attribute of a class, and each function's code, defaults, closure and attributes,
+however they came about. What cannot be pickled, such as a connection, is left to `handles`.
+"""
+
+import argparse
+import enum
+import functools
+import inspect
+import io
+import sys
+from abc import ABCMeta
+from collections.abc import Iterator
+from contextlib import suppress
+from types import CodeType, FunctionType, ModuleType, SimpleNamespace
+from typing import Any, NamedTuple
+
+from mloop.core.columns import ATOMS
+from mloop.shipping import generators, handles
+from mloop.shipping.imports import imported
+from mloop.shipping.modules import is_library, user_modules
+from mloop.shipping.pickler import (
+    Call,
+    Pickler,
+    global_of,
+    has_name,
+    is_dispatcher,
+    problem_with,
+)
+
+IMPORTS_AFRESH = "imports_afresh"
+"""An attribute of a function whose imports must not get the driver's state."""
+
+_PLAIN = (*ATOMS, tuple, list, dict, set, frozenset)
+_METHODS = (FunctionType, staticmethod, classmethod, property, functools.cached_property)
+
+
+class Entry(NamedTuple):
+    owner: Any
+    """A module, a class or a function, which travels by name."""
+    name: str
+    value: Any
+
+
+class Parts(NamedTuple):
+    """Stands for a container or an object that cannot travel whole. The worker updates its own."""
+
+    whole: handles.Handle
+    kind: type
+    members: dict[Any, Any]
+
+
+def codes_in(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from codes_in(constant)
+
+
+def _is_dunder(name: str) -> bool:
+    return name[:2] == name[-2:] == "__"
+
+
+def _is_generated(method: Any) -> bool:
+    """Say whether a library wrote a method, as for a dataclass or a named tuple."""
+    code = getattr(getattr(method, "__func__", method), "__code__", None)
+    return code is not None and (code.co_filename == "<string>" or is_library(code.co_filename))
+
+
+def members_of(value: Any) -> dict[Any, Any] | None:
+    """Return what a container or one of the user's objects holds. A library's object is its own affair."""
+    if isinstance(value, dict):
+        return dict(value)
+    if type(value) in (list, tuple):
+        return dict(enumerate(value))
+    is_namespace = type(value) in (SimpleNamespace, argparse.Namespace)
+    if hasattr(value, "__dict__") and (is_namespace or type(value).__module__ in user_modules()):
+        return dict(vars(value))
+    return None
+
+
+class State:
+    """Finds the modules that a pickle leads to. If `careful`, it tries each value before sending it."""
+
+    def __init__(self, pickler: Pickler, careful: bool) -> None:
+        self._pickler = pickler
+        self._careful = careful
+        self._own = {name for name in user_modules() if not pickler.by_value(name)}
+        self._done: set[str] = set()
+        self._seen: set[object] = set()
+        self._wanted: set[str] = set()
+        self.entries: list[Entry] = []
+        self.codes: list[CodeType] = []
+        """All the user's code that the job can reach."""
+        self.names: set[str] = set()
+        """The names of globals and attributes in that code."""
+
+    def more(self) -> list[Entry]:
+        """Return the state of the modules that have come into reach since the last call."""
+        for function in self._pickler.functions - self._seen:
+            self._note(function)
+        wanted = self._pickler.modules | self._wanted
+        if not self.names.isdisjoint(("import_module", "__import__")):
+            wanted |= self._own
+        found: list[Entry] = []
+        for name in sorted(self._own - self._done):
+            parent, _, last = name.rpartition(".")
+            is_parent = any(other.startswith(f"{name}.") for other in wanted)
+            if name in wanted or is_parent or (parent in self._done and last in self.names):
+                self._done.add(name)
+                self._pickler.in_place.add(name)
+                found += self._of_module(sys.modules[name])
+        if self._careful:
+            found = [entry._replace(value=self._sendable(*entry)) for entry in found]
+        self.entries += found
+        return found
+
+    def _note(self, function: FunctionType) -> None:
+        self._seen.add(function)
+        self.codes += codes_in(function.__code__)
+        if not vars(function).get(IMPORTS_AFRESH):
+            self._wanted.update(imported(function.__code__, function.__globals__.get("__package__") or ""))
+            self.names.update(name for code in codes_in(function.__code__) for name in code.co_names)
+
+    def _of_module(self, module: ModuleType) -> Iterator[Entry]:
+        yield Entry(module, "__file__", getattr(module, "__file__", None))
+        for name, value in list(vars(module).items()):
+            is_submodule = isinstance(value, ModuleType) and value.__name__ == f"{module.__name__}.{name}"
+            if not is_submodule and (not _is_dunder(name) or name == "__version__"):
+                yield from self._of_value(module, name, value, module)
+
+    def _of_value(self, owner: object, name: str, value: Any, module: ModuleType) -> Iterator[Entry]:
+        if type(value) in ATOMS or isinstance(value, ModuleType):
+            yield Entry(owner, name, value)
+        elif not has_name(value):
+            yield Entry(owner, name, self._of_a_library(name, value) or value)
+        else:
+            is_wrapper = not isinstance(value, type | FunctionType) and "." not in value.__qualname__
+            # Such as Numba's, whose pickle would leave its cache behind.
+            by_name = is_wrapper and value.__module__ in self._own
+            yield Entry(
+                owner, name, Call(global_of, (value.__module__, value.__qualname__)) if by_name else value
+            )
+            if by_name:
+                self._wanted.add(value.__module__)
+                if isinstance(wrapped := getattr(value, "__wrapped__", None), FunctionType):
+                    self._note(wrapped)
+            if value.__module__ == module.__name__ and value not in self._seen:
+                if isinstance(value, type):
+                    yield from self._of_class(value, module)
+                elif isinstance(value, FunctionType):
+                    yield from self._of_function(value)
+
+    def _of_a_library(self, name: str, value: object) -> Call | None:
+        """Refer by name to what came by `from library import name`, since a copy would not do."""
+        is_data = type(value) in _PLAIN or generators.is_generator(value)
+        for home, module in [("sys", sys)] if is_data else list(sys.modules.items()):
+            is_there = isinstance(module, ModuleType) and vars(module).get(name) is value
+            if is_there and home not in self._own and not self._pickler.by_value(home):
+                self._pickler.modules.add(home)
+                return Call(global_of, (home, name))
+        return None
+
+    def _of_class(self, kind: type, module: ModuleType) -> Iterator[Entry]:
+        self._seen.add(kind)
+        # A library's metaclass keeps its own records in the class, which the worker's import makes again.
+        is_managed = type(kind) not in (type, ABCMeta) and type(kind).__module__ not in self._own
+        for name, value in list(vars(kind).items()):
+            if isinstance(value, _METHODS):
+                is_sent = not _is_generated(value) and (has_name(value) or not is_managed)
+            elif is_managed:
+                is_sent = type(value) in _PLAIN and name[0] != "_" and not issubclass(kind, enum.Enum)
+            else:
+                is_sent = not (_is_dunder(name) or name == "_abc_impl" or hasattr(type(value), "__get__"))
+            if is_sent:
+                yield from self._of_value(kind, name, value, module)
+
+    def _of_function(self, function: Any) -> Iterator[Entry]:
+        self._note(function)
+        if is_dispatcher(function):
+            yield Entry(function, "registry", dict(function.registry))
+        elif function.__globals__.get("__name__") not in self._own:
+            # A library's wrapper. What it wraps may import more.
+            if isinstance(wrapped := inspect.unwrap(function), FunctionType):
+                self._note(wrapped)
+        else:
+            yield Entry(function, "__code__", function.__code__)
+            for name in ("__defaults__", "__kwdefaults__"):
+                if getattr(function, name):
+                    yield Entry(function, name, getattr(function, name))
+            yield from (Entry(function, name, value) for name, value in vars(function).items())
+            for name in function.__code__.co_freevars:
+                if (value := value_of(function, f"<{name}>")) is not handles.ABSENT:
+                    yield Entry(function, f"<{name}>", value)
+
+    def _sendable(self, owner: Any, name: str, value: object) -> object:
+        place = (
+            owner.__name__ if isinstance(owner, ModuleType) else f"{owner.__module__}.{owner.__qualname__}"
+        )
+        return self._divided(value, f"{place}.{name}", handles.is_made_on_use(name, self.codes), ())
+
+    def _divided(self, value: object, place: str, on_use: bool, above: tuple[int, ...]) -> object:
+        if type(value) in ATOMS:
+            return value
+        problem = "it is an open file" if is_file(value) else problem_with(value, self._own)
+        if problem is None:
+            return value
+        whole = handles.handle(value, place, problem, on_use)
+        members = None if id(value) in above or isinstance(value, type) else members_of(value)
+        if members is None or problem_with((type(value), list(members)), self._own):
+            return whole
+        for key, member in members.items():
+            if isinstance(value, dict | list | tuple):
+                where, is_lazy = f"{place}[{key!r}]", on_use
+            else:
+                is_cached = isinstance(getattr(type(value), key, None), functools.cached_property)
+                where, is_lazy = f"{place}.{key}", is_cached or handles.is_made_on_use(key, self.codes)
+            members[key] = self._divided(member, where, is_lazy, (*above, id(value)))
+        return Parts(whole, type(value), members)
+
+
+def is_file(value: object) -> bool:
+    """cloudpickle would send a whole file's text in place of the file."""
+    return isinstance(value, io.TextIOWrapper) and value not in (sys.stdout, sys.stderr)
+
+
+def cell_of(function: Any, name: str) -> Any:
+    return function.__closure__[function.__code__.co_freevars.index(name[1:-1])]
+
+
+def value_of(owner: Any, name: str) -> Any:
+    if name[0] == "<":
+        with suppress(ValueError):  # An empty cell.
+            return cell_of(owner, name).cell_contents
+        return handles.ABSENT
+    return (
+        getattr(owner, name, handles.ABSENT)
+        if isinstance(owner, FunctionType)
+        else vars(owner).get(name, handles.ABSENT)
+    )

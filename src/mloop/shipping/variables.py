@@ -1,0 +1,97 @@
+"""Which of the driver's environment variables reach workers that have an environment of their own."""
+
+import os
+import zlib
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from types import CodeType
+
+from mloop.base.errors import Refused
+from mloop.shipping.payload import Withheld
+from mloop.shipping.state import codes_in
+
+_READERS = {"environ", "environb", "getenv", "expandvars"}
+# These describe a machine, so each node keeps its own unless `--env` names them.
+_OF_THE_MACHINE = {"PATH", "HOME", "PWD", "TMPDIR", "HOSTNAME", "SHELL", "CLASSPATH", "JAVA_HOME", "_"}
+_OF_ITS_PROGRAMS = ("LD_", "PYTHON", "HADOOP_", "YARN_", "SPARK_", "KRB5", "VIRTUAL_ENV", "CONDA_")
+_SHORTEST_PREFIX = 3
+
+
+def given(env: Mapping[str, str | None]) -> dict[str, str]:
+    """Return the values of the variables that `--env` names."""
+    for name, value in env.items():
+        if not name or "=" in name or "\0" in name + (value or ""):
+            raise Refused(f"--env takes NAME or NAME=VALUE, and {name!r} cannot be set")
+        if value is None and name not in os.environ:
+            raise Refused(f"--env {name} names a variable that is not set; write --env {name}=VALUE")
+    return {name: os.environ[name] if value is None else value for name, value in env.items()}
+
+
+def strings_in(values: Iterable[object]) -> Iterator[str]:
+    """Yield the strings among some values, and in those that are short sequences."""
+    for value in values:
+        if isinstance(value, str):
+            yield value
+        elif isinstance(value, tuple | list | frozenset) and len(value) < 100:
+            yield from (member for member in value if isinstance(member, str))
+
+
+def named(codes: Iterable[CodeType], values: Iterable[object], environment: Iterable[str]) -> frozenset[str]:
+    """Return the variables that some code spells out, itself or in `values`, if it reads any at all."""
+    codes = [inner for code in codes for inner in codes_in(code)]
+    if all(_READERS.isdisjoint(code.co_names) for code in codes):
+        return frozenset()
+    strings = set(strings_in([*values, *(constant for code in codes for constant in code.co_consts)]))
+    # As in f"APP_{name}".
+    prefixes = tuple(text for text in strings if len(text) >= _SHORTEST_PREFIX and text.endswith("_"))
+    return frozenset(
+        name
+        for name in environment
+        if (name in strings or name.startswith(prefixes)) and not _is_the_machines(name)
+    )
+
+
+def _is_the_machines(name: str) -> bool:
+    return name in _OF_THE_MACHINE or name.startswith(_OF_ITS_PROGRAMS)
+
+
+def checksum(name: str) -> int:
+    return zlib.crc32(os.fsencode(name))
+
+
+def zone(environment: Mapping[str, str]) -> bytes:
+    name = environment.get("TZ", "/etc/localtime").removeprefix(":")
+    path = Path(environment.get("TZDIR", "/usr/share/zoneinfo"), name)
+    return path.read_bytes() if path.is_file() else b""
+
+
+def withheld(environment: Mapping[str, str], sent: Iterable[str]) -> Withheld:
+    names = (name for name in environment.keys() - set(sent) if not _is_the_machines(name))
+    return Withheld(frozenset(map(checksum, names)), zone(environment))
+
+
+def adopt_zone(wanted: bytes, scratch: str) -> None:
+    """Use the driver's time zone even if this machine has another, or lacks its file."""
+    if wanted and wanted != zone(os.environ):
+        Path(scratch, "zone").write_bytes(wanted)
+        os.environ["TZ"] = f":{scratch}/zone"
+
+
+def replace_all(environment: Mapping[str, str]) -> None:
+    for name in os.environ.keys() - environment.keys():
+        del os.environ[name]
+    os.environ.update({name: value for name, value in environment.items() if os.environ.get(name) != value})
+
+
+@contextmanager
+def temporarily(values: Mapping[str, str]) -> Iterator[None]:
+    before = {name: os.environ.get(name) for name in values}
+    os.environ.update(values)
+    try:
+        yield
+    finally:
+        for name, value in before.items():
+            os.environ.pop(name, None)
+            if value is not None:
+                os.environ[name] = value

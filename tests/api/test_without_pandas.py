@@ -1,0 +1,24 @@
+import subprocess
+import sys
+
+SCRIPT = """
+import importlib, importlib.util, sys, mloop
+
+def plain(key, value):
+    name = "PANDAS".lower()
+    yield importlib.util.find_spec(name) is not None, name in sys.modules
+
+def late(key, value):
+    import pyarrow as pa
+    pd = importlib.import_module("PANDAS".lower())
+    yield key, pa.array([pd.Timestamp(0), pd.NaT, pd.NA], from_pandas=True).null_count
+
+before = mloop.Job(plain).run(mloop.items([0]), workers=1)
+print(list(mloop.Job(plain).run(before, workers=1)))
+print(list(mloop.Job(late).run(before, workers=1)))
+"""
+
+
+def test_workers_import_pandas_only_for_a_job_that_does():
+    done = subprocess.run([sys.executable, "-c", SCRIPT], capture_output=True, text=True, check=False)
+    assert done.stdout == "[(True, False)]\n[(True, 2)]\n", done.stderr
