@@ -10,9 +10,6 @@ from mloop.base.errors import MLoopError
 
 _CALM_SECONDS = 2
 
-last_status = 0
-"""That of the last command, for exit handlers: Python does not tell them how the process ends."""
-
 
 class _Signalled(KeyboardInterrupt):
     """SIGTERM and SIGHUP unwind like Ctrl-C, so that workers stop and scratch is removed."""
@@ -35,12 +32,6 @@ def _unwind_on_signals() -> None:
 
 def guarded(run: Callable[[], int]) -> int:
     """Run a command, and turn however it ends into a message and an exit status."""
-    global last_status
-    last_status = _status_of(run)
-    return last_status
-
-
-def _status_of(run: Callable[[], int]) -> int:
     _unwind_on_signals()
     # Or NumPy's idle threads would spin for a while, on the cores that the workers are starting on.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")

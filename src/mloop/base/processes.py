@@ -28,21 +28,12 @@ def tie(lifeline: int, pid: int) -> None:
     fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
 
 
-def _status(pid: int) -> list[bytes]:
-    """Return the fields of /proc/PID/stat that follow the name, or none if there is no such process."""
-    try:
-        return Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
-    except (FileNotFoundError, ProcessLookupError):
-        return []
-
-
-def is_running(pid: int) -> bool:
-    """A process that has ended is not running, even if its parent has yet to notice."""
-    return _status(pid)[:1] not in ([], [b"Z"])
-
-
 def lacks_terminal(pid: int) -> bool:
-    return _status(pid)[4:5] == [b"0"]
+    """Say whether a process exists and has no controlling terminal."""
+    try:
+        return Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[4] == b"0"
+    except (FileNotFoundError, ProcessLookupError):
+        return False
 
 
 def describe_exit(status: int) -> str:

@@ -1,9 +1,7 @@
 """What `mpiexec` or `srun` told this process. Every run asks, so this module loads no MPI."""
 
 import os
-import stat
 import sys
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import NamedTuple, NoReturn
@@ -13,7 +11,6 @@ from mloop.base.processes import lacks_terminal
 
 MPICH_LIBRARY = "libmpi.so.12"
 _INDEPENDENT = "MLOOP_INDEPENDENT_RANKS"
-_HAND_OVER_SECONDS = 5
 
 # The variables by which a process takes itself for a rank.
 _IDENTITY = (
@@ -67,28 +64,17 @@ def current() -> Seat | None:
     return None
 
 
-def hand_over_output() -> None:
-    """Wait until the launcher has taken what was printed, since an abort would discard it."""
-    import fcntl
-    import termios
-
-    deadline = time.monotonic() + _HAND_OVER_SECONDS
-    for stream in (sys.stdout, sys.stderr):
-        with suppress(OSError, ValueError):
-            stream.flush()
-            while (
-                stat.S_ISFIFO(os.fstat(stream.fileno()).st_mode)
-                and any(fcntl.ioctl(stream, termios.FIONREAD, bytes(4)))
-                and time.monotonic() < deadline
-            ):
-                time.sleep(0.002)
-
-
 def leave(status: int) -> NoReturn:
     """End this rank without unwinding, so that what follows in the user's script runs on one rank only."""
     for stream in (sys.stdout, sys.stderr):
         with suppress(OSError, ValueError):
             stream.flush()
+    if status == 0 and "mpi4py.MPI" in sys.modules:
+        import ctypes
+
+        # MPICH 5 takes leave of its launcher in an exit handler of C's, which `os._exit` would skip. The
+        # launcher would then kill the other ranks, and lose the coordinator's status.
+        ctypes.PyDLL(None).exit(0)
     os._exit(status)
 
 

@@ -92,8 +92,6 @@ def start(seat: Seat) -> MPI.Intracomm:
     from mpi4py import MPI
 
     if not MPI.Is_initialized():
-        # An abort is how a status gets through MPICH's launcher, and MLoop has said why already.
-        os.environ.setdefault("MPIR_CVAR_SUPPRESS_ABORT_MESSAGE", "1")
         MPI.Init_thread(MPI.THREAD_SERIALIZED)
     world = MPI.COMM_WORLD
     problem = None

@@ -70,25 +70,23 @@ class Link:
         self._outbox.put(letter := _Letter(rank, pickled, buffers, threading.Event(), expects_reply))
         return letter.received
 
-    def close(self, abort_with: int = 0) -> None:
+    def close(self) -> None:
         """Deliver what has been sent, wait until every rank has closed its link, and end MPI."""
         from mpi4py import MPI
 
         self._outbox.put(None)
         self._thread.join()
-        if abort_with:
-            self.abort(abort_with)
         MPI.Finalize()
 
-    def abort(self, status: int = 1) -> NoReturn:
+    def abort(self) -> NoReturn:
         """End every rank, and make the launcher fail."""
         from mpi4py import MPI
 
         try:
             # For any other communicator, MPICH only ends this process.
-            MPI.COMM_WORLD.Abort(status)
+            MPI.COMM_WORLD.Abort(1)
         finally:
-            os._exit(status)
+            os._exit(1)
 
     def _run(self) -> None:
         try:

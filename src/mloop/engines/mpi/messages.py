@@ -55,7 +55,4 @@ class Answer(NamedTuple):
 
 
 class Stop(NamedTuple):
-    """The driver has ended. Its process is about to."""
-
-    pid: int
-    place: tuple[str, int]
+    """The driver has ended."""

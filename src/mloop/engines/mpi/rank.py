@@ -3,12 +3,9 @@
 import atexit
 import os
 import threading
-import time
 from typing import NoReturn
 
-from mloop.base import exits
 from mloop.base.errors import Refused
-from mloop.base.processes import is_running
 from mloop.engines.local.process import ProcessSlot
 from mloop.engines.mpi import launcher, library
 from mloop.engines.mpi.executor import Executor
@@ -24,15 +21,7 @@ from mloop.fs import scratch
 _GRACE_SECONDS = 5
 
 
-def _place() -> tuple[str, int]:
-    """Return what two ranks have in common if they know each other by the same process ids."""
-    namespace = "/proc/self/ns/pid"
-    return os.uname().nodename, os.stat(namespace).st_ino if os.path.exists(namespace) else 0
-
-
 class Rank:
-    _stop: Stop
-
     def __init__(self, seat: launcher.Seat) -> None:
         self._seat = seat
         worker = ProcessSlot()
@@ -62,7 +51,6 @@ class Rank:
             case News(news):
                 self._slots[source].notify(news)
             case Stop():
-                self._stop = message
                 self._stopped.set()
 
     def serve(self) -> NoReturn:
@@ -80,10 +68,6 @@ class Rank:
                 launcher.leave(1)
         self._clean_up("has stopped")
         self.link.close()
-        # MPICH 5 loses the status of the last rank on a node to end, so that must not be the coordinator.
-        if self._seat.library == launcher.MPICH_LIBRARY and self._stop.place == _place():
-            while is_running(self._stop.pid):
-                time.sleep(0.002)
         launcher.leave(0)
 
     def dismiss(self, pid: int) -> None:
@@ -91,12 +75,8 @@ class Rank:
         if os.getpid() == pid:
             self._clean_up("has stopped")
             for rank in range(self.link.size):
-                self.link.send(rank, Stop(pid, _place()))
-            # Only an abort gets a status through MPICH's launcher unchanged.
-            status = exits.last_status if self._seat.library == launcher.MPICH_LIBRARY else 0
-            if status:
-                launcher.hand_over_output()
-            self.link.close(abort_with=status)
+                self.link.send(rank, Stop())
+            self.link.close()
 
     def _clean_up(self, reason: str) -> None:
         """This cannot wait for exit: once any rank has failed, the launcher kills the rest."""
