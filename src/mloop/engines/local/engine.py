@@ -52,7 +52,7 @@ class LocalEngine(Engine):
             return
         from mloop.engines.local.inline import InlineSlot
 
-        slot = InlineSlot(submission.plan)
+        slot = InlineSlot(submission.plan, submission.needs.streams)
         try:
             with _inline:
                 Scheduler(submission, self.options, Pool(lambda _: slot), 1).run()

@@ -47,7 +47,8 @@ class MpiEngine(Engine):
             # Each rank fetches it, so that a thousand ranks do not mean a thousand copies in memory.
             path = f"{scratch.path}/parcel"
             parcel.pack(submission.payload, hidden, rank.started_with, path)
-            label = pickle.dumps(Segment(COORDINATOR, path, 0, os.path.getsize(path)))
+            paths = [path, *submission.payload.arrays]
+            label = pickle.dumps([Segment(COORDINATOR, each, 0, os.path.getsize(each)) for each in paths])
             labelled = replace(submission, payload=submission.payload._replace(data=label, environment={}))
             Scheduler(labelled, self.options, rank.pool, self.slots).run()
         finally:

@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import CancelledError
 from contextlib import nullcontext
+from functools import partial
 
 from mloop.base.errors import MLoopError
 from mloop.core.failures import Failure, describe
@@ -17,7 +18,7 @@ from mloop.engines.mpi.files import Files
 from mloop.engines.mpi.link import Link
 from mloop.engines.mpi.messages import COORDINATOR, Cancel, Forget, News, Start
 from mloop.engines.slots import PIPED, Progress, Segment, Success
-from mloop.shipping import parcel
+from mloop.shipping import arrays, parcel
 from mloop.shipping.payload import Payload
 
 # From all ranks together, however many there are.
@@ -32,6 +33,7 @@ class Executor:
         self._started_with = started_with
         self._announced: dict[str, Payload] = {}
         self._payloads: dict[str, Payload] = {}
+        self._arrays: dict[str, list[arrays.ArrayFile]] = {}
         self._starts: queue.SimpleQueue[tuple[Start, threading.Event]] = queue.SimpleQueue()
         self._cancelled = threading.Event()
         self._lock = threading.Lock()
@@ -49,6 +51,7 @@ class Executor:
         else:
             self._announced.pop(message.token, None)
             self._payloads.pop(message.token, None)
+            self._arrays.pop(message.token, None)
             self._slot.forget(message.token)
 
     def retire(self, reason: str) -> None:
@@ -77,12 +80,21 @@ class Executor:
             self._link.send(COORDINATOR, News(self._retired or outcome))
 
     def _fetch(self, labelled: Payload, scratch: str, cancelled: threading.Event) -> Payload:
-        """The data of an announced payload only says where its parcel is."""
-        with open(path := f"{scratch}/fetched-parcel", "wb") as file:
-            file.writelines(self._files.read([pickle.loads(labelled.data)], cancelled))
+        """The data of an announced payload only says where its parcel and its large arrays are."""
+
+        def fetch(segment: Segment, path: str) -> None:
+            with open(path, "wb") as file:
+                file.writelines(self._files.read([segment], cancelled))
+
+        packed, *large = pickle.loads(labelled.data)
+        fetch(packed, path := f"{scratch}/fetched-parcel")
         payload = parcel.unpack(path, self._started_with, f"{scratch}/parcel")
         os.remove(path)
-        return payload
+        # An earlier round of a loop has fetched those that are unchanged.
+        held = [arrays.kept(os.path.basename(each.path), partial(fetch, each)) for each in large]
+        arrays.remember(held)
+        self._arrays[labelled.token] = held
+        return payload._replace(arrays=[array.path for array in held])
 
     def _attempt(self, start: Start, scratch: str, cancelled: threading.Event) -> Success | Failure:
         token, _, assignment = start
