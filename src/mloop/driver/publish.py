@@ -100,10 +100,12 @@ class Output:
     def stage(self) -> str:
         """Create and return the folder for the parts, from which a rename can publish them."""
         parent = self.path if self._is_fixed() else os.path.dirname(self.path)
-        while not fs.exists(parent) and parent.count("/") > (2 if "://" in parent else 0):
-            parent = os.path.dirname(parent)
-        if fs.exists(parent) and not fs.stat(parent).is_dir:
-            raise Refused(f"cannot use output {self._name}: {parent} is not a directory")
+        # An object store needs no parent, and its policy may allow only one prefix.
+        if not fs.is_object_store(parent):
+            while not fs.exists(parent) and parent.count("/") > (2 if "://" in parent else 0):
+                parent = os.path.dirname(parent)
+            if fs.exists(parent) and not fs.stat(parent).is_dir:
+                raise Refused(f"cannot use output {self._name}: {parent} is not a directory")
         self._scratch = Scratch(parent)
         self._staged = f"{self._scratch.path}/output"
         fs.mkdir(self._staged)

@@ -7,6 +7,7 @@ from typing import Any
 from mloop.base.options import Options
 from mloop.core.records import InputFile
 from mloop.core.stages import Mapper, Partitioner, Reducer, ValueOrder
+from mloop.driver.listing import Listing
 from mloop.driver.outcome import Outcome
 from mloop.shipping.pickling import Snapshot
 
@@ -51,7 +52,7 @@ class Request(Shuffle):
 
     # The program may go on before the job runs, so `pinning` notes what these were at the call.
     snapshot: Snapshot | None = None
-    listings: Mapping[str, Sequence[InputFile]] = field(default_factory=dict)
+    listings: Mapping[str, Listing] = field(default_factory=dict)
     digest: str = ""
     """For checkpoints: of all but the earlier results that the job reads."""
     watched: Sequence[InputFile] = ()

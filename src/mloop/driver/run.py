@@ -42,7 +42,7 @@ def plan_for(request: Request, inputs: InputFiles, engine: Engine) -> Plan:
         combiner=request.combiner,
         value_order=request.value_order,
         params=request.params,
-        memory=options.memory,
+        memory=engine.options.memory,
         skip_bad_records=options.skip_bad_records,
         retries=options.crash_attempts > 1,
         compress_blocks=engine.compress_blocks,
@@ -95,7 +95,7 @@ class Driver:
             plan = replace(plan, writer=self._writer if directory else None)
             tasks = self.inputs.splits(engine, combining=bool(plan.combiner))
             definitions = self._submit(engine, plan, tasks, directory, history)
-            listing.check_unchanged([*self.inputs.listed, *request.watched])
+            listing.check_unchanged([*self.inputs.listed, *request.watched], request.listings)
             skipped = self._skipped(history)
             if output and directory:
                 self._writer.finish(directory)
@@ -115,7 +115,7 @@ class Driver:
         request = self.request
         return Outcome(
             history=history,
-            options=request.options,
+            options=replace(request.options, memory=self._engine.options.memory),
             data=data,
             interleaved=request.shuffles and not request.total_order,
             textual=request.textual,
