@@ -1,7 +1,5 @@
 """MLoop's own folder on HDFS, for the engines whose tasks run on a Hadoop cluster's nodes."""
 
-import getpass
-import os
 import re
 import secrets
 from collections.abc import Callable, Mapping, Sequence
@@ -11,18 +9,15 @@ from mloop.base.errors import Refused
 from mloop.base.options import Options
 from mloop.fs.copying import copy_files
 from mloop.fs.hdfs import on_hdfs
+from mloop.fs.hdfs_settings import home_folder
+from mloop.fs.namenodes import Unreachable
 from mloop.fs.scratch import Scratch
-
-
-def user_name() -> str:
-    return os.environ.get("HADOOP_USER_NAME") or getpass.getuser()
 
 
 class Home:
     def __init__(self, site: Mapping[str, str], options: Options) -> None:
-        root = site.get("fs.defaultFS", "file:///").rstrip("/")
-        usual = f"{root}{site.get('dfs.user.home.dir.prefix', '/user')}/{user_name()}/.mloop"
-        self.path = fs.qualify(options.properties.get("mloop.home") or site.get("mloop.home") or usual)
+        named = options.properties.get("mloop.home") or site.get("mloop.home")
+        self.path = fs.qualify(named or f"{home_folder(site)}/.mloop")
         if not on_hdfs(self.path):
             raise Refused(f"mloop.home must be an hdfs:// URL, not {self.path}")
 
@@ -33,8 +28,10 @@ class Home:
             raise Refused(
                 f"cannot create {self.path}: name a folder of yours with -D mloop.home=URL"
             ) from None
-        except OSError as error:
+        except Unreachable as error:
             raise Refused(f"{error.strerror}. Is the cluster running? `mloop doctor` checks") from None
+        except OSError as error:
+            raise Refused(f"cannot create {self.path}: {error.strerror}") from None
         return self.path
 
     def scratch(self) -> Scratch:
