@@ -66,9 +66,12 @@ class Sharing:
         if chosen := os.environ.get(_CHOICE):
             yield fs.qualify(chosen)
         else:
-            yield None
+            # --resume needs what is kept there, and Slurm's next job may have another temporary directory.
+            is_slurm = "SLURM_JOB_ID" in os.environ
+            yield from () if is_slurm else (None,)
             yield os.getcwd()
             yield str(cache_folder("shared"))
+            yield from (None,) if is_slurm else ()
 
     def _find_scratch(self) -> tuple[Callable[[], Scratch], Scratch]:
         problems = []
