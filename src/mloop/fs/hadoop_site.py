@@ -16,6 +16,11 @@ _ENVIRONMENT_VARIABLE = re.compile(r"env\.(\w+)(?:(:?)-(.*))?")
 # Hadoop's own limit, which ends a cycle of references.
 _MAX_EXPANSIONS = 20
 _MOST_LENGTH = 1 << 17
+_NEW_NAMES = {
+    "fs.default.name": "fs.defaultFS",
+    "dfs.block.size": "dfs.blocksize",
+    "dfs.umaskmode": "fs.permissions.umask-mode",
+}
 
 NO_CLUSTER = (
     "no Hadoop cluster is configured: set HADOOP_CONF_DIR or HADOOP_HOME, put `mapred` on PATH, "
@@ -50,13 +55,17 @@ def conf_folder() -> Path:
 
 
 def mapred_command() -> Path:
-    """Return Hadoop's `mapred` program."""
-    homes = [os.environ.get("HADOOP_MAPRED_HOME"), os.environ.get("HADOOP_HOME")]
+    return command("mapred")
+
+
+def command(name: str) -> Path:
+    """Return one of Hadoop's programs, such as `yarn`."""
+    homes = [os.environ.get(f"HADOOP_{name.upper()}_HOME"), os.environ.get("HADOOP_HOME")]
     folders = [os.path.join(home, "bin") for home in homes if home]
     folders += [*os.get_exec_path(), str(conf_folder().parent.parent / "bin")]
-    if found := shutil.which("mapred", path=os.pathsep.join(folders)):
+    if found := shutil.which(name, path=os.pathsep.join(folders)):
         return Path(found).absolute()
-    raise Refused("Hadoop's `mapred` command was not found: set HADOOP_HOME or put it on PATH")
+    raise Refused(f"Hadoop's `{name}` command was not found: set HADOOP_HOME or put it on PATH")
 
 
 def tools_environment() -> dict[str, str]:
@@ -69,8 +78,25 @@ def read_site(folder: Path) -> dict[str, str]:
     settings: dict[str, str] = {}
     for name in _SITE_FILES:
         if (folder / name).is_file():
-            settings.update((key, value.strip()) for key, value in read_file(folder / name))
-    return expand(settings)
+            settings.update((new_name(key), value.strip()) for key, value in read_file(folder / name))
+    settings = expand(settings, _NEW_NAMES)
+    if re.fullmatch(r"[^/]+:\d+", settings.get("fs.defaultFS", "")):
+        settings["fs.defaultFS"] = f"hdfs://{settings['fs.defaultFS']}"  # The oldest form.
+    return settings
+
+
+def new_name(name: str) -> str:
+    """Return today's name for a setting of HDFS's client."""
+    return _NEW_NAMES.get(name, name)
+
+
+def listed(value: str) -> list[str]:
+    """Return the items of a setting that is a list."""
+    return [item.strip() for item in value.split(",") if item.strip()]
+
+
+def is_secure(settings: Mapping[str, str]) -> bool:
+    return settings.get("hadoop.security.authentication", "simple").lower() != "simple"
 
 
 def read_file(path: Path) -> Iterator[tuple[str, str]]:

@@ -2,26 +2,29 @@
 
 import contextlib
 import errno
-import functools
-import getpass
 import io
 import os
 import posixpath
-import re
-from collections.abc import Iterator, Mapping
-from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO, cast
+from collections.abc import Callable, Iterator, Mapping
+from typing import TYPE_CHECKING, BinaryIO, TypeVar, cast
 
 from mloop.base.errors import Refused
-from mloop.fs import hadoop_site
+from mloop.fs import hdfs_settings
 from mloop.fs.base import FileInfo, failure
+from mloop.fs.hdfs_files import Reader, Writer
+from mloop.fs.hdfs_settings import Creation, client_settings, configure
+from mloop.fs.namenodes import NameService, Unreachable, reason
 from mloop.fs.streams import Download, Upload
+from mloop.fs.viewfs import MountTable
 
 if TYPE_CHECKING:
-    from hdfs_native import Client, FileReader, FileStatus
+    from hdfs_native import Client, FileStatus
+
+__all__ = ["HadoopFileSystem", "client_settings", "configure", "create_as", "locate", "on_hdfs"]
+
+T = TypeVar("T")
 
 _BUFFER_BYTES = 1 << 20
-_CLIENT_SETTINGS = ("fs.", "dfs.", "hadoop.security.", "hadoop.rpc.", "ipc.")
 
 # hdfs-native passes on most of the NameNode's refusals as text that names the Java exception.
 _ERRORS = {
@@ -38,86 +41,70 @@ _ERRORS = {
     "QuotaExceededException": errno.EDQUOT,
 }
 
-_task_settings: dict[str, str] | None = None
+_services: dict[tuple[int, int, str, str | None], NameService] = {}
+_creations: dict[tuple[str, str], Creation] = {}
 
 
-def configure(job_conf: Mapping[str, str]) -> None:
-    """In a task, use the job's configuration and act as the job's owner, as Hadoop's own tasks do."""
-    global _task_settings
-    _task_settings = _for_client(hadoop_site.expand(job_conf))
-    if "HADOOP_TOKEN_FILE_LOCATION" not in os.environ or not _is_secure(_task_settings):
-        os.environ["HADOOP_USER_NAME"] = job_conf.get("mapreduce.job.user.name") or getpass.getuser()
-
-
-def _is_secure(settings: Mapping[str, str]) -> bool:
-    return settings.get("hadoop.security.authentication", "simple").lower() != "simple"
-
-
-def _for_client(settings: Mapping[str, str]) -> dict[str, str]:
-    return {name: value for name, value in settings.items() if name.startswith(_CLIENT_SETTINGS)}
-
-
-@functools.cache
-def _site_settings(folder: Path, _modified: float) -> dict[str, str]:
-    return _for_client(hadoop_site.read_site(folder))
-
-
-def _settings(required: bool) -> dict[str, str]:
-    if _task_settings is not None:
-        return _task_settings
-    try:
-        folder = hadoop_site.conf_folder()
-    except Refused:
-        if required:
-            raise
-        return {}
-    return _site_settings(folder, (folder / "core-site.xml").stat().st_mtime)
-
-
-def client_settings() -> dict[str, str]:
-    """Return the settings that a client here uses. There are none if no Hadoop is configured."""
-    return _settings(required=False)
-
-
-_clients: dict[tuple[int, str, str | None], "Client"] = {}
-
-
-def _client(root: str) -> "Client":
+def _service(root: str) -> NameService:
+    settings = client_settings()
     # A client's threads do not survive a fork, and to drop the parent's would wait for them.
-    key = (os.getpid(), root, os.environ.get("HADOOP_USER_NAME"))
-    if key not in _clients:
-        try:
-            from hdfs_native import Client
-        except ImportError:
-            raise Refused(
-                "HDFS needs MLoop's `hadoop` extra: in its source folder, pip install '.[hadoop]'"
-            ) from None
-        settings = _settings(required=False)
-        service = root.partition("://")[2]
-        is_service = root.startswith("viewfs") or f"dfs.ha.namenodes.{service}" in settings
-        url = root if is_service or re.search(r":\d+$", root) else f"{root}:8020"
-        if _task_settings is None:
-            # The default tries a stopped NameNode for three minutes, deaf to Ctrl-C.
-            settings = {"dfs.client.failover.max.attempts": "4" if is_service else "1"} | settings
-        # The settings are passed expanded, so the library must not read the files again.
-        _clients[key] = Client(url, settings, config_dir=os.devnull)
-    return _clients[key]
+    key = (os.getpid(), id(settings), root, os.environ.get("HADOOP_USER_NAME"))
+    if key not in _services:
+        _services[key] = NameService(root, settings, hdfs_settings.in_task())
+    return _services[key]
 
 
 def on_hdfs(path: str) -> bool:
     return path.startswith(("hdfs://", "viewfs://"))
 
 
-def locate(url: str) -> tuple[str, str]:
-    """Return the file system's root and the path in it. A URL parser would cut names at `#` and `?`."""
+def _split(url: str) -> tuple[str, str]:
+    """A URL parser would cut names at `#` and `?`."""
     scheme, _, rest = url.partition("://")
     authority, _, path = rest.partition("/")
     root = f"{scheme}://{authority}"
     if not authority:
-        root = _settings(required=True).get("fs.defaultFS", "file:///").rstrip("/")
-        if not on_hdfs(root):
+        default = client_settings(required=True).get("fs.defaultFS", "file:///")
+        if default.startswith((f"{scheme}://", "viewfs://")):
+            root = "/".join(default.split("/")[:3])
+        elif scheme == "hdfs":
             raise Refused(f"{url} names no NameNode, and Hadoop's fs.defaultFS is not HDFS")
     return root, posixpath.normpath("/" + path.lstrip("/"))
+
+
+def _table(root: str) -> MountTable | None:
+    if not root.startswith("viewfs://"):
+        return None
+    return MountTable(root.removeprefix("viewfs://"), client_settings(required=True))
+
+
+def locate(url: str) -> tuple[str, str]:
+    """Return the file system's root and the path in it, having followed a mount table's link, if any."""
+    root, path = _split(url)
+    if not (table := _table(root)) or not (target := table.target(path)):
+        return root, path
+    if not target.startswith("hdfs://") or target.startswith("hdfs:///"):
+        raise Refused(f"{url} is mounted from {target}, which names no NameNode: use that file system's URL")
+    return _split(target)
+
+
+def _mounted_below(url: str) -> list[str]:
+    root, path = _split(url)
+    return table.children(path) if (table := _table(root)) else []
+
+
+def create_as(folder: str, properties: Mapping[str, str]) -> None:
+    """Apply a job's properties to a new folder, and to what this process goes on to create in it."""
+    creation = _creations[locate(folder)] = Creation.of({**client_settings(), **properties})
+    _call(folder, lambda client, name, _: client.set_permission(name, 0o777 & ~creation.umask))
+
+
+def _creation(url: str) -> Creation:
+    root, path = locate(url)
+    for (other_root, folder), creation in list(_creations.items()):
+        if other_root == root and path.startswith(f"{folder}/"):
+            return creation
+    return Creation.of(client_settings())
 
 
 @contextlib.contextmanager
@@ -125,88 +112,127 @@ def _errors(url: str) -> Iterator[None]:
     """Turn the library's errors into those that `os` raises."""
     try:
         yield
+    except Unreachable as error:
+        raise Unreachable(error.errno, error.strerror, url) from None
     except (OSError, RuntimeError) as error:
         text = f"{type(error).__name__} {error}"
         for name, code in _ERRORS.items():
             if name in text:
                 raise failure(code, url) from None
-        reason = re.split(r"\n|\\n", str(error))[0].rpartition('", "')[2]
-        raise OSError(errno.EIO, f"HDFS at {locate(url)[0]}: {reason}", url) from None
+        raise OSError(errno.EIO, f"HDFS at {locate(url)[0]}: {reason(error)}", url) from None
 
 
-def _download(file: "FileReader", url: str) -> Download:
-    def fetch(start: int, end: int) -> Iterator[tuple[int, bytes]]:
-        for piece in file.read_range_stream(start, end - start):
-            yield start, piece
-            start += len(piece)
+@contextlib.contextmanager
+def _at(url: str, creating: bool = False) -> Iterator[tuple[NameService, str]]:
+    root, path = locate(url)
+    if root.startswith("viewfs://"):
+        if creating:
+            raise OSError(errno.EROFS, "No file system is mounted there", url)
+        raise failure(errno.EISDIR if _mounted_below(url) else errno.ENOENT, url)
+    if creating and ":" in path:
+        raise OSError(errno.EINVAL, "HDFS does not allow a colon in a name", url)
+    with _errors(url):
+        yield _service(root), path
 
-    return Download(fetch, len(file), url, _errors)
+
+def _call(url: str, action: "Callable[[Client, str, bool], T]", creating: bool = False) -> T:
+    with _at(url, creating) as (service, name):
+        return service.call(lambda client, in_doubt: action(client, name, in_doubt))
+
+
+def _status(client: "Client", name: str) -> "FileStatus | None":
+    try:
+        return client.get_file_info(name)
+    except FileNotFoundError:
+        return None
 
 
 def _info(url: str, status: "FileStatus") -> FileInfo:
     return FileInfo(url, status.length, status.isdir, status.modification_time / 1000)
 
 
-class HadoopFileSystem:
-    @contextlib.contextmanager
-    def _at(self, url: str, creating: bool = False) -> Iterator[tuple["Client", str]]:
-        root, path = locate(url)
-        if creating and ":" in path:
-            raise OSError(errno.EINVAL, "HDFS does not allow a colon in a name", url)
-        with _errors(url):
-            yield _client(root), path
+def _refuse_mount_point(url: str) -> None:
+    root, path = _split(url)
+    if (table := _table(root)) and (path in table.links or table.children(path)):
+        raise OSError(errno.EBUSY, "Part of the mount table", url)
 
+
+class HadoopFileSystem:
     def qualify(self, path: str) -> str:
-        return "".join(locate(path))
+        return "".join(_split(path) if _mounted_below(path) else locate(path))
 
     def open(self, path: str, mode: str) -> BinaryIO:
-        with self._at(path, creating=mode != "rb") as (client, name):
-            if mode == "rb":
-                if client.get_file_info(name).isdir:
-                    raise IsADirectoryError
-                return cast(BinaryIO, io.BufferedReader(_download(client.read(name), path), 1 << 16))
-            old = None
-            with contextlib.suppress(FileNotFoundError):
-                old = client.get_file_info(name)
+        with _at(path, creating=mode != "rb") as (service, name):
+            old = service.call(lambda client, _: _status(client, name))
             if old and old.isdir:
                 raise IsADirectoryError
-            if old and mode == "ab":
-                writer = Upload(client.append(name), old.length, path, _errors)
-            else:
-                from hdfs_native import WriteOptions
+            if mode == "rb":
+                reader = Reader(service, name)
+                download = Download(reader.fetch, reader.size, path, _errors)
+                return cast(BinaryIO, io.BufferedReader(download, 1 << 16))
+            if old and mode == "xb":
+                raise FileExistsError
+            from hdfs_native import WriteOptions
 
-                options = WriteOptions(overwrite=mode == "wb", create_parent=False)
-                writer = Upload(client.create(name, options), 0, path, _errors)
-            return cast(BinaryIO, io.BufferedWriter(writer, _BUFFER_BYTES))
+            umask, replication, block_size = _creation(path)
+            options = WriteOptions(block_size, replication, 0o666 & ~umask, mode == "wb", create_parent=False)
+            size = old.length if old and mode == "ab" else None
+            upload = Upload(Writer(service, name, options, size), size or 0, path, _errors)
+            return cast(BinaryIO, io.BufferedWriter(upload, _BUFFER_BYTES))
 
     def stat(self, path: str) -> FileInfo:
-        with self._at(path) as (client, name):
-            return _info(path, client.get_file_info(name))
+        if _mounted_below(path):
+            return FileInfo(path, 0, True, 0)
+        return _info(path, _call(path, lambda client, name, _: client.get_file_info(name)))
 
     def ls(self, path: str) -> list[FileInfo]:
-        with self._at(path) as (client, name):
-            folder = path if path.endswith("/") else path + "/"
-            return [_info(folder + posixpath.basename(s.path), s) for s in client.list_status(name)]
+        folder = path if path.endswith("/") else path + "/"
+        entries = {}
+        mounted = _mounted_below(path)
+        # A directory that only leads to links need not exist anywhere.
+        with contextlib.suppress(*(FileNotFoundError, IsADirectoryError) if mounted else ()):
+            for status in _call(path, lambda client, name, _: list(client.list_status(name))):
+                name = posixpath.basename(status.path)
+                entries[name] = _info(folder + name, status)
+        for name in mounted:
+            try:
+                entries[name] = self.stat(folder + name)
+            except (Refused, FileNotFoundError):  # Whoever follows the link is told why it leads nowhere.
+                entries[name] = FileInfo(folder + name, 0, True, 0)
+        return list(entries.values())
 
     def mkdir(self, path: str, private: bool) -> None:
-        with self._at(path, creating=True) as (client, name):
+        if _mounted_below(path):
+            return
+        mode = 0o777 & ~_creation(path).umask
+
+        def make(client: "Client", name: str, _: bool) -> None:
             if private:  # HDFS would give the mode to the missing parents too.
-                client.mkdirs(posixpath.dirname(name), 0o755, create_parent=True)
-            client.mkdirs(name, 0o700 if private else 0o755, create_parent=True)
+                client.mkdirs(posixpath.dirname(name), mode, create_parent=True)
+            client.mkdirs(name, 0o700 if private else mode, create_parent=True)
+
+        _call(path, make, creating=True)
 
     def rename(self, source: str, target: str) -> None:
+        _refuse_mount_point(source)
+        self.stat(source)
         root, old = locate(source)
         if root != locate(target)[0]:
             raise OSError(errno.EXDEV, os.strerror(errno.EXDEV), source, None, target)
-        self.stat(source)
-        with self._at(target, creating=True) as (client, new):
-            client.rename(old, new, overwrite=False)
+
+        def move(client: "Client", new: str, in_doubt: bool) -> None:
+            if not (in_doubt and not _status(client, old) and _status(client, new)):
+                client.rename(old, new, overwrite=False)
+
+        _call(target, move, creating=True)
 
     def copy_mode(self, source: str, target: str) -> None:
-        with self._at(source) as (client, name):
-            client.set_permission(locate(target)[1], client.get_file_info(name).permission)
+        mode = _call(source, lambda client, name, _: client.get_file_info(name).permission)
+        _call(target, lambda client, name, _: client.set_permission(name, mode))
 
     def remove(self, path: str, recursive: bool) -> None:
-        with self._at(path) as (client, name):
-            if not client.delete(name, recursive):
-                raise failure(errno.EBUSY if name == "/" else errno.ENOENT, path)
+        _refuse_mount_point(path)
+        if locate(path)[1] == "/":
+            raise failure(errno.EBUSY, path)
+        if not _call(path, lambda client, name, in_doubt: client.delete(name, recursive) or in_doubt):
+            raise failure(errno.ENOENT, path)

@@ -2,21 +2,17 @@
 
 from __future__ import annotations
 
-import getpass
 import importlib.util
-import os
 import re
-import secrets
 from collections.abc import Sequence
 from functools import cached_property
 
-from mloop import fs
 from mloop.base.errors import Refused
 from mloop.base.options import Options
 from mloop.engines.base import Capabilities, Engine, Submission
-from mloop.engines.hadoop import properties
+from mloop.engines.hadoop import properties, rounds
+from mloop.engines.hdfs_home import Home, place
 from mloop.fs import hadoop_site
-from mloop.fs.copying import copy_files
 from mloop.fs.hdfs import on_hdfs
 from mloop.fs.scratch import Scratch
 
@@ -42,17 +38,13 @@ class HadoopEngine(Engine):
         conf = hadoop_site.conf_folder()
         hadoop_site.mapred_command()
         self.site = hadoop_site.read_site(conf)
-        root = self.site.get("fs.defaultFS", "file:///").rstrip("/")
+        root = self.site.get("fs.defaultFS", "file:///")
         if self.site.get("mapreduce.framework.name") != "yarn" or not on_hdfs(root):
             raise Refused(
                 f"{conf} describes no cluster: it must set mapreduce.framework.name to yarn and fs.defaultFS "
                 "to HDFS. `mloop cluster up` starts one on this machine"
             )
-        user = os.environ.get("HADOOP_USER_NAME") or getpass.getuser()
-        home = f"{root}{self.site.get('dfs.user.home.dir.prefix', '/user')}/{user}/.mloop"
-        self.home = fs.qualify(options.properties.get("mloop.home") or self.site.get("mloop.home") or home)
-        if not on_hdfs(self.home):
-            raise Refused(f"mloop.home must be an hdfs:// URL, not {self.home}")
+        self._home = Home(self.site, options)
         has_network = not re.match(r"hdfs://(localhost|127\.0\.0\.1)\b", root)
         self.compress_blocks = has_network
         # The more HDFS blocks a split spans, the more of it may be on another machine.
@@ -62,7 +54,8 @@ class HadoopEngine(Engine):
     def slots(self) -> int:
         from mloop.engines.hadoop import capacity
 
-        return self.options.workers or capacity.slots({**self.site, **self.options.properties})
+        largest = properties.for_job("", self.options, self.site, self.options.split_size or self._most_split)
+        return self.options.workers or capacity.slots(self.site | largest)
 
     def split_size(self, total: int) -> int:
         share = max(1, -(-total // self.slots))
@@ -71,28 +64,14 @@ class HadoopEngine(Engine):
         return max(-(-share // waves), min(_LEAST_SPLIT, max(64 << 10, -(-total // 2))))
 
     def scratch(self) -> Scratch:
-        try:
-            fs.mkdir(self.home, private=True)
-        except PermissionError:
-            raise Refused(
-                f"cannot create {self.home}: name a folder of yours with -D mloop.home=URL"
-            ) from None
-        except OSError as error:
-            raise Refused(f"{error.strerror}. Is the cluster running? `mloop doctor` checks") from None
-        return Scratch(self.home)
+        return self._home.scratch()
 
     def place(self, paths: Sequence[str], scratch: Scratch) -> Sequence[str]:
-        copies: dict[str, str] = {}
-        for path in paths:
-            if not (on_hdfs(path) or self.options.hadoop_reads(path)):
-                # HDFS does not take every local name, and Hadoop's readers choose a codec by the suffix.
-                suffix = re.search(r"(\.[A-Za-z0-9]+)?$", path)
-                copies[path] = f"{scratch.path}/{secrets.token_hex(8)}{suffix[0] if suffix else ''}"
-        copy_files(copies)
-        return [copies.get(path, path) for path in paths]
+        return place(paths, scratch, lambda path: on_hdfs(path) or self.options.hadoop_reads(path))
 
     def for_light_work(self, size: int) -> Engine:
-        if size > _LIGHT_WORK or self.options.java_reader or self.options.java_writer:
+        options = self.options
+        if size > _LIGHT_WORK or options.java_reader or options.java_writer or properties.creating(options):
             return self
         from mloop.engines.local.engine import LocalEngine
 
@@ -103,7 +82,8 @@ class HadoopEngine(Engine):
 
         scratch, local = self.scratch(), Scratch()
         try:
-            PipesJob(submission, self.options, self.site, self.home, scratch.path, local.path).run()
+            PipesJob(submission, self.options, self.site, self._home.path, scratch.path, local.path).run()
         finally:
             scratch.remove()
             local.remove()
+        rounds.advise(submission.history)

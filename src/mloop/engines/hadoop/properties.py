@@ -5,6 +5,8 @@ from collections.abc import Iterable, Mapping
 
 from mloop.base.errors import Refused
 from mloop.base.options import Options
+from mloop.fs.hadoop_site import new_name
+from mloop.fs.hdfs_settings import CREATING, Creation
 
 _JVM_OVERHEAD_MB = 192
 _PYTHON_OVERHEAD_MB = 256
@@ -25,7 +27,13 @@ _FOR_JAVA_WRITER = re.compile(
 )
 
 
+def creating(options: Options) -> dict[str, str]:
+    """Return those of the user's properties that say how HDFS's files are created."""
+    return {new_name(name): value for name, value in options.properties.items() if new_name(name) in CREATING}
+
+
 def check(options: Options) -> None:
+    Creation.of(creating(options))
     for name in options.properties:
         if _FOR_JAVA_READER.fullmatch(name) and not options.java_reader:
             raise Refused(f"-D {name} needs --java-reader; otherwise see --input-format")
@@ -35,6 +43,12 @@ def check(options: Options) -> None:
             raise Refused(
                 f"MLoop sets {name} itself; see --reducers, --file, --java-reader and --java-writer"
             )
+
+
+def polling(tasks: int, site: Mapping[str, str]) -> dict[str, str]:
+    """Hadoop's client takes ten tasks' events at each poll. Let it catch up with them all in ten seconds."""
+    name = "mapreduce.client.progressmonitor.pollinterval"
+    return {name: str(min(int(site.get(name, 1000)), 200, max(10, 100_000 // tasks)))}
 
 
 def java_class(name: str) -> str:

@@ -7,7 +7,9 @@ from mloop import fs
 from mloop.base.errors import Refused
 from mloop.base.options import Options
 from mloop.engines.hadoop.engine import HadoopEngine
+from mloop.engines.hdfs_home import Home
 from mloop.fs import hadoop_site
+from mloop.fs.namenodes import Unreachable
 
 _YARN_SECONDS = 60
 _NO_RETRIES = ("-Dyarn.resourcemanager.connect.max-wait.ms=3000", "-Dipc.client.connect.max.retries=1")
@@ -18,11 +20,13 @@ def readiness(options: Options) -> str:
     engine = HadoopEngine(options)
     root, mapred = engine.site["fs.defaultFS"], hadoop_site.mapred_command()
     try:
-        fs.stat(f"{root}/")
-    except OSError as error:
+        fs.exists(Home(engine.site, options).path)
+    except Unreachable as error:
         raise Refused(
             f"{error.strerror}\nStart the cluster; one on this machine with `mloop cluster up`"
         ) from None
+    except OSError as error:
+        raise Refused(str(error)) from None
     try:
         subprocess.run(
             [mapred, "queue", *_NO_RETRIES, "-list"],

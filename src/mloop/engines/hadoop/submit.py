@@ -17,7 +17,7 @@ from mloop.engines.hadoop.monitor import Monitor
 from mloop.engines.hadoop.program import write_program
 from mloop.formats.encodings import Encoding
 from mloop.fs.copying import copy_files
-from mloop.fs.hdfs import locate, on_hdfs
+from mloop.fs.hdfs import create_as, locate, on_hdfs
 from mloop.shipping import store
 from mloop.shipping.bundle import layers_for
 from mloop.shipping.packages import Platform
@@ -63,7 +63,8 @@ class PipesJob:
         submission, history = self._submission, self._submission.history
         fs.mkdir(self._notices)
         largest = max(history.split_sizes)
-        settings = properties.for_job(history.name, self._options, self._site, largest)
+        settings = properties.polling(len(submission.splits) + history.reducers, self._site)
+        settings |= properties.for_job(history.name, self._options, self._site, largest)
         settings |= self._program() | self._input() | self._output_settings()
         # Together, since closing a file on HDFS can take half a second.
         copy_files({str(path): f"{self._folder}/{path.name}" for path in self._local.iterdir()})
@@ -154,6 +155,8 @@ class PipesJob:
         return settings | {"mapreduce.fileoutputcommitter.marksuccessfuljobs": "false"}
 
     def _commit(self, directory: str) -> None:
+        if on_hdfs(directory) and (creating := properties.creating(self._options)):
+            create_as(directory, creating)
         if not self._java_writes:
             history = self._submission.history
             commit([*history.map_reports, *history.reduce_reports], directory)

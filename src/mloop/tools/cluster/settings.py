@@ -3,12 +3,12 @@
 import contextlib
 import errno
 import math
-import os
 import random
 import socket
 from collections.abc import Mapping
 from pathlib import Path
 
+from mloop.base import resources
 from mloop.tools.cluster.archive import CONTAINER_OPTIONS, archive_path
 from mloop.tools.cluster.processes import MARK
 
@@ -133,9 +133,9 @@ def _hdfs(nodes: int) -> Settings:
 
 
 def _yarn(folder: Path, lib: Path, nodes: int) -> Settings:
-    slots = math.ceil(len(os.sched_getaffinity(0)) / nodes)
+    slots = math.ceil(resources.cores() / nodes)
     vcores = (slots + 1) * _TASK_VCORES - 1
-    memory_mb = max(8192, os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") >> 20)
+    memory_mb = max(8192, resources.memory() >> 20)
     node: Settings = {
         "hostname": HOST,
         "address": f"{HOST}:0",

@@ -1,0 +1,140 @@
+"""Open files of HDFS, which outlast a failover."""
+
+import contextlib
+import threading
+import time
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from mloop.fs.namenodes import NameService
+
+if TYPE_CHECKING:
+    from hdfs_native import Client, WriteOptions
+
+# A file no larger than this is written anew after a failure, which works even if its DataNodes are lost.
+_MOST_KEPT = 4 << 20
+_RECOVERY_SECONDS = 120
+
+
+class Reader:
+    def __init__(self, service: NameService, name: str) -> None:
+        self._service = service
+        self._name = name
+        self._opened = service.call(lambda client, _: (client, client.read(name)))
+        self.size = len(self._opened[1])
+
+    def fetch(self, start: int, end: int) -> Iterator[tuple[int, bytes]]:
+        # Only the first piece can need the NameNode.
+        def begin(client: "Client", in_doubt: bool) -> tuple[bytes, Iterator[bytes]]:
+            opener, file = self._opened
+            if in_doubt or opener is not client:
+                file = client.read(self._name)
+                if len(file) < self.size:
+                    raise RuntimeError("the file was replaced while it was read")
+                self._opened = client, file
+            pieces = file.read_range_stream(start, end - start)
+            return next(pieces), pieces
+
+        first, rest = self._service.call(begin)
+        yield start, first
+        position = start + len(first)
+        for piece in rest:
+            yield position, piece
+            position += len(piece)
+
+
+class Writer:
+    """Writes a new file, or, given its `size`, adds to an old one."""
+
+    def __init__(self, service: NameService, name: str, options: "WriteOptions", size: int | None) -> None:
+        self._service = service
+        self._name = name
+        self._options = options
+        self._size = size or 0
+        self._kept: list[bytes] | None = [] if size is None else None
+        self._failure: Exception | None = None
+
+        def begin(client: "Client", in_doubt: bool) -> _Stream:
+            if size is not None:
+                return self._resume(client, b"") if in_doubt else _Stream(client, name)
+            if in_doubt and not options.overwrite:
+                # The file did not exist a moment ago, so an empty one is that of the earlier try.
+                with contextlib.suppress(FileNotFoundError):
+                    options.overwrite = not client.get_file_info(name).length
+            return _Stream(client, name, options)
+
+        self._stream = service.call(begin)
+        options.overwrite = True
+
+    def write(self, data: bytes) -> int:
+        self._apply(data, closing=False)
+        self._size += len(data)
+        if self._kept is not None and self._size <= _MOST_KEPT:
+            self._kept.append(data)
+        else:
+            self._kept = None
+        return len(data)
+
+    def close(self) -> None:
+        self._apply(b"", closing=True)
+
+    def _apply(self, data: bytes, closing: bool) -> None:
+        if self._failure:
+            raise self._failure
+        unused = [self._stream]
+
+        def attempt(client: "Client", _: bool) -> _Stream:
+            # A stream is of no use after an error, or with another NameNode.
+            stream = unused.pop() if unused else None
+            if stream and stream.client is client:
+                stream.write(data)
+            else:
+                stream = self._resume(client, data)
+            if closing:
+                stream.close()
+            return stream
+
+        try:
+            self._stream = self._service.call(attempt)
+        except Exception as error:
+            self._failure = error
+            raise
+
+    def _resume(self, client: "Client", data: bytes) -> "_Stream":
+        """Return a new stream at the end of all that was written before, and of `data`."""
+        if (kept := self._kept) is not None:
+            stream = _Stream(client, self._name, self._options)
+            stream.write(b"".join([*kept, data]))
+            return stream
+        size, deadline = self._size, time.monotonic() + _RECOVERY_SECONDS
+        # This shuts the old stream out, and settles what the DataNodes have. Asking often restarts it.
+        pause = 1.0
+        while not client.recover_lease(self._name):
+            if time.monotonic() > deadline:
+                raise RuntimeError("the file could not be recovered after a failure")
+            time.sleep(pause := min(2 * pause, 16))
+        stored = client.get_file_info(self._name).length - size
+        if not 0 <= stored <= len(data):
+            raise RuntimeError("the end of the file was lost in a failure")
+        stream = _Stream(client, self._name)
+        stream.write(data[stored:])
+        return stream
+
+
+class _Stream:
+    """Appends, or with `options` creates."""
+
+    def __init__(self, client: "Client", name: str, options: "WriteOptions | None" = None) -> None:
+        self.client = client
+        # Not the library's wrapper, whose finalizer would call a NameNode that has been given up.
+        self._file = client.inner.create(name, options) if options else client.inner.append(name)
+        # A call that Ctrl-C left behind may still be running.
+        self._lock = threading.Lock()
+
+    def write(self, data: bytes) -> None:
+        with self._lock:
+            self._file.write(data)
+
+    def close(self) -> None:
+        with self._lock:
+            self._file.close()
