@@ -6,7 +6,7 @@ import mloop
 from mloop.base.options import Options
 from mloop.core.history import JobHistory
 from mloop.core.report import TaskReport
-from mloop.engines.hadoop import messages
+from mloop.engines import notices
 from mloop.engines.hadoop.engine import HadoopEngine
 from mloop.engines.hadoop.messages import AttemptId, Ended
 from mloop.engines.hadoop.monitor import Monitor
@@ -20,7 +20,7 @@ def test_of_two_finished_attempts_the_one_that_was_reduced_counts(tmp_path, redu
     def succeed(is_map, task, number, order, consumed=()):
         report = TaskReport({"task": task, "attempt": number}, {})
         ended = Ended(AttemptId(is_map, task, number), task, order, "node", 0, 1, report, consumed)
-        messages.post(str(tmp_path), ended)
+        notices.post(str(tmp_path), ended)
 
     succeed(True, 0, 0, b"later")
     succeed(True, 0, 1, b"later")

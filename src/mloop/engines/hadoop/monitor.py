@@ -9,7 +9,8 @@ from mloop.base.options import Options
 from mloop.core.failures import Failure
 from mloop.core.history import AttemptRecord, JobHistory, Phase
 from mloop.core.report import TaskReport
-from mloop.engines.hadoop import client, messages
+from mloop.engines import notices
+from mloop.engines.hadoop import client
 from mloop.engines.hadoop.messages import AttemptId, Ended
 from mloop.engines.retries import Retries
 
@@ -77,7 +78,7 @@ class Monitor:
             self._history.tell("the cluster answers again")
 
     def poll(self) -> None:
-        for notice in messages.collect(self._notices):
+        for notice in notices.collect(self._notices):
             if isinstance(notice, str):
                 self._history.status = notice
             else:

@@ -18,8 +18,7 @@ from mloop.engines.hadoop.program import write_program
 from mloop.formats.encodings import Encoding
 from mloop.fs.copying import copy_files
 from mloop.fs.hdfs import create_as, locate, on_hdfs
-from mloop.shipping import store
-from mloop.shipping.bundle import layers_for
+from mloop.shipping import bundle, store
 from mloop.shipping.packages import Platform
 
 
@@ -91,13 +90,20 @@ class PipesJob:
     def _program(self) -> dict[str, str]:
         submission, options = self._submission, self._options
         nodes = Platform.named(options.platform)
-        layers = layers_for(
-            submission.needs, submission.plan.stage_files, submission.payload.files, nodes, "hadoop"
+        layers = bundle.layers_for(
+            submission.needs,
+            submission.plan.stage_files,
+            submission.payload.files,
+            nodes,
+            "hadoop",
+            arrays=submission.payload.arrays,
+            compiler=bundle.compiles(submission.plan, sum(submission.history.split_sizes)),
+            environment=options.node_environment,
         )
         urls = store.upload(layers, f"{self._home}/layers")
         files = enumerate(dict.fromkeys(span.file for span in self._ranges if self._java_reads))
         work = Work(
-            submission.payload.data,
+            bundle.for_nodes(submission.payload, submission.needs),
             [] if self._java_reads else [pickle.dumps(split) for split in submission.splits],
             {file.location: (rank, file.source, file.path) for rank, file in files},
             self._notices,
