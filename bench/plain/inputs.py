@@ -21,7 +21,7 @@ Text = Any
 
 
 def join(*pieces: Text, between: str = "") -> Text:
-    return pc.binary_join_element_wise(*pieces, between)
+    return pc.call_function("binary_join_element_wise", [*pieces, between])
 
 
 class Draw:

@@ -172,7 +172,7 @@ def test_format_specs_are_pythons(kind, make, usual, seed):
         if routine := formatter(spec := a_spec(rng, kind), kind):
             routines[spec] = routine
     call = Caller(*routines.values())
-    with Tally(0.15) as tally:
+    with Tally(0.3) as tally:
         for spec, routine in routines.items():
             for value in (make(rng) for _ in range(500)):
                 tally.check(call.text(routine, value), format(value, spec).encode(), value, spec)

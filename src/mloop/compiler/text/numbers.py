@@ -205,7 +205,7 @@ def scaled(value: float, power: int) -> float:
         # This may only look like a tie. What the product or quotient lost tells.
         lost = _multiply_add(value, scale, -near) if power >= 0 else _multiply_add(-near, scale, value)
         if lost != 0.0:
-            return _with_sign(near + _with_sign(0.5, lost), value)
+            whole = _with_sign(near + _with_sign(0.5, lost), value)
     return whole
 
 

@@ -14,7 +14,7 @@ FLOATS = table(struct.pack("23d", *(10**power for power in range(LARGEST_EXACT +
 
 
 def _leading_bits(power: int) -> bytes:
-    scale = 10 ** abs(power)
+    scale: int = 10 ** abs(power)
     bits = scale.bit_length()
     return ((scale << 128 >> bits) if power >= 0 else (1 << 127 + bits) // scale).to_bytes(16, "little")
 
