@@ -97,6 +97,9 @@ class Translation:
             "split_records": options.split_records or (lines if input_format == "NLineInputFormat" else None),
             "overwrite": options.overwrite,
         }
+        if self.options["split_records"]:
+            # As in Hadoop, where NLineInputFormat heeds no property about sizes.
+            self.options["split_size"] = options.split_size
 
     def _known(self, name: str, reducers: int) -> dict[str, object]:
         url = Environment({}, {}, local="file:").url
