@@ -252,3 +252,67 @@ def test_resume_sees_a_wrappers_arguments(run, write):
     run("run", write("flow.py", flow % 2), status=1)
     write("again", "")
     assert run("run", write("flow.py", flow % 3), "--resume").stdout == "0\t3\n"
+
+
+USES = {
+    "opened": 'open("opened").read()',
+    "computed/name": 'open(os.path.join("computed", "name")).read()',
+    "appears": 'os.path.exists("app" + "ears".lower())',
+    "listed/new": 'os.listdir("listed")',
+    "native": 'pyarrow.OSFile("native").read()',
+    "printed": 'subprocess.check_output("cat printed", shell=True)',
+    "pattern": "patterns.PATTERN.pattern",
+    "settings": 'parsed.PARSER["s"]["x"]',
+    "site-packages/tiny.py": "tiny.f()",
+    "VARIABLE": "reading.variable()",
+    "PRECISION": "str(decimal.Decimal(1) / 3)",
+    "SEED": "random.random()",
+}
+USING = """
+import decimal, os, random, subprocess, pyarrow, mloop, parsed, patterns, reading, tiny
+
+def main(inputs, params):
+    def step(name, use):
+        def mapper(*_):
+            with open("runs", "a") as file:
+                print(name, file=file)
+            yield name, repr(use())
+        # The later step uses nothing itself.
+        results.append(mloop.Job().run(mloop.Job(mapper).run(mloop.items([0]))))
+    results = []
+    step("unseeded", lambda: 0 * random.random())
+    for name, use in [%s]:
+        decimal.getcontext().prec = int(os.environ["PRECISION"]) if name == "PRECISION" else 9
+        random.seed(os.environ["SEED"] if name == "SEED" else 0)
+        step(name, use)
+    assert not os.path.exists("fail")
+    return mloop.Job().run(results)
+"""
+
+
+@pytest.mark.parametrize("changed", [list(USES)[::2], list(USES)[1::2]])
+def test_resume_runs_again_just_the_steps_that_used_what_has_changed(run, write, changed):
+    def change(name, n):
+        text = {"settings": f"[s]\nx={n}", "site-packages/tiny.py": f"def f(): return {n}"}.get(name, str(n))
+        run.env.update({name: text}) if name.isupper() else write(name, text)
+
+    write("flow.py", USING % ", ".join(f"({name!r}, lambda: {use})" for name, use in USES.items()))
+    write(
+        "patterns.py",
+        "import re, threading\nPATTERN, LOCK = re.compile(open('pattern').read()), threading.Lock()",
+    )
+    write("parsed.py", "import configparser\nPARSER = configparser.ConfigParser()\nPARSER.read('settings')")
+    write("reading.py", "import os\ndef variable(): return os.environ['variable'.upper()]")
+    write("listed/old", "")
+    run.env["PYTHONPATH"] = os.path.abspath("site-packages")
+    for name in USES.keys() - {"appears", "listed/new"}:
+        change(name, 1)
+    write("fail", "")
+    assert "AssertionError" in run("run", "flow.py", status=1).stderr
+    os.remove("fail")
+    os.remove("runs")
+    for name in changed:
+        change(name, 22)
+    resumed = run("run", "flow.py", "--resume").stdout
+    assert Path("runs").read_text().split() == changed
+    assert resumed == run("run", "flow.py").stdout

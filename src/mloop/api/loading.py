@@ -17,6 +17,7 @@ from mloop.core.context import Params
 from mloop.core.failures import user_traceback
 from mloop.driver import session
 from mloop.shipping import generators  # noqa: F401  # It notes the state of `random` before a job file runs.
+from mloop.shipping.assignments import TOP_LEVEL
 
 Workflow = Callable[[list[str], dict[str, Any]], Any]
 
@@ -40,7 +41,9 @@ def _execute(path: str) -> ModuleType:
     _add_to_path(os.path.dirname(os.path.realpath(path)))
     try:
         with open(path, "rb") as file, redirect_stdout(sys.stderr):
-            exec(compile(file.read(), module.__file__, "exec", dont_inherit=True), vars(module))
+            code = compile(file.read(), module.__file__, "exec", dont_inherit=True)
+            setattr(module, TOP_LEVEL, code)
+            exec(code, vars(module))
     except MLoopError:
         raise
     except (Exception, SystemExit) as error:

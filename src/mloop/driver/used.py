@@ -8,8 +8,8 @@ from collections.abc import Iterable
 from mloop import fs
 from mloop.core.report import TaskReport
 from mloop.shipping import fingerprint, generators, usage, variables
+from mloop.shipping.imports import codes_in
 from mloop.shipping.pickling import Snapshot
-from mloop.shipping.state import codes_in
 from mloop.shipping.usage import Use
 
 # Larger files are compared by size and time, as inputs are.
@@ -46,7 +46,7 @@ def _version(use: Use, snapshot: Snapshot) -> object:
         is_hashed = os.path.isfile(name) and info.size <= _LARGEST_HASHED
         return fingerprint.of_file(name) if is_hashed else (info.size, info.modified)
     except OSError as error:
-        return error.errno
+        return type(error).__name__
 
 
 def _has_changed_since(use: Use, started: float) -> bool:

@@ -32,4 +32,4 @@ def share(
     def reducer_override(pickler: object, obj: object) -> Any:
         return (_definition, (numbers[id(obj)], load, path)) if id(obj) in numbers else NotImplemented
 
-    ForkingPickler.reducer_override = reducer_override  # type: ignore[method-assign,assignment]
+    ForkingPickler.reducer_override = reducer_override  # type: ignore[method-assign]

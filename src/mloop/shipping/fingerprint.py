@@ -21,7 +21,7 @@ import xxhash
 
 from mloop.core.columns import ATOMS
 from mloop.shipping import modules
-from mloop.shipping.imports import Imports
+from mloop.shipping.imports import Imports, codes_in
 from mloop.shipping.pickler import CACHED_FUNCTION, is_dispatcher, is_picklable, reduced, travels_by_value
 
 _BOOKKEEPING = {"__module__", "__dict__", "__weakref__", "__firstlineno__", "__slotnames__", "_abc_impl"}
@@ -51,11 +51,6 @@ def _installed() -> list[str]:
     """Return the interpreter's version and those of all packages, MLoop's included."""
     folders = [folder for folder in sys.path if folder.endswith("-packages") and os.path.isdir(folder)]
     return [sys.version, *sorted(name for f in folders for name in os.listdir(f) if name.endswith("-info"))]
-
-
-def _global_names(code: CodeType) -> set[str]:
-    inner = (_global_names(constant) for constant in code.co_consts if isinstance(constant, CodeType))
-    return set(code.co_names).union(*inner)
 
 
 def _variables(values: Iterable[object]) -> list[str | None]:
@@ -151,7 +146,8 @@ class Fingerprinter:
             members = {name: member for name, member in vars(value).items() if name not in _BOOKKEEPING}
             return [*parts, value.__bases__, members]
         self._trace(value.__code__)
-        names = sorted(_global_names(value.__code__) & value.__globals__.keys() - {"__name__"})
+        mentioned = {name for code in codes_in(value.__code__) for name in code.co_names}
+        names = sorted(mentioned & value.__globals__.keys() - {"__name__"})
         closure = [cell.cell_contents for cell in value.__closure__ or ()]
         if value.__globals__.get("__name__") in self._own and not self._by_value(
             value.__globals__["__name__"]

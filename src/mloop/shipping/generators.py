@@ -6,6 +6,7 @@ that and from its task's number, so a seeded program repeats and a retry draws w
 
 import hashlib
 import itertools
+import pickle
 import random
 import sys
 from collections.abc import Iterable, Iterator, Sequence
@@ -34,6 +35,10 @@ def process_wide() -> list[Any]:
     return [generator for generator in (PYTHON, numpy_global()) if generator is not None]
 
 
+def process_wide_states() -> list[bytes]:
+    return [pickle.dumps(generator.__getstate__()) for generator in process_wide()]
+
+
 def is_generator(value: object) -> bool:
     if isinstance(value, random.Random):
         return not isinstance(value, random.SystemRandom)
@@ -51,13 +56,11 @@ def _draw(generator: Any) -> bytes:
 def streams(travelling: Iterable[Any], names_random: bool) -> list[Stream]:
     """Return a job's streams. `names_random` says that its code may use the process-wide generators."""
     found = {id(generator): Stream(generator, _draw(generator)) for generator in travelling}
-    for generator in process_wide():
-        if id(generator) in found:
-            continue
-        # A library may still draw from it, but such a job leaves the driver's own numbers as they were.
-        with nothing_drawn([] if names_random else [generator]):
-            seed = _draw(generator) + (b"" if names_random else b"%d" % next(_jobs))
-        found[id(generator)] = Stream(generator, seed)
+    for generator, state in zip(process_wide(), process_wide_states(), strict=True):
+        if id(generator) not in found:
+            # Otherwise a library may still draw from it, but the driver's own numbers stay as they were.
+            seed = _draw(generator) if names_random else hashlib.sha256(state + b"%d" % next(_jobs)).digest()
+            found[id(generator)] = Stream(generator, seed)
     return list(found.values())
 
 

@@ -6,11 +6,12 @@ fails when it is used, and names the object.
 
 import contextvars
 import dis
+import os
 import sys
 import threading
 from collections.abc import Iterable, Iterator
 from io import IOBase
-from types import CodeType
+from types import CodeType, FunctionType
 from typing import Any, NamedTuple, NoReturn
 
 from mloop.base.errors import TaskError
@@ -48,7 +49,7 @@ class Handle(NamedTuple):
     """What the driver has put into it, if that can be sent."""
 
     def instead_of(self, own: Any) -> Any:
-        if type(own).__qualname__ == self.kind and not self.is_spent:
+        if _kind(own) == self.kind and not self.is_spent:
             if self.contents is not None:
                 _fill(own, self.contents)
             return own
@@ -66,7 +67,26 @@ def handle(value: Any, place: str, problem: str, on_use: bool) -> Handle:
     is_spent = isinstance(value, Iterator) and not isinstance(value, IOBase)
     if (sqlite := sys.modules.get("sqlite3")) and isinstance(value, sqlite.Cursor):
         is_spent = False
-    return Handle(place, type(value).__qualname__, problem, on_use, is_spent, _contents(value))
+    return Handle(place, _kind(value), problem, on_use, is_spent, _contents(value))
+
+
+def _database_file(connection: Any) -> str | None:
+    try:
+        return str(connection.execute("pragma database_list").fetchone()[2])
+    except sys.modules["sqlite3"].Error:  # It is closed, or another thread's.
+        return None
+
+
+def _kind(value: Any) -> str:
+    """Return what must be equal for a worker's own object to take the place of the driver's."""
+    kind = type(value).__qualname__
+    if isinstance(value, FunctionType):
+        return f"{kind} {value.__code__.co_qualname} {value.__globals__.get('__name__')}"
+    if isinstance(value, IOBase) and isinstance(name := getattr(value, "name", None), str):
+        return f"{kind} {os.path.basename(name)}"
+    if (sqlite := sys.modules.get("sqlite3")) and isinstance(value, sqlite.Connection):
+        return f"{kind} {os.path.basename(_database_file(value) or '')}"
+    return kind
 
 
 def _contents(value: Any) -> Any:
@@ -76,9 +96,8 @@ def _contents(value: Any) -> Any:
         return {name: held for name, held in vars(value).items() if is_picklable(held)}
     if (sqlite := sys.modules.get("sqlite3")) and isinstance(value, sqlite.Connection):
         try:
-            is_in_memory = not value.execute("select file from pragma_database_list").fetchone()[0]
-            return value.serialize() if is_in_memory else None
-        except sqlite.Error:  # It is closed, empty or another thread's.
+            return value.serialize() if _database_file(value) == "" else None
+        except sqlite.Error:  # It is empty.
             return None
     return None
 

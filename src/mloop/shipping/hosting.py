@@ -7,6 +7,7 @@ report = job.attempt(attempt, True, lambda plan: run_map(plan, split, attempt, e
 import importlib.util
 import os
 import pickle
+import site
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -18,7 +19,7 @@ from mloop.core.context import Attempt
 from mloop.core.failures import user_traceback
 from mloop.core.plan import Plan
 from mloop.core.report import TaskReport
-from mloop.shipping import children, generators, modules, pickling, usage, variables
+from mloop.shipping import children, generators, modules, overlay, pickling, usage, variables
 from mloop.shipping.generators import Stream
 from mloop.shipping.payload import Payload
 from mloop.shipping.pickling import Loaded
@@ -50,8 +51,11 @@ class Hosted:
 
     def _take_on(self) -> None:
         payload = self.payload
+        overlay.undo()
         modules.forget()
         sys.path[:] = payload.path or sys.path
+        if "packages" in payload.layers:
+            site.addsitedir(payload.layers["packages"])
         if payload.withheld:
             _own_variables.update({} if _own_variables else os.environ)
             variables.replace_all({**_own_variables, **payload.environment})
@@ -87,7 +91,7 @@ class Hosted:
         with chdir(folder.path if folder else payload.directory):
             loaded = self._loaded = self._loaded or self._load(attempt.scratch)
             generators.reseed(loaded.streams, f"{self._run} {is_map} {attempt.index}")
-            before = _process_wide_states() if payload.recorded else []
+            before = generators.process_wide_states() if payload.recorded else []
             records = payload.recorded or bool(folder and not withheld)
             with usage.watching(records, withheld.names if withheld else frozenset()) as used:
                 report = run(loaded.plan)
@@ -100,7 +104,7 @@ class Hosted:
             self._appended.update(path for kind, path in used if kind == usage.APPENDED)
             folder.deliver(payload.directory, self._appended)
         if payload.recorded:
-            states = enumerate(zip(before, _process_wide_states(), strict=False))
+            states = enumerate(zip(before, generators.process_wide_states(), strict=False))
             used.update((usage.DRAWN, str(number)) for number, (old, new) in states if old != new)
             private = os.path.realpath(attempt.scratch), attempt.scratch
             report.used = frozenset(use for use in used if not use[1].startswith(private))
@@ -133,10 +137,6 @@ class Inline(Hosted):
                 yield
         finally:
             time.tzset()
-
-
-def _process_wide_states() -> list[bytes]:
-    return [pickle.dumps(generator.__getstate__()) for generator in generators.process_wide()]
 
 
 def _load_in_child(path: str) -> Sequence[object]:

@@ -102,6 +102,14 @@ def _is_installed(path: Path) -> bool:
     return not {"site-packages", "dist-packages"}.isdisjoint(path.parts)
 
 
+def codes_in(code: CodeType) -> Iterator[CodeType]:
+    """Yield some code, and that of the functions and classes inside it."""
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from codes_in(constant)
+
+
 @functools.lru_cache(maxsize=1 << 12)
 def imported(code: CodeType, package: str) -> frozenset[str]:
     """Return the names that some code may import as modules."""

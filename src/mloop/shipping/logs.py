@@ -74,7 +74,8 @@ def current() -> Logs:
     # Categories go by name, so that a filter alone makes no worker import a library.
     filters = [
         (action, message, category.__module__, category.__name__, module, line)
-        for action, message, category, module, line in warnings.filters
+        for action, message, categories, module, line in warnings.filters
+        for category in (categories if isinstance(categories, tuple) else [categories])
     ]
     return Logs(
         {name: logger for name, logger in loggers.items() if logger != _Logger() or not name},

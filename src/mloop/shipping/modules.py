@@ -7,12 +7,18 @@ import sysconfig
 from collections import defaultdict
 
 _INSTALLED = (f"{os.sep}site-packages{os.sep}", f"{os.sep}dist-packages{os.sep}")
+MLOOP = os.path.dirname(os.path.dirname(__file__)) + os.sep
 _STANDARD = sysconfig.get_path("stdlib") + os.sep
 
 
 def is_library(path: str) -> bool:
     """Say whether a file is part of Python or of an installed package."""
     return path.startswith(_STANDARD) or any(folder in path for folder in _INSTALLED)
+
+
+def is_users_file(path: str) -> bool:
+    """Say whether code with this file name is neither a library's nor MLoop's."""
+    return not (path.startswith(("<frozen", MLOOP)) or is_library(path))
 
 
 def user_modules() -> list[str]:

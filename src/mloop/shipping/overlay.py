@@ -10,7 +10,9 @@ from mloop.base.errors import TaskError
 from mloop.core.columns import ATOMS
 from mloop.shipping.handles import ABSENT, Handle
 from mloop.shipping.pickler import is_dispatcher, register_all
-from mloop.shipping.state import Entry, Parts, cell_of, members_of, value_of
+from mloop.shipping.state import LIBRARIES, Entry, Parts, cell_of, members_of, value_of
+
+_replaced: list[Entry] = []
 
 
 def _merged(sent: Any, own: Any) -> Any:
@@ -61,11 +63,14 @@ def _same_path(module: ModuleType) -> Callable[[str, str], bool]:
 
 def apply(entries: list[Entry]) -> None:
     """Give a worker's modules the driver's state."""
-    is_same = None
+    is_same, in_library = None, False
     for owner, name, sent in entries:
+        if name == LIBRARIES:
+            is_same, in_library = None, True
+            continue
         own = value_of(owner, name)
         if name == "__file__":
-            is_same = _same_path(owner) if sent and own != sent else None
+            is_same, in_library = _same_path(owner) if sent and own != sent else None, False
         elif name == "__code__":
             _replace_code(owner, sent)
         elif name == "registry" and is_dispatcher(owner):
@@ -76,6 +81,17 @@ def apply(entries: list[Entry]) -> None:
                 cell_of(owner, name).cell_contents = value
             elif value is not own:
                 setattr(owner, name, value)
+                _replaced.extend([Entry(owner, name, own)] if in_library else ())
+
+
+def undo() -> None:
+    """Put back what was assigned in libraries, which stay imported for the next job."""
+    while _replaced:
+        owner, name, own = _replaced.pop()
+        if own is not ABSENT:
+            setattr(owner, name, own)
+        elif name in vars(owner):
+            delattr(owner, name)
 
 
 def _replace_code(function: Any, code: CodeType) -> None:

@@ -12,18 +12,20 @@ import os
 import pickle
 import random
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar, cast
 
 import cloudpickle
 
+from mloop.core import context
 from mloop.shipping import arrays, generators
 from mloop.shipping.modules import user_modules
 
 CACHED_FUNCTION = type(functools.cache(len))
 _DISPATCHER = functools.singledispatch(len).__code__  # type: ignore[attr-defined]
 
+T = TypeVar("T")
 Definition = type | FunctionType
 
 
@@ -117,6 +119,8 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         self.generators: list[Any] = []
         self.in_place: set[str] = set()
         """The modules whose functions share the globals of the worker's import, even if sent by value."""
+        self.vet: Callable[[object], None] | None = None
+        """Is shown each instance, and may refuse it."""
         self.by_value = functools.cache(travels_by_value)
 
     def continued(self, file: io.BytesIO) -> "Pickler":
@@ -150,6 +154,8 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         elif special := reduced(obj) or self._of_the_process(obj):
             return special
         else:
+            if self.vet:
+                self.vet(obj)
             self._note_module(
                 obj.__module__ if isinstance(obj, BuiltinFunctionType) else type(obj).__module__
             )
@@ -191,9 +197,19 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         return found
 
 
+def attributes_of(value: object) -> Mapping[str, Any]:
+    """Return an object's own attributes, without waking a proxy."""
+    try:
+        return cast(Mapping[str, Any], object.__getattribute__(value, "__dict__"))
+    except AttributeError:
+        return {}
+
+
 def has_name(value: Any) -> bool:
     """Say whether a function, a class or a wrapper of one is found under its own name."""
-    module, name = getattr(value, "__module__", None), getattr(value, "__qualname__", None)
+    if not isinstance(value, type | FunctionType) and "__qualname__" not in attributes_of(value):
+        return False
+    module, name = getattr(value, "__module__", None), value.__qualname__
     if not isinstance(module, str) or not isinstance(name, str):
         return False
     found: object = sys.modules.get(module)
@@ -202,12 +218,36 @@ def has_name(value: Any) -> bool:
     return found is value
 
 
-def problem_with(value: object, in_place: set[str] | None = None) -> str | None:
+def copied(value: T, in_place: Iterable[str] = ()) -> T:
+    """Return a deep copy. Unlike `copy.deepcopy`, this one reaches into closures and bound methods."""
+    shared: list[object] = []
+    in_task = context.in_task()
+
+    class Sharing(Pickler):
+        def persistent_id(self, obj: object) -> int | None:
+            is_shared = isinstance(obj, type | ModuleType) or type(obj) is object
+            # A copy of a task's generator would repeat its numbers.
+            if not (is_shared or (in_task and generators.is_generator(obj))):
+                return None
+            shared.append(obj)
+            return len(shared) - 1
+
+    class Unpickler(pickle.Unpickler):
+        def persistent_load(self, number: int) -> object:
+            return shared[number]
+
+    file = io.BytesIO()
+    pickler = Sharing(file)
+    pickler.in_place = set(in_place)
+    pickler.dump(value)
+    file.seek(0)
+    return cast(T, Unpickler(file).load())
+
+
+def problem_with(value: object) -> str | None:
     """Return why a value cannot be pickled, if it cannot."""
-    pickler = Pickler(io.BytesIO(), lambda buffer: None)
-    pickler.in_place = in_place or set()
     try:
-        pickler.dump(value)
+        Pickler(io.BytesIO(), lambda buffer: None).dump(value)
     except Exception as error:  # An object's own `__reduce__` may raise anything.
         return str(error)
     return None

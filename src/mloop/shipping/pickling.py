@@ -9,20 +9,19 @@ import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from types import CodeType, FunctionType, ModuleType
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple
 
 import cloudpickle
 
 from mloop.base.errors import Refused
-from mloop.core import context
 from mloop.shipping import arrays, children, generators, logs, overlay, settings, variables
 from mloop.shipping.generators import Stream
+from mloop.shipping.imports import codes_in
 from mloop.shipping.payload import Payload
 from mloop.shipping.pickler import Definition as Definition
 from mloop.shipping.pickler import Pickler, problem_with
-from mloop.shipping.state import Entry, State, codes_in, is_file
-
-T = TypeVar("T")
+from mloop.shipping.pickler import copied as copied
+from mloop.shipping.state import Entry, State
 
 
 class Needs(NamedTuple):
@@ -43,30 +42,6 @@ class Loaded(NamedTuple):
     streams: Sequence[Stream]
     shared: Sequence[object]
     """The functions and classes that came by value, if the job may start processes that need them."""
-
-
-def copied(value: T) -> T:
-    """Return a deep copy. Unlike `copy.deepcopy`, this one reaches into closures and bound methods."""
-    shared: list[object] = []
-    in_task = context.in_task()
-
-    class Sharing(Pickler):
-        def persistent_id(self, obj: object) -> int | None:
-            is_shared = isinstance(obj, type | ModuleType) or type(obj) is object
-            # A copy of a task's generator would repeat its numbers.
-            if not (is_shared or (in_task and generators.is_generator(obj))):
-                return None
-            shared.append(obj)
-            return len(shared) - 1
-
-    class Unpickler(pickle.Unpickler):
-        def persistent_load(self, number: int) -> object:
-            return shared[number]
-
-    file = io.BytesIO()
-    Sharing(file).dump(value)
-    file.seek(0)
-    return cast(T, Unpickler(file).load())
 
 
 def definitions_in(values: object) -> set[Definition]:
@@ -155,15 +130,14 @@ class Snapshot:
                 raise pickle.PicklingError(f"{error}, and {culprit} is or holds one") from None
             raise
         state = State(pickler, careful)
-        while entries := state.more():
-            try:
-                if not careful and any(is_file(entry.value) for entry in entries):
-                    return None
+        try:
+            while entries := state.more() or state.of_libraries():
                 pickler.dump(entries)
-            except Exception:
-                if careful:
-                    raise
-                return None
+        except Exception:
+            if careful:
+                raise
+            return None
+        pickler.vet = None
         self._arrays = [arrays.stored(buffer) for buffer in large]
         return state
 

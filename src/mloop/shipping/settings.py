@@ -7,8 +7,11 @@ its defaults, so this imports none just to look at it.
 import importlib
 import sys
 import time
+import warnings
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import reduce
+from operator import getitem
 from typing import Any, NamedTuple
 
 from mloop.base.errors import TaskError
@@ -19,6 +22,8 @@ class _Setting(NamedTuple):
     get: Callable[[Any], Any]
     set: Callable[[Any, Any], object]
     default: Any
+    is_imported_for_it: bool = True
+    """Otherwise it is too slow to import, and is set only if the job has imported it."""
 
 
 def _umask(os: Any) -> int:
@@ -80,6 +85,22 @@ _PRINTING_FORM = {"nanstr": "nan", "infstr": "inf", "sign": "-", "floatmode": "m
 _NUMPY_PRINTING = {**_PRINTING, **_PRINTING_FORM, "formatter": None}
 
 
+def _table_options(pandas: Any) -> dict[str, Any]:
+    config = sys.modules["pandas._config.config"]
+    values = {
+        name: reduce(getitem, name.split("."), config._global_config) for name in config._registered_options
+    }
+    return {name: value for name, value in values.items() if value != config._registered_options[name].defval}
+
+
+def _set_table_options(pandas: Any, values: Mapping[str, Any]) -> None:
+    with warnings.catch_warnings(action="ignore"):
+        for name in _table_options(pandas):
+            pandas.reset_option(name)
+        for name, value in values.items():
+            pandas.set_option(name, value)
+
+
 def _pair(module: str, getter: str, setter: str, default: object) -> _Setting:
     return _Setting(module, lambda m: getattr(m, getter)(), lambda m, v: getattr(m, setter)(v), default)
 
@@ -119,6 +140,7 @@ _SETTINGS = {
         lambda numpy, options: numpy.set_printoptions(**options),
         _NUMPY_PRINTING,
     ),
+    "table options": _Setting("pandas", _table_options, _set_table_options, {}, is_imported_for_it=False),
 }
 
 
@@ -135,7 +157,7 @@ def apply(values: Mapping[str, Any]) -> None:
     """Take on the driver's settings, and the time zone that the environment names."""
     time.tzset()
     for name, setting in _SETTINGS.items():
-        if name in values or setting.module in sys.modules:
+        if (name in values and setting.is_imported_for_it) or setting.module in sys.modules:
             setting.set(importlib.import_module(setting.module), values.get(name, setting.default))
     if tempfile := sys.modules.get("tempfile"):
         vars(tempfile)["tempdir"] = None  # It remembers the first TMPDIR that it saw.

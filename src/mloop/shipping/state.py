@@ -4,25 +4,24 @@ That is every global, every attribute of a class, and each function's code, defa
 however they came about. What cannot be pickled, such as a connection, is left to `handles`.
 """
 
-import argparse
 import enum
 import functools
 import inspect
-import io
 import sys
 from abc import ABCMeta
 from collections.abc import Iterator
 from contextlib import suppress
-from types import CodeType, FunctionType, ModuleType, SimpleNamespace
+from types import CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
 from mloop.core.columns import ATOMS
-from mloop.shipping import generators, handles
-from mloop.shipping.imports import imported
+from mloop.shipping import assignments, generators, handles, trials
+from mloop.shipping.imports import codes_in, imported
 from mloop.shipping.modules import is_library, user_modules
 from mloop.shipping.pickler import (
     Call,
     Pickler,
+    attributes_of,
     global_of,
     has_name,
     is_dispatcher,
@@ -31,6 +30,9 @@ from mloop.shipping.pickler import (
 
 IMPORTS_AFRESH = "imports_afresh"
 """An attribute of a function whose imports must not get the driver's state."""
+
+LIBRARIES = "<libraries>"
+"""The name of the entry after which come those of libraries, until the next module's `__file__`."""
 
 _PLAIN = (*ATOMS, tuple, list, dict, set, frozenset)
 _METHODS = (FunctionType, staticmethod, classmethod, property, functools.cached_property)
@@ -51,13 +53,6 @@ class Parts(NamedTuple):
     members: dict[Any, Any]
 
 
-def codes_in(code: CodeType) -> Iterator[CodeType]:
-    yield code
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from codes_in(constant)
-
-
 def _is_dunder(name: str) -> bool:
     return name[:2] == name[-2:] == "__"
 
@@ -74,8 +69,8 @@ def members_of(value: Any) -> dict[Any, Any] | None:
         return dict(value)
     if type(value) in (list, tuple):
         return dict(enumerate(value))
-    is_namespace = type(value) in (SimpleNamespace, argparse.Namespace)
-    if hasattr(value, "__dict__") and (is_namespace or type(value).__module__ in user_modules()):
+    is_namespace = type(value).__name__ in ("SimpleNamespace", "Namespace")
+    if attributes_of(value) and (is_namespace or type(value).__module__ in user_modules()):
         return dict(vars(value))
     return None
 
@@ -86,6 +81,8 @@ class State:
     def __init__(self, pickler: Pickler, careful: bool) -> None:
         self._pickler = pickler
         self._careful = careful
+        self._has_libraries = False
+        pickler.vet = None if careful else trials.expect_proven
         self._own = {name for name in user_modules() if not pickler.by_value(name)}
         self._done: set[str] = set()
         self._seen: set[object] = set()
@@ -111,6 +108,23 @@ class State:
                 self._done.add(name)
                 self._pickler.in_place.add(name)
                 found += self._of_module(sys.modules[name])
+        return self._sent(found)
+
+    def of_libraries(self) -> list[Entry]:
+        """Return, on the first call, what the program has assigned in the libraries that the job uses."""
+        if self._has_libraries:
+            return []
+        self._has_libraries = True
+        used = {name.partition(".")[0] for name in self._pickler.modules | self._wanted} - {"mloop"}
+        functions = [value for value in self._seen if isinstance(value, FunctionType)]
+        found = [
+            Entry(owner, name, vars(owner)[name])
+            for home, owner, name in assignments.assigned(functions)
+            if home.partition(".")[0] in used and home not in self._own and not self._pickler.by_value(home)
+        ]
+        return self._sent([Entry(None, LIBRARIES, None), *found]) if found else []
+
+    def _sent(self, found: list[Entry]) -> list[Entry]:
         if self._careful:
             found = [entry._replace(value=self._sendable(*entry)) for entry in found]
         self.entries += found
@@ -195,6 +209,8 @@ class State:
                     yield Entry(function, f"<{name}>", value)
 
     def _sendable(self, owner: Any, name: str, value: object) -> object:
+        if type(value) in ATOMS or name == "__code__":
+            return value
         place = (
             owner.__name__ if isinstance(owner, ModuleType) else f"{owner.__module__}.{owner.__qualname__}"
         )
@@ -203,12 +219,13 @@ class State:
     def _divided(self, value: object, place: str, on_use: bool, above: tuple[int, ...]) -> object:
         if type(value) in ATOMS:
             return value
-        problem = "it is an open file" if is_file(value) else problem_with(value, self._own)
+        problem = trials.problem_with(value, self._own)
         if problem is None:
             return value
         whole = handles.handle(value, place, problem, on_use)
-        members = None if id(value) in above or isinstance(value, type) else members_of(value)
-        if members is None or problem_with((type(value), list(members)), self._own):
+        is_divisible = not (id(value) in above or isinstance(value, type) or trials.owns_a_resource(value))
+        members = members_of(value) if is_divisible else None
+        if members is None or problem_with((type(value), list(members))):
             return whole
         for key, member in members.items():
             if isinstance(value, dict | list | tuple):
@@ -218,11 +235,6 @@ class State:
                 where, is_lazy = f"{place}.{key}", is_cached or handles.is_made_on_use(key, self.codes)
             members[key] = self._divided(member, where, is_lazy, (*above, id(value)))
         return Parts(whole, type(value), members)
-
-
-def is_file(value: object) -> bool:
-    """cloudpickle would send a whole file's text in place of the file."""
-    return isinstance(value, io.TextIOWrapper) and value not in (sys.stdout, sys.stderr)
 
 
 def cell_of(function: Any, name: str) -> Any:

@@ -11,22 +11,21 @@ from types import FrameType
 from typing import Any
 
 from mloop.base.errors import TaskError
-from mloop.shipping.modules import is_library
+from mloop.shipping.modules import MLOOP, is_library, is_users_file
 from mloop.shipping.variables import checksum
 
-READ, WRITTEN, APPENDED, SOUGHT, LISTED, VARIABLE, DRAWN = (
-    "read",
-    "written",
-    "appended",
-    "sought",
-    "listed",
-    "variable",
-    "drawn",
-)
+READ = "read"
+WRITTEN = "written"
+APPENDED = "appended"
+SOUGHT = "sought"
+"""A path of which the code asked whether it exists, or how large it is."""
+LISTED = "listed"
+VARIABLE = "variable"
+DRAWN = "drawn"
+"""A process-wide random generator, by its number."""
 Use = tuple[str, str]
 
-_MLOOP = os.path.dirname(os.path.dirname(__file__)) + os.sep
-_ON_BEHALF = (f"{_MLOOP}fs{os.sep}", __file__)
+_ON_BEHALF = (f"{MLOOP}fs{os.sep}", __file__)
 _SYSTEM = ("/proc/", "/sys/", "/dev/")
 _EVENTS = {"open", "mloop.fs.open", "os.listdir", "os.scandir", "mloop.fs.ls", "sqlite3.connect"}
 _EVENTS |= {"subprocess.Popen"}
@@ -42,9 +41,9 @@ def _is_for_the_user(imports_count: bool = False) -> bool:
         path = frame.f_code.co_filename
         if path.startswith("<frozen importlib") and not imports_count:
             return False
-        if path.startswith(_MLOOP) and not path.startswith(_ON_BEHALF):
+        if path.startswith(MLOOP) and not path.startswith(_ON_BEHALF):
             return False
-        if not (path.startswith(("<frozen", *_ON_BEHALF)) or is_library(path)):
+        if is_users_file(path):
             return True
         frame = frame.f_back
     return False

@@ -8,8 +8,8 @@ from pathlib import Path
 from types import CodeType
 
 from mloop.base.errors import Refused
+from mloop.shipping.imports import codes_in
 from mloop.shipping.payload import Withheld
-from mloop.shipping.state import codes_in
 
 _READERS = {"environ", "environb", "getenv", "expandvars"}
 # These describe a machine, so each node keeps its own unless `--env` names them.

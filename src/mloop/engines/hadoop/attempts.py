@@ -30,7 +30,6 @@ from mloop.engines.hadoop.splits import split_number
 from mloop.formats.encodings import Encoding
 from mloop.fs import hdfs
 from mloop.shipping.hosting import Hosted
-from mloop.shipping.payload import Payload, Withheld
 
 _STATUS_SECONDS = 3
 _PARAMETER = "mloop.param."
@@ -144,10 +143,7 @@ class _Submitted(_Task):
 
     def run(self, layers: Mapping[str, str]) -> TaskReport:
         split = self._split() if self.connection.is_map else ()
-        payload = self._work.plan
-        if isinstance(payload, bytes):
-            payload = Payload("", payload, (), "", (), {}, withheld=Withheld(frozenset(), b""))
-        job = Hosted(payload._replace(layers=layers))
+        job = Hosted(self._work.plan._replace(layers=layers))
         return job.attempt(self.attempt(), self.connection.is_map, lambda plan: self.execute(plan, split))
 
     def _split(self) -> Split:

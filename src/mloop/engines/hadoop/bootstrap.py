@@ -4,7 +4,6 @@ YARN has unpacked the layers of a job that MLoop submitted. A program from `mloo
 """
 
 import os
-import site
 import sys
 
 _IMPORTED = ("code", "mloop", "runtime", "compiler", "packages")
@@ -59,8 +58,6 @@ def main() -> None:
     first = next((at for at, path in enumerate(sys.path) if path.endswith("-packages")), len(sys.path))
     sys.path[first:first] = shipped
     os.environ["PYTHONPATH"] = os.pathsep.join(shipped)
-    if "packages" in layers:
-        site.addsitedir(layers["packages"])
 
     from mloop.engines.hadoop import worker
 

@@ -1,12 +1,8 @@
-"""What the client and its workers tell each other, as pickles in the job's private folder on HDFS."""
+"""What the client and its workers tell each other. A notice is an `Ended`, or a task's status as text."""
 
-import pickle
-import secrets
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from mloop import fs
 from mloop.core.failures import Failure
 from mloop.core.report import TaskReport
 from mloop.shipping.payload import Payload
@@ -15,7 +11,7 @@ from mloop.shipping.payload import Payload
 class Work(NamedTuple):
     """A job that MLoop submits. Each worker finds this in its program."""
 
-    plan: Payload | bytes
+    plan: Payload
     splits: Sequence[bytes]
     """Each pickled by itself, so that a task loads only its own."""
     files: Mapping[str, tuple[int, int, str]]
@@ -61,25 +57,3 @@ class Ended(NamedTuple):
     outcome: TaskReport | Failure
     consumed: Sequence[AttemptId] = ()
     """For reducer 0, the map attempts whose output Hadoop gave it."""
-
-
-Notice = Ended | str
-"""A text is a task's status."""
-
-
-def post(folder: str, notice: Notice) -> None:
-    name = secrets.token_hex(8)
-    with fs.open(f"{folder}/_{name}", "wb") as file:
-        pickle.dump(notice, file)
-    fs.rename(f"{folder}/_{name}", f"{folder}/{name}")
-
-
-def collect(folder: str) -> Iterator[Notice]:
-    """Yield the notices, oldest first, and remove each, so that listing stays cheap in a long job."""
-    for entry in sorted(fs.ls(folder), key=lambda entry: entry.modified):
-        if not entry.path.startswith(f"{folder}/_"):
-            with fs.open(entry.path, "rb") as file:
-                notice = pickle.load(file)
-            with suppress(FileNotFoundError):  # A removal that was sent twice.
-                fs.remove(entry.path)
-            yield notice

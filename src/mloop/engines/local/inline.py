@@ -17,7 +17,7 @@ from mloop.shipping.payload import Payload
 class InlineSlot:
     is_warm = True
 
-    def __init__(self, plan: Plan, streams: Sequence[Stream] = ()) -> None:
+    def __init__(self, plan: Plan, streams: Sequence[Stream]) -> None:
         self._plan = plan
         self._streams = streams
         self._job: Inline | None = None
