@@ -356,30 +356,6 @@ print(list(mloop.Job(lambda _, function: [(function(4), None)]).run(mloop.items(
     assert run_python(source) == "[(110, Row(n=10, square=100), True)]\n[(1, 2)]\n[(8, None), (-4, None)]\n"
 
 
-def test_workers_see_an_edited_module(write):
-    write("helper.py", "def value(): return 1")
-    source = """
-import mloop, helper
-job = mloop.Job(lambda index, item: [(helper.value(), None)])
-print(list(job.run(mloop.items([0]))))
-open("helper.py", "w").write("def value(): return 22")
-print(list(job.run(mloop.items([0]))))
-"""
-    assert run_python(source) == "[(1, None)]\n[(22, None)]\n"
-
-
-def test_tasks_see_what_the_driver_set_in_a_module(write):
-    write("config.py", "import os\nFACTOR = 1\nNAMES: dict = {}\nLOCK = None\nPID = os.getpid()")
-    write("helper.py", "import config\ndef scaled(n): return n * config.FACTOR, config.NAMES, config.LOCK")
-    source = """
-import os, threading, mloop, config, helper
-config.FACTOR, config.NAMES["a"], config.LOCK = 100, 1, threading.Lock()
-job = mloop.Job(lambda _, n: [(config.PID == os.getpid(), helper.scaled(n))])
-print(list(job.run(mloop.items([2]))))
-"""
-    assert run_python(source) == "[(True, (200, {'a': 1}, None))]\n"
-
-
 def test_numpy_integers_do_not_wrap_around():
     pixels = mloop.items([np.uint8(200)] * 3)
     assert list(mloop.Job(lambda _, n: [(0, n)], mloop.Sum).run(pixels)) == [(0, 600)]

@@ -1,4 +1,6 @@
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
+from uuid import UUID
 
 import pyarrow as pa
 import pytest
@@ -12,6 +14,12 @@ SAMPLES = {
     float: [0.5, -1e300, float("inf"), 0.0],
     str: ["b", "", "é", "a"],
     bytes: [b"b", b"", b"\xff"],
+    Decimal: [Decimal("2.50"), Decimal("-1.25"), Decimal("0.00")],
+    date: [date.max, date(1969, 12, 31), date.min],
+    datetime: [datetime.max, datetime(1969, 12, 31, 1), datetime.min],
+    time: [time.max, time(12), time.min],
+    timedelta: [timedelta(1), timedelta(microseconds=-1), timedelta()],
+    UUID: [UUID(int=2**127), UUID(int=255), UUID(int=256)],
 }
 
 

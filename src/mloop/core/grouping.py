@@ -8,6 +8,11 @@ import numpy as np
 from mloop.core import columns, sort
 from mloop.core.batch import BATCH_ROWS, Batch, Groups
 from mloop.core.columns import Column, Rows
+from mloop.core.keys import comparable
+
+
+def _first(keys: Column) -> object:
+    return comparable(columns.item(keys, 0))
 
 
 def from_sorted(batches: Iterable[Batch]) -> Iterator[Groups]:
@@ -19,7 +24,7 @@ def from_sorted(batches: Iterable[Batch]) -> Iterator[Groups]:
         keys = batch.keys if len(offsets) > len(batch) else batch.keys.take(offsets[:-1])
         groups = Groups(keys, offsets, batch.values)
         first, last = 0, len(groups) - 1
-        if held is not None and columns.item(held.keys, 0) == columns.item(keys, 0):
+        if held is not None and _first(held.keys) == _first(keys):
             yield replace(held, unfinished=True)
             held = replace(groups.slice(0, 1), keys=held.keys, continued=True)
             first = 1

@@ -4,19 +4,19 @@ It depends on the key's value alone, so equal keys of different types agree. Cha
 between part files.
 """
 
-import sys
+from enum import Enum
 from typing import Any
 
 import numpy as np
 import xxhash
 
-from mloop.core import atoms, columns
+from mloop.core import atoms, columns, keys
 from mloop.core.columns import Column
 from mloop.core.strings import Strings, Words
 
 ODD = np.uint64(0x9E3779B97F4A7C15)
 _SHORT_STRING = 48
-_INT64 = range(-(2**63), 2**63)
+_ATOM, _SET = -1, -2
 
 
 def _mix(state: Words, words: Words) -> Words:
@@ -37,7 +37,8 @@ def hash_keys(column: Column) -> Words:
     if kind == columns.NONE:
         return _seeds(len(column), 0)
     if kind == columns.PICKLED:
-        return _hash_objects(columns.to_python(column))
+        distinct, codes = keys.distinct_pickles(column)
+        return _hash_objects(distinct)[codes]
     if columns.is_tuple(column):
         return _hash_fields(len(column), [hash_keys(field) for field in columns.fields(column)])
     if columns.is_mixed(column):
@@ -46,6 +47,8 @@ def hash_keys(column: Column) -> Words:
             hashes[rows] = hash_keys(part)
         return hashes
     proxy = atoms.of(column).hashed(column)
+    if proxy is None:
+        return _hash_objects(columns.to_python(column))
     if isinstance(proxy, np.ndarray):
         return _mix(_seeds(len(column), 1), proxy.view(np.uint64))
     return _hash_strings(proxy)
@@ -76,24 +79,33 @@ def _hash_strings(column: Column) -> Words:
     return state
 
 
-def _stand_in(atom: Any) -> Any:
-    """Return an atom that Arrow can hold, and that hashes as every key equal to `atom` does."""
-    if type(atom) is str:
-        return atom.encode(errors="surrogatepass")
-    if type(atom) is int and atom not in _INT64:
-        is_float = abs(atom) <= sys.float_info.max and float(atom) == atom
-        return float(atom) if is_float else hex(atom).encode()
-    return atom
+def _stand_in(key: Any) -> Any:
+    """Return an atom that Arrow can hold, and that hashes as every key equal to this one does."""
+    if isinstance(key, Enum):
+        return keys.comparable(key)[1][-1] % 2**63
+    return atoms.BY_PYTHON[type(key)].stand_in(key)
 
 
-def _hash_objects(keys: list[Any]) -> Words:
-    hashes = np.empty(len(keys), np.uint64)
-    lengths = np.array([len(key) if type(key) is tuple else -1 for key in keys])
+def _hash_sets(sets: list[frozenset[Any]]) -> Words:
+    """Add up the members' hashes, so that their order does not count."""
+    sums = _seeds(len(sets), 1)
+    if members := [member for one in sets for member in one]:
+        np.add.at(sums, np.repeat(np.arange(len(sets)), list(map(len, sets))), _hash_objects(members))
+    return _mix(_seeds(len(sets), 0), sums)
+
+
+def _hash_objects(objects: list[Any]) -> Words:
+    hashes = np.empty(len(objects), np.uint64)
+    lengths = np.array(
+        [len(key) if type(key) is tuple else _SET if type(key) is frozenset else _ATOM for key in objects]
+    )
     for length in set(lengths.tolist()):
         rows = np.flatnonzero(lengths == length)
-        chosen = [keys[row] for row in rows.tolist()]
-        if length < 0:
+        chosen = [objects[row] for row in rows.tolist()]
+        if length == _ATOM:
             hashes[rows] = hash_keys(columns.from_frozen(list(map(_stand_in, chosen))))
+        elif length == _SET:
+            hashes[rows] = _hash_sets(chosen)
         else:
             fields = [_hash_objects(list(field)) for field in zip(*chosen, strict=True)]
             hashes[rows] = _hash_fields(len(rows), fields)

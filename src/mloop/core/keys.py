@@ -1,12 +1,15 @@
 """What may be a key, and how keys compare.
 
-Keys are equal when Python says so. Unlike types order as None, numbers, str, bytes, tuples.
+Keys are equal when Python says so. Unlike types order as the table of atoms ranks them, and then come
+enums, tuples and frozensets.
 """
 
 import reprlib
 from collections.abc import Sequence
 from contextlib import suppress
-from itertools import repeat
+from decimal import Decimal
+from enum import Enum, Flag
+from itertools import chain, repeat
 from operator import is_
 from typing import Any
 
@@ -14,11 +17,15 @@ import numpy as np
 import pyarrow as pa
 
 from mloop.base import limits
-from mloop.core import atoms, columns
+from mloop.core import atoms, columns, times
 from mloop.core.columns import Column, Rows
 
 _RANKS = {atom.python: atom.rank for atom in atoms.TABLE}
-_RANKS[tuple] = max(_RANKS.values()) + 1
+_RANKS |= {kind: len(_RANKS) + place for place, kind in enumerate((Enum, tuple, frozenset))}
+# The types that Python itself orders as keys are ordered.
+_ORDERED = frozenset(atom.python for atom in atoms.TABLE if not atom.comparable)
+# Hashing a whole Decimal writes it out as an integer.
+_MOST_DIGITS = 100_000
 
 _SHORT = reprlib.Repr()
 _SHORT.maxstring = _SHORT.maxother = 120
@@ -39,17 +46,32 @@ def normalize(key: Any, depth: int = 0) -> Any:
     """Return a key made of the exact built-in types, or raise `BadKey`."""
     if isinstance(key, np.bool_ | np.integer | np.floating) and not isinstance(key, np.timedelta64):
         key = key.item()
-    if isinstance(key, tuple):
+    if isinstance(key, tuple | frozenset):
+        container = tuple if isinstance(key, tuple) else frozenset
         if depth >= limits.KEY_DEPTH:
-            raise BadKey(f"a tuple nested more than {limits.KEY_DEPTH} deep")
-        return tuple(normalize(field, depth + 1) for field in key)
-    if isinstance(key, float) and key != key:
-        raise BadKey("the float NaN, which equals nothing")
+            raise BadKey(f"a {container.__name__} nested more than {limits.KEY_DEPTH} deep")
+        return container([normalize(field, depth + 1) for field in key])
     for kind in type(key).__mro__:
         if atom := atoms.BY_PYTHON.get(kind):
-            return atom.exact(key)
+            return _exact(key, atom)
+    if isinstance(key, Enum):
+        return key
     names = ", ".join(atom.python.__name__.removesuffix("Type") for atom in atoms.TABLE)
-    raise BadKey(f"the {type(key).__name__} {show(key)}, and keys are {names} or tuples of these")
+    raise BadKey(
+        f"the {type(key).__name__} {show(key)}, and keys are {names}, Enum, or tuples or frozensets of these"
+    )
+
+
+def _exact(key: Any, atom: atoms.Atom) -> Any:
+    if key.is_nan() if atom.python is Decimal else key != key:
+        name = "NaN" if atom.python is float else key
+        raise BadKey(f"the {atom.python.__name__} {name}, which equals nothing")
+    if atom.python is Decimal and key and key.adjusted() > _MOST_DIGITS:
+        raise BadKey(f"the Decimal {key}, which has more than {_MOST_DIGITS:,} digits")
+    try:
+        return key if type(key) is atom.python else atom.exact(key)
+    except ValueError as error:
+        raise BadKey(f"the {type(key).__name__} {key}, which {error}") from None
 
 
 def _is_valid(column: Column) -> bool:
@@ -60,7 +82,8 @@ def _is_valid(column: Column) -> bool:
         return all(map(_is_valid, columns.fields(column)))
     if columns.is_mixed(column):
         return all(_is_valid(part) for _, part in columns.variants(column))
-    return column.type != columns.PICKLED and bool(atoms.of(column))
+    # A time in a repeated hour does not compare as its instant does, so `from_frozen` must set it apart.
+    return columns.is_atom(column) and bool(atoms.of(column)) and not times.has_clock_changes(column.type)
 
 
 def from_python(keys: Sequence[Any]) -> Column:
@@ -93,28 +116,60 @@ def from_column(column: Column) -> Column:
     return column if _is_valid(column) else from_python(columns.to_python(column))
 
 
+def _comparable_member(member: Enum) -> tuple[str, str, int]:
+    kind = type(member)
+    place = member.value if isinstance(member, Flag) else list(kind.__members__).index(member._name_)
+    return kind.__qualname__, kind.__module__, place
+
+
 def comparable(key: Any) -> tuple[int, Any]:
     """Return an object that Python compares with its like as MLoop compares keys."""
     kind = type(key)
-    return _RANKS[kind], tuple(map(comparable, key)) if kind is tuple else key
+    if kind in _ORDERED:
+        return _RANKS[kind], key
+    if kind is tuple:
+        return _RANKS[kind], tuple(map(comparable, key))
+    if kind is frozenset:
+        return _RANKS[kind], tuple(sorted(map(comparable, key)))
+    if (atom := atoms.BY_PYTHON.get(kind)) and atom.comparable:
+        return atom.rank, atom.comparable(key)
+    return _RANKS[Enum], _comparable_member(key)
 
 
-def rank_of(column: Column) -> int | None:
+def rank_of(column: Column) -> tuple[int, bool] | None:
     """Return the place of a typed column's keys among unlike types; None for pickled ones, which vary."""
-    return None if column.type == columns.PICKLED else _RANKS[type(columns.item(column, 0))]
+    if column.type == columns.PICKLED:
+        return None
+    rank = _RANKS[tuple] if columns.is_tuple(column) else atoms.of(column).rank
+    return rank, getattr(column.type, "tz", None) is not None
+
+
+def distinct_pickles(column: Column) -> tuple[list[Any], Rows]:
+    """Return a pickled column's keys, loading each pickle once, and for each row the number of its key."""
+    encoded = columns.fields(column)[0].dictionary_encode()
+    distinct = pa.StructArray.from_arrays([encoded.dictionary], ["pickle"])
+    return columns.to_python(distinct), encoded.indices.to_numpy().astype(np.int64)
+
+
+def _ranks(keys: list[Any]) -> Rows:
+    distinct: list[Any] = list(dict.fromkeys(keys))
+    kinds = set(map(type, distinct))
+    if kinds == {tuple}:
+        kinds = set(map(type, chain.from_iterable(distinct)))
+    rank = None
+    if kinds <= _ORDERED:
+        with suppress(TypeError):  # Unlike types.
+            rank = dict(zip(sorted(distinct), range(len(distinct)), strict=True))
+    if rank is None:
+        compared = list(map(comparable, distinct))
+        places = {one: place for place, one in enumerate(sorted(compared))}
+        rank = dict(zip(distinct, map(places.__getitem__, compared), strict=True))
+    return np.fromiter(map(rank.__getitem__, keys), np.int64, len(keys))
 
 
 def ranks(column: Column) -> Rows:
-    """Number the distinct keys in order, in Python. For the columns that have no quicker way."""
-    keys = columns.to_python(column)
-    classes: list[list[Any]] = [[] for _ in range(_RANKS[tuple] + 1)]
-    for key in dict.fromkeys(keys):
-        classes[_RANKS[type(key)]].append(key)
-    ordered = []
-    for distinct in classes:
-        try:
-            ordered += sorted(distinct)
-        except TypeError:
-            ordered += sorted(distinct, key=comparable)
-    rank = dict(zip(ordered, range(len(ordered)), strict=True))
-    return np.fromiter(map(rank.__getitem__, keys), np.int64, len(keys))
+    """Number the keys in order, in Python. For the columns that have no quicker way."""
+    if column.type != columns.PICKLED:
+        return _ranks(columns.to_python(column))
+    distinct, codes = distinct_pickles(column)
+    return _ranks(distinct)[codes]

@@ -7,7 +7,7 @@ from itertools import chain
 import numpy as np
 import pyarrow as pa
 
-from mloop.core import columns, grouping
+from mloop.core import atoms, columns, grouping
 from mloop.core.batch import Batch
 from mloop.core.columns import Column
 from mloop.core.stages import ValueOrder
@@ -19,7 +19,7 @@ class _Spellings:
     """Notices keys that may be equal without being the same, such as 1 and 1.0, or 0.0 and -0.0."""
 
     def __init__(self) -> None:
-        self._types: defaultdict[tuple[int, ...], set[pa.DataType]] = defaultdict(set)
+        self._types: defaultdict[object, set[pa.DataType]] = defaultdict(set)
         self.differ = False
 
     def add(self, keys: Column, field: tuple[int, ...] = ()) -> None:
@@ -29,13 +29,14 @@ class _Spellings:
         elif columns.is_tuple(keys):
             for number, part in enumerate(columns.fields(keys)):
                 self.add(part, (*field, number))
-        elif keys.type in (columns.BOOL, columns.INT, columns.FLOAT):
-            self._types[field].add(keys.type)
-            self.differ |= len(self._types[field]) > 1
-            if keys.type == columns.FLOAT:
-                self.differ |= bool((np.signbit(numbers := keys.to_numpy()) & (numbers == 0)).any())
         elif keys.type == columns.PICKLED:
             self.differ = True
+        else:
+            types = self._types[field, atoms.of(keys).rank]
+            types.add(keys.type)
+            self.differ |= len(types) > 1
+            if keys.type == columns.FLOAT:
+                self.differ |= bool((np.signbit(numbers := keys.to_numpy()) & (numbers == 0)).any())
 
 
 def _sorted_with(sort: Sort, pairs: Iterable[tuple[Batch, Column]], memory: int) -> Iterator[Batch]:

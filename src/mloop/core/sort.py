@@ -46,8 +46,8 @@ def changes(column: Column) -> NDArray[np.bool_]:
     if columns.is_tuple(column):
         return cast(NDArray[np.bool_], np.logical_or.reduce([changes(f) for f in columns.fields(column)]))
     if isinstance(column.type, pa.StructType):
-        objects = np.fromiter(columns.to_python(column), object, len(column))
-        return cast(NDArray[np.bool_], objects[1:] != objects[:-1])
+        ranks = _Sorting(0, by_key=False).ranks(column)
+        return cast(NDArray[np.bool_], ranks[1:] != ranks[:-1])
     different = pc.not_equal(column.slice(1), column.slice(0, len(column) - 1))
     return cast(NDArray[np.bool_], different.to_numpy(zero_copy_only=False))
 
@@ -82,7 +82,7 @@ class _Sorting:
             for field in columns.fields(column):
                 self.by(field)
         elif isinstance(column.type, pa.StructType):
-            self._by_numbers(tied, self._ranks(column).view(np.uint64))
+            self._by_numbers(tied, self.ranks(column).view(np.uint64))
         elif isinstance(proxy := atoms.of(column).ordered(column), np.ndarray):
             self._by_numbers(tied, (proxy - proxy.min()).view(np.uint64))
         else:
@@ -102,7 +102,7 @@ class _Sorting:
         else:
             self._by_bytes(tied, column)
 
-    def _ranks(self, column: Column) -> Rows:
+    def ranks(self, column: Column) -> Rows:
         """Number the keys of a mixed or pickled column."""
         by_class = {keys.rank_of(part): (rows, part) for rows, part in columns.variants(column)}
         # Only Python compares an int with a float exactly, or tuples of different lengths.

@@ -1,53 +1,94 @@
 """Mappers that take and return whole columns."""
 
-from collections.abc import Iterator
+import dataclasses
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, nullcontext
+from enum import Enum
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from mloop.base import without_pandas
 from mloop.base.errors import TaskError
-from mloop.core import columns, keys
-from mloop.core.batch import Batch
+from mloop.core import columns, context, keys, named
+from mloop.core.batch import BATCH_BYTES, Batch
 from mloop.core.columns import Column
+from mloop.core.layouts import can_name_fields
 from mloop.core.records import BadRecord, Records
 from mloop.core.stages import Mapper
+from mloop.languages.python import frames
 from mloop.languages.python.functions import USER_ERRORS, Function, UserFunction, blaming, explain
 
+Cut = Callable[[int, int], Column]
 
-def _is_array(value: object) -> bool:
-    if isinstance(value, tuple):
-        return bool(value) and all(map(_is_array, value))
-    return isinstance(value, pa.Array | pa.ChunkedArray | list) or bool(getattr(value, "shape", ()))
+_ITERABLE_CONSTANTS = (str, bytes, tuple, dict, frozenset, Enum)
 
 
-def _column(array: Any) -> Column:
-    """Copy what a mapper returned into a column that has the values which Python would see."""
-    if isinstance(array, tuple):
-        return columns.tuple_of([_column(field) for field in array])
-    if isinstance(array, pa.Array | pa.ChunkedArray):
-        try:
-            return columns.from_arrow(array)
-        except (ValueError, OverflowError) as error:
-            raise TaskError(
-                f"Python cannot hold a value of the {array.type} array ({error}); cast it to int64 or string"
-            ) from None
-    if isinstance(array, list):
-        return columns.from_python(array)
-    if hasattr(array, "mask") and np.ma.isMaskedArray(array):
-        return columns.from_python(array.tolist())
-    array = np.asarray(array)
-    if array.ndim == 1 and array.dtype.kind in "biuf":
-        return columns.from_arrow(pa.array(array))
-    return columns.from_python(array.tolist() if array.ndim == 1 else array)
+def _has_rows(value: object) -> bool:
+    if isinstance(value, tuple | dict):
+        return any(map(_has_rows, value.values() if isinstance(value, dict) else value))
+    return frames.is_table(value) or frames.is_array(value)
 
 
-def _scalar(value: Any, length: int) -> Column:
+def _constant(value: Any) -> Column:
     if isinstance(value, pa.Scalar):
-        value = value.as_py()
-    elif isinstance(value, np.generic):
-        value = value.item()
-    return columns.repeat(columns.from_python([value]), length)
+        return frames.values(pa.repeat(value, 1))
+    if isinstance(value, np.generic | np.ndarray):
+        return frames.values(np.reshape(value, 1))
+    if dataclasses.is_dataclass(value):
+        parts: Iterable[Any] = [getattr(value, field.name) for field in dataclasses.fields(value)]
+    else:
+        parts = getattr(value, "__dict__", {}).values()
+    is_collection = isinstance(value, Iterable) and not isinstance(value, _ITERABLE_CONSTANTS)
+    if is_collection or (not isinstance(value, Enum) and any(map(_has_rows, parts))):
+        raise ValueError(
+            f"a {type(value).__name__} is neither a column nor one value. Return an array, a list, a table, "
+            "or a tuple or dict of columns"
+        )
+    return columns.from_python([value])
+
+
+class _Side:
+    """The keys or the values that a mapper returned: columns, and constants to repeat beside them."""
+
+    def __init__(self, given: Any, as_keys: bool) -> None:
+        self.lengths: list[int] = []
+        self.constant_bytes = 0
+        self._as_keys = as_keys
+        self.cut = self._converted(given)
+
+    def _converted(self, given: Any) -> Cut:
+        if not _has_rows(given):
+            one = _constant(given)
+            self.constant_bytes += one.nbytes
+            return lambda start, stop: columns.repeat(one, stop - start)
+        if isinstance(given, tuple):
+            cuts = list(map(self._converted, given))
+            return lambda start, stop: columns.tuple_of([cut(start, stop) for cut in cuts])
+        if isinstance(given, dict):
+            names, cuts = list(given), list(map(self._converted, given.values()))
+            if not can_name_fields(names):
+                raise ValueError("a dict of columns needs from 1 to 256 names, which are printable strings")
+            return lambda start, stop: columns.dict_of(names, [cut(start, stop) for cut in cuts])
+        column = self._column(given)
+        self.lengths.append(len(column))
+        return lambda start, stop: column[start:stop]
+
+    def _column(self, given: Any) -> Column:
+        if frames.is_table(given):
+            rows = frames.rows(given)
+            if self._as_keys and isinstance(rows, list):
+                return columns.from_python(tuple(row.values()) for row in rows)
+            if isinstance(rows, list):
+                return columns.from_python(rows)
+            if self._as_keys:
+                return columns.tuple_of(list(map(frames.values, columns.fields(columns.fields(rows)[0]))))
+            return rows
+        is_arrow = isinstance(given, pa.Array | pa.ChunkedArray)
+        if is_arrow and not self._as_keys and isinstance(given.type, pa.StructType | pa.MapType):
+            return columns.as_it_is(given)
+        return frames.values(given)
 
 
 class BatchMapper(Mapper):
@@ -58,35 +99,54 @@ class BatchMapper(Mapper):
 
     def map(self, chunks: Iterator[Records]) -> Iterator[Batch]:
         function, close = self._function.start()
-        for records in chunks:
-            table = records.table()
-            try:
-                yield from self._batches(function(table))
-            except USER_ERRORS as error:
-                raise BadRecord(explain(error), records, None) from error
-        if close:
-            with blaming("close()"):
-                yield from self._batches(close())
+        with self._emitting():
+            for records in chunks:
+                table = records.table()
+                if any("[ns" in str(kind) for kind in table.schema.types):
+                    without_pandas.need()
+                try:
+                    yield from self._batches(function(table))
+                except USER_ERRORS as error:
+                    raise BadRecord(explain(error), records, None) from error
+            if close:
+                with blaming("close()"):
+                    yield from self._batches(close())
+
+    def _emitting(self) -> AbstractContextManager[None]:
+        if not context.in_task():
+            return nullcontext()
+        return named.emitting_columns(lambda pair: Batch.concat(list(self._cut(pair))))
 
     def _batches(self, returned: Any) -> Iterator[Batch]:
         if isinstance(returned, Iterator):
-            yield from map(self._batch, returned)
+            for pair in returned:
+                yield from self._cut(pair)
         elif returned is not None:
-            yield self._batch(returned)
+            yield from self._cut(returned)
 
-    def _batch(self, pair: Any) -> Batch:
+    def _cut(self, pair: Any) -> Iterator[Batch]:
+        """Yield one batch, even an empty one, or several where a large constant would fill the memory."""
         name = self._function.name
-        if not isinstance(pair, tuple) or len(pair) != 2 or not any(map(_is_array, pair)):
+        if frames.is_table(pair):
+            pair = None, pair
+        if not isinstance(pair, tuple) or len(pair) != 2 or not _has_rows(pair):
             raise TaskError(f"{name} returned {keys.show(pair)}, not (keys, values) as Arrow or NumPy arrays")
-        sides = [_column(side) if _is_array(side) else None for side in pair]
-        lengths = [len(side) for side in sides if side is not None]
-        if lengths[0] != lengths[-1]:
-            raise TaskError(f"{name} returned {lengths[0]:,} keys but {lengths[1]:,} values")
-        key_column, values = (
-            _scalar(given, lengths[0]) if side is None else side
-            for given, side in zip(pair, sides, strict=True)
-        )
         try:
-            return Batch(keys.from_column(key_column), values)
-        except keys.BadKey as error:
-            raise TaskError(f"{name} returned as a key {error}") from None
+            first, second = _Side(pair[0], as_keys=True), _Side(pair[1], as_keys=False)
+        except (ValueError, pa.ArrowException) as error:
+            raise TaskError(f"{name} returned what cannot be records: {error}") from None
+        for side in (first, second):
+            if len(set(side.lengths)) > 1:
+                lengths = f"{min(side.lengths):,} and {max(side.lengths):,}"
+                raise TaskError(f"{name} returned columns of {lengths} rows side by side")
+        length, *others = first.lengths[:1] + second.lengths[:1]
+        if others and others[0] != length:
+            raise TaskError(f"{name} returned {length:,} keys but {others[0]:,} values")
+        step = max(1, 8 * BATCH_BYTES // max(1, first.constant_bytes + second.constant_bytes))
+        for start in range(0, max(1, length), step):
+            stop = min(length, start + step)
+            try:
+                key_column = keys.from_column(first.cut(start, stop))
+            except keys.BadKey as error:
+                raise TaskError(f"{name} returned as a key {error}") from None
+            yield Batch(key_column, second.cut(start, stop))

@@ -12,14 +12,19 @@ import numpy as np
 from mloop.base.errors import TaskError
 from mloop.core import columns, keys
 from mloop.core.batch import BATCH_BYTES, Batch
-from mloop.core.columns import ATOMS, Column, freeze, pickled
+from mloop.core.columns import Column
+from mloop.core.freezing import ITEM_BYTES, SMALL, freeze_sized, pickled
 from mloop.languages.python.functions import USER_ERRORS, Function, explain
 
 # Few enough that the objects are still in the processor's cache when they are converted.
 _MOST_RECORDS = 1 << 14
 
-# Python allocates no object for a number this small, as it would for the length of the batch.
-_COUNTDOWN = 256
+_MOST_BYTES = 2 * BATCH_BYTES
+# Every value is measured, but only one key in so many, since most keys are short and counting is common.
+_COUNTDOWN = 19
+_LARGEST_CONSTANT = 128
+# After a batch of containers that were too irregular for columns, so many are pickled without trying.
+_IRREGULAR_BATCHES = 16
 
 _NO_VALUE = object()
 _VARIED = object()
@@ -47,6 +52,12 @@ class Collected(NamedTuple):
         return calls if (sizes == 1).all() else calls.take(np.repeat(np.arange(len(calls)), sizes))
 
 
+def _size_of_key(key: object) -> int:
+    if not isinstance(key, tuple | frozenset):
+        return len(key) if isinstance(key, str | bytes) else 0
+    return sum([len(field) for field in key if type(field) is str or type(field) is bytes])
+
+
 class Collector:
     def __init__(self, function: Function, name: str) -> None:
         self._function = function
@@ -57,8 +68,8 @@ class Collector:
         self._values: list[Any] = []
         self._starts: list[int] = []
         self._first_call = 0
-        # Grows until a batch has a good size, since records may be huge.
-        self._limit = 16
+        self._room = _MOST_BYTES
+        self._irregular = 0
 
     def run(self, firsts: Iterable[Any], seconds: Iterable[Any]) -> Iterator[Collected]:
         """Call the function on each pair of arguments, and yield all the output. Raises `CallFailed`."""
@@ -75,7 +86,8 @@ class Collector:
     def feed(self, firsts: Iterable[Any], seconds: Iterable[Any]) -> Iterator[Collected]:
         """Like `run`, but hold back a batch that is not full."""
         function, found, values, starts = self._function, self._keys, self._values, self._starts
-        constant, countdown = self._constant, min(_COUNTDOWN, self._limit)
+        constant, room, countdown, small = self._constant, self._room, 1, SMALL
+        copies_dicts = not self._irregular
         pairs = None
         try:
             for first, second in zip(firsts, seconds, strict=False):
@@ -92,19 +104,55 @@ class Collector:
                     except ValueError:
                         raise self._not_a_pair(pair, pairs) from None
                     if value is not constant:
+                        # Flat values are frozen here as `freeze_sized` would, which saves two calls.
+                        kind = type(value)
                         if constant is not _VARIED:
-                            constant = self._admit(value)
-                        elif type(value) in ATOMS:
-                            values.append(value)
+                            value, size = self._freeze(value)
+                            constant = self._admit(value, value is pair[1] and size <= _LARGEST_CONSTANT)
+                            room -= size
+                        elif kind in small:
+                            pass
+                        elif kind is str:
+                            room -= len(value)
+                        elif kind is tuple and len(value) < 32:
+                            for field in value:
+                                if type(field) is str:
+                                    room -= len(field)
+                                elif type(field) not in small:
+                                    value, size = self._freeze(value)
+                                    room -= size
+                                    break
+                        elif kind is dict and copies_dicts:
+                            for name, field in value.items():
+                                if type(name) is not str:
+                                    pass
+                                elif type(field) is str:
+                                    room -= len(field)
+                                    continue
+                                elif type(field) in small:
+                                    continue
+                                value, size = self._freeze(value)
+                                room -= size
+                                break
+                            else:
+                                value = value.copy()
+                                room -= ITEM_BYTES * len(value)
                         else:
-                            values.append(self._freeze(value))
+                            value, size = self._freeze(value)
+                            room -= size
+                        values.append(value)
+                        if room < 0:
+                            countdown = 1
                     found.append(key)
                     countdown -= 1
                     if not countdown:
-                        if len(found) >= self._limit:
+                        countdown = _COUNTDOWN
+                        room -= _COUNTDOWN * (len(key) if type(key) is str else _size_of_key(key))
+                        if room < 0 or len(found) >= _MOST_RECORDS:
                             yield self._flush()
-                            constant = self._constant
-                        countdown = min(_COUNTDOWN, self._limit)
+                            constant, room, copies_dicts = self._constant, self._room, not self._irregular
+                            countdown = 1
+            self._room = room
         except CallFailed:
             raise
         except USER_ERRORS as error:
@@ -121,24 +169,24 @@ class Collector:
             return self._failed(f"{self._name} returned {keys.show(returned)}, not pairs: {advice}")
         return self._failed(f"{self._name} yielded {keys.show(pair)}, which is not a (key, value) pair")
 
-    def _freeze(self, value: object) -> object:
+    def _freeze(self, value: object) -> tuple[object, int]:
         is_container = type(value) is dict or type(value) is list
         if not is_container and hasattr(value, "__next__"):
             raise self._failed(f"{self._name} yielded an iterator as a value; yield list(...) of it")
         try:
-            return pickled(value) if is_container else freeze(value)
+            if is_container and self._irregular:
+                return (frozen := pickled(value)), len(frozen)
+            return freeze_sized(value)
         except Exception as error:
             kind = type(value).__name__
             raise self._failed(f"{self._name} yielded a {kind} that cannot be pickled: {error}") from error
 
-    def _admit(self, value: object) -> object:
-        """Take the first value of a batch, or the first that differs from it, and return the new constant."""
-        frozen = self._freeze(value)
-        if frozen is value and not self._keys:
-            self._constant = value
+    def _admit(self, frozen: object, may_repeat: bool) -> object:
+        """Note the first value of a batch, or the first that differs from it, and return the new constant."""
+        if may_repeat and not self._keys:
+            self._constant = frozen
         else:
-            self._values += [self._constant] * len(self._keys)
-            self._values.append(frozen)
+            self._values[:] = [self._constant] * len(self._keys)
             self._constant = _VARIED
         return self._constant
 
@@ -150,11 +198,15 @@ class Collector:
             raise CallFailed(f"{self._name} yielded as a key {error}", call) from None
         if self._constant is _VARIED:
             value_column = columns.from_frozen(self._values)
+            if self._irregular:
+                self._irregular -= 1
+            elif value_column.type == columns.PICKLED and len(value_column) > _IRREGULAR_BATCHES:
+                self._irregular = _IRREGULAR_BATCHES
         else:
             value_column = columns.repeat(columns.from_frozen([self._constant]), len(key_column))
         batch = Batch(key_column, value_column)
         collected = Collected(batch, self._first_call, self._starts.copy())
-        self._limit = min(_MOST_RECORDS, 8 * self._limit, batch.rows_in(2 * BATCH_BYTES))
+        self._room = _MOST_BYTES
         self._first_call += len(self._starts) - 1
         self._starts[:] = [0]
         self._keys.clear()

@@ -1,0 +1,47 @@
+"""Arrow arrays without nulls, and the buffers under them."""
+
+from typing import TYPE_CHECKING, Any, TypeAlias, cast
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    Column: TypeAlias = pa.Array[Any]
+else:
+    Column = pa.Array
+Rows: TypeAlias = NDArray[np.int64]
+Pieces: TypeAlias = list[tuple[Rows, Column]]
+"""Columns, each with the rows at which it belongs in a longer one."""
+
+BYTES = pa.large_binary()
+STR = pa.large_string()
+INT = pa.int64()
+FLOAT = pa.float64()
+BOOL = pa.bool_()
+NONE = pa.null()
+
+
+def string_buffers(column: Column) -> tuple[Rows, NDArray[np.uint8]]:
+    """Return the offsets of a str or bytes column, from 0, and the bytes that they index."""
+    buffers: list[Any] = column.buffers()
+    _, offset_buffer, data_buffer = buffers
+    offsets = np.frombuffer(offset_buffer or bytes(8), np.int64)[column.offset :][: len(column) + 1]
+    data = np.frombuffer(data_buffer or b"", np.uint8)[offsets[0] : offsets[-1]]
+    return offsets - offsets[0] if offsets[0] else offsets, data
+
+
+def from_buffers(kind: pa.DataType, offsets: Any, data: Any) -> Column:
+    """The inverse of `string_buffers`. Nothing is copied or validated."""
+    buffers: list[Any] = [None, pa.py_buffer(offsets), pa.py_buffer(data)]
+    return cast(Column, pa.Array.from_buffers(kind, len(offsets) - 1, buffers))
+
+
+def counts(column: Column) -> Rows:
+    """Return the days or microseconds of a column of dates, times or durations."""
+    return column.view(pa.int32() if column.type.bit_width == 32 else INT).to_numpy().astype(np.int64)
+
+
+def objects(column: Column) -> list[Any]:
+    # Several times quicker than `to_pylist`.
+    return cast(list[Any], column.to_numpy(zero_copy_only=False).tolist())

@@ -1,0 +1,145 @@
+"""Between columns and the ordinary Arrow arrays of other programs, without Python objects where possible."""
+
+from datetime import date, datetime
+from typing import Any, cast
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mloop.core import arrays, decimals, freezing, joining, layouts, thawing, times
+from mloop.core.arrays import BOOL, BYTES, NONE, STR, Column
+
+_DAYS = ((date.min - date(1970, 1, 1)).days, (date.max - date(1970, 1, 1)).days)
+_SECOND_YEAR, _LAST_YEAR = datetime(2, 1, 1), datetime(9999, 1, 1)
+_LISTS = (pa.ListType, pa.LargeListType, pa.FixedSizeListType)
+
+
+def _plain(array: Any) -> Any:
+    """Return one array without a dictionary."""
+    if isinstance(array, pa.ChunkedArray):
+        # Large strings first, since the others cannot be joined beyond 2 GB.
+        array = (array.cast(STR) if array.type == pa.string() else array).combine_chunks()
+    return array.dictionary_decode() if isinstance(array, pa.DictionaryArray) else array
+
+
+def _copied(array: Column) -> Column:
+    """NumPy may share an array's memory, and the user may write to that again."""
+    return pa.concat_arrays([array])
+
+
+def _within(column: Column, least: int, greatest: int) -> Column | None:
+    counts = arrays.counts(column)
+    return _copied(column) if ((least <= counts) & (counts <= greatest)).all() else None
+
+
+def _temporal(array: Any) -> Column | None:
+    kind = array.type
+    if pa.types.is_date32(kind):
+        return _within(array, *_DAYS)
+    if getattr(kind, "unit", "ns") == "ns":
+        return None
+    if pa.types.is_time(kind):
+        return _within(array.cast(times.TIME), 0, 86_400_000_000 - 1)
+    if pa.types.is_duration(kind):
+        longest = times.LONGEST // times.MICROSECOND
+        return _within(array.cast(times.DURATION), -longest, longest)
+    is_local = kind.tz not in (None, "UTC")
+    ends = (_SECOND_YEAR, _LAST_YEAR) if is_local else (datetime.min, datetime.max)
+    if is_local:
+        try:
+            times.zone_named(kind.tz)
+        except KeyError:
+            raise ValueError(f"the time zone {kind.tz} is unknown") from None
+    least, greatest = ((end - times.EPOCH) // times.MICROSECOND for end in ends)
+    return _within(array.cast(pa.timestamp("us", kind.tz)), least, greatest)
+
+
+def _without_objects(array: Any) -> Column | None:
+    """Return the column for an array without nulls, if it has a layout."""
+    kind = array.type
+    if kind in (pa.string(), STR, pa.string_view()):
+        return cast(Column, array.cast(STR))
+    if kind in (pa.binary(), BYTES, pa.binary_view()):
+        return cast(Column, array.cast(BYTES))
+    if kind == BOOL:
+        return cast(Column, array)
+    if pa.types.is_floating(kind):
+        return pa.array(array.to_numpy().astype(np.float64))
+    if pa.types.is_integer(kind) and (kind != pa.uint64() or array.to_numpy().max(initial=0) < 2**63):
+        return pa.array(array.to_numpy().astype(np.int64))
+    if pa.types.is_decimal(kind) and 0 <= kind.scale <= decimals.DIGITS >= kind.precision:
+        return cast(Column, array.cast(pa.decimal128(decimals.DIGITS, kind.scale)))
+    if pa.types.is_temporal(kind):
+        return _temporal(array)
+    if kind == pa.uuid():
+        return cast(Column, array.storage)
+    if isinstance(kind, _LISTS):
+        lengths = pc.list_value_length(array).to_numpy()
+        return layouts.list_of(np.cumsum(np.append(0, lengths)), from_arrow(array.flatten()))
+    if isinstance(kind, pa.StructType) and layouts.can_name_fields(kind.names):
+        return layouts.dict_of(kind.names, list(map(from_arrow, array.flatten())))
+    return None
+
+
+def from_arrow(array: "pa.Array[Any] | pa.ChunkedArray[Any]") -> Column:
+    """Return the column of any Arrow array's Python values. It raises as `arrow_values` does."""
+    whole = _plain(array)
+    if whole.type == NONE:
+        return cast(Column, whole)
+    if whole.null_count:
+        return joining.optional(from_arrow(whole.drop_null()), whole.is_valid().to_numpy(False))
+    column = _without_objects(whole)
+    return freezing.from_python(thawing.arrow_values(whole)) if column is None else column
+
+
+def as_it_is(array: "pa.Array[Any] | pa.ChunkedArray[Any]") -> Column:
+    """Return a column that keeps a copy of an array with its own types, for a writer that has them too."""
+    whole = _plain(array)
+    if isinstance(whole, pa.StructArray) and whole.type.num_fields and not whole.null_count:
+        # Any slice of a dictionary or a view weighs as much as all of it.
+        views = {pa.string_view(): STR, pa.binary_view(): BYTES}
+        parts = [part.cast(views.get(part.type, part.type)) for part in map(_plain, whole.flatten())]
+        fields = [field.with_type(part.type) for field, part in zip(whole.type, parts, strict=True)]
+        whole = pa.StructArray.from_arrays(parts, fields=fields)
+    return pa.StructArray.from_arrays([_copied(whole)], ["arrow"])
+
+
+def unwrapped(column: Column) -> Column:
+    """Return the values of a column from `as_it_is` in the other layouts, and any other column unchanged."""
+    if not layouts.is_arrow(column):
+        return column
+    try:
+        return from_arrow(layouts.fields(column)[0])
+    except (ValueError, OverflowError):
+        return column  # `to_python` explains it to whoever needs the values.
+
+
+def to_arrow(column: Column) -> Column | None:
+    """Return the ordinary array, with nulls and plain names. None if it holds pickles or unlike types."""
+    if layouts.is_atom(column):
+        is_uuid = column.type == pa.binary(16)
+        return pa.ExtensionArray.from_storage(pa.uuid(), column) if is_uuid else column
+    if layouts.is_arrow(column):
+        return layouts.fields(column)[0]
+    if layouts.is_list(column):
+        offsets, items = layouts.list_parts(column)
+        found = to_arrow(items)
+        return None if found is None else layouts.fields(layouts.list_of(offsets, found))[0]
+    if layouts.is_mixed(column):
+        present = [(rows, part) for rows, part in layouts.variants(column) if part.type != NONE]
+        if not present:
+            return pa.nulls(len(column))
+        if len(present) > 1 or (found := to_arrow(present[0][1])) is None:
+            return None
+        sources = np.full(len(column), -1)
+        sources[present[0][0]] = np.arange(len(found))
+        return found.take(pa.array(sources, mask=sources < 0))
+    if column.type == layouts.PICKLED:
+        return None
+    parts = [part for part in map(to_arrow, layouts.fields(column)) if part is not None]
+    if len(parts) < column.type.num_fields:
+        return None
+    if layouts.is_dict(column):
+        return pa.StructArray.from_arrays(parts, layouts.names(column))
+    return layouts.tuple_of(parts)

@@ -1,0 +1,93 @@
+"""What batch mappers return, and tables as items."""
+
+import dataclasses
+from datetime import date, datetime
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+
+import mloop
+from mloop.languages.python.collector import Collector
+
+BIG = 2**60 + 1
+ROWS = [{"id": BIG, "day": date(2024, 1, 2), "name": "a"}, {"id": None, "day": None, "name": None}]
+TABLE = pa.Table.from_pylist(ROWS)
+TABLES = {
+    "table": pa.concat_tables([TABLE[:1], TABLE[1:]]),
+    "record batch": TABLE.to_batches()[0],
+    "pandas": TABLE.to_pandas(types_mapper={pa.int64(): pd.Int64Dtype()}.get),
+    "pandas with an index": TABLE.to_pandas(types_mapper=pd.ArrowDtype).set_index("id"),
+    "polars": pl.from_arrow(TABLE),
+}
+
+
+def returning(pair):
+    return list(mloop.Job(mloop.batch(lambda _: pair)).run(mloop.items([0]), workers=0))
+
+
+@pytest.mark.parametrize("kind", TABLES)
+def test_a_returned_table_is_rows(kind):
+    assert returning((None, TABLES[kind])) == returning(TABLES[kind]) == [(None, row) for row in ROWS]
+    assert returning((TABLES[kind], 1)) == [(tuple(row.values()), 1) for row in ROWS]
+
+
+@pytest.mark.parametrize(
+    ("side", "expected"),
+    [
+        ((np.arange(2), 1), [(0, 1), (1, 1)]),
+        (("a", ([5, 6], None)), [("a", (5, None)), ("a", (6, None))]),
+        ({"n": pa.array([5, None]), "one": np.int8(1)}, [{"n": 5, "one": 1}, {"n": None, "one": 1}]),
+        (pd.Series([BIG, None], dtype="Int64"), [BIG, None]),
+        (pd.array([BIG, None], dtype="Int64"), [BIG, None]),
+        (pd.Series([BIG, None], dtype="Int64").astype("category"), [BIG, None]),
+        (pd.Series([0.5, np.nan]), [0.5, np.nan]),
+        (pl.Series([BIG, None]), [BIG, None]),
+        (np.ma.array([BIG, 0], mask=[0, 1]), [BIG, None]),
+        (np.array(["2024-01", "NaT"], "M8[M]"), [date(2024, 1, 1), None]),
+        (np.datetime64("2024-01-02T03", "h"), [datetime(2024, 1, 2, 3)] * 2),
+        (np.array([0, 1], "M8[ns]"), [pd.Timestamp(0), pd.Timestamp(1)]),
+        (pa.array([Decimal("1.50"), None], pa.decimal128(5, 2)), [Decimal("1.50"), None]),
+        (pd.DataFrame({"x": [True, 2.5]}), [{"x": True}, {"x": 2.5}]),
+        (range(2), [0, 1]),
+        (("a", 1), [("a", 1)] * 2),
+    ],
+)
+def test_columns_and_constants(side, expected):
+    assert repr(returning((["j", "k"], side))) == repr(list(zip("jk", expected, strict=True)))
+
+
+@dataclasses.dataclass
+class Holder:
+    column: object
+
+
+@pytest.mark.parametrize(
+    ("side", "why"),
+    [
+        ({1, 2}, "a set is neither"),
+        (iter([1, 2]), "neither a column nor one value"),
+        (Holder(np.arange(2)), "a Holder is neither"),
+        (([1, 2], [1]), "columns of 1 and 2 rows"),
+        (pa.table([[1, 2], [3, 4]], ["a", "a"]), "two columns named 'a'"),
+    ],
+)
+def test_anything_else_is_refused(side, why):
+    with pytest.raises(mloop.JobFailed, match=why):
+        returning((["j", "k"], side))
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [str, str.encode, lambda s: (1, s), lambda s: {"a": s}, lambda s: [[s]], lambda s: bytearray(s.encode())],
+)
+def test_large_values_after_small_ones_end_a_batch(wrap):
+    large = wrap("x" * 2**20)
+    values = [wrap(str(n)) for n in range(5000)] + [large] * 30
+    collected = Collector(lambda key, value: [(key, value)], "it").run(range(10**4), values)
+    sizes = [(len(some.batch), some.batch.nbytes) for some in collected]
+    assert sum(rows for rows, _ in sizes) == len(values)
+    assert max(size for _, size in sizes) < 4 << 20
