@@ -57,6 +57,14 @@ def _header(given: Any) -> bool | tuple[str, ...]:
     return _switch(given) if str(given).lower() in _SWITCHES else _names(given)
 
 
+def _quote(given: Any) -> str:
+    return "auto" if given == "auto" else _character(given)
+
+
+def _delimiter(given: Any) -> str | bytes:
+    return given if isinstance(given, bytes) and given else _text(given)
+
+
 def _same(given: Any) -> Any:
     return given
 
@@ -79,6 +87,7 @@ class Format:
 
     members: str | None = _option(_INPUT, None, _text)
     """A pattern, such as `*.csv`, for the members of an archive that are read."""
+    compress: str | None = _option(_OUTPUT, None, _text)
 
     def __post_init__(self) -> None:
         for option in fields(self):
@@ -107,8 +116,8 @@ class Format:
                 raise Refused(f"{self.name} {side} has no option {name!r}; {choices}")
         values = dict(more)
         for name, value in more.items():
-            if isinstance(value, str) and value.lower() in ("", "none"):
-                values[name] = False if name == "header" else None if name == "quote" else value
+            if name in ("header", "quote") and str(value).lower() in ("", "none"):
+                values[name] = False if name == "header" and value is not None else None
             elif isinstance(value, str) and options[name].metadata["escapes"]:
                 try:
                     values[name] = _unescaped(value)
@@ -122,7 +131,8 @@ class Text(Format):
     """Lines of text, or the pieces of text between one `delimiter` and the next."""
 
     name = "text"
-    delimiter: str | None = _option(_INPUT, None, _text, escapes=True)
+    delimiter: str | bytes | None = _option(_INPUT, None, _delimiter, escapes=True)
+    """As `bytes`, it is matched exactly, as in Hadoop."""
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -141,6 +151,9 @@ class Table(Format):
     """Folders such as `day=1` give a column."""
     schema: Any = _option(_OUTPUT, None, _same)  # noqa: RUF009
     partition_by: Sequence[str] | None = _option(_OUTPUT, None, _names)
+    key_names: Sequence[str] | None = _option(_OUTPUT, None, _names)
+    """The names of the key's columns, in place of `key`, or of `key_1`, `key_2` and so on."""
+    value_names: Sequence[str] | None = _option(_OUTPUT, None, _names)
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -156,8 +169,9 @@ class Csv(Table):
 
     name = "csv"
     delimiter: str | None = _option(_BOTH, None, _character, escapes=True)
-    header: bool | Sequence[str] | None = _option(_INPUT, None, _header)
-    quote: str | None = _option(_INPUT, '"', _character)
+    header: bool | Sequence[str] | None = _option(_BOTH, None, _header)
+    quote: str | None = _option(_INPUT, "auto", _quote)
+    """`auto` is the double quote, with an error if the file seems to have no quoting."""
     escape: str | None = _option(_INPUT, None, _character, escapes=True)
     skip: int = _option(_INPUT, 0, _count)
     comment: str | None = _option(_INPUT, None, _text)
