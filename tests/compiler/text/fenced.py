@@ -110,7 +110,7 @@ class Tally:
         if found is FELL_BACK:
             self._fallen += 1
         else:
-            assert found == wanted, case
+            assert found == wanted, (found, wanted, *case)
 
     def __enter__(self):
         return self

@@ -105,7 +105,7 @@ def _recase(start: int, size: int, how: int, text: bool) -> tuple[int, int]:
         case = how
         if how == _TITLE:
             case = _LOWER if in_word else _TITLE
-            in_word = is_lower(code) | is_upper(code) | is_title(code) != 0
+            in_word = unicode.is_cased(code)
         elif how == _CAPITALIZE:
             case = _TITLE if at == start else _LOWER
         elif how == _SWAP:

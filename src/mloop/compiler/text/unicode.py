@@ -30,6 +30,11 @@ def is_alnum(code: int) -> bool:
     return is_alpha(code) != 0 or is_numeric(code) != 0
 
 
+@native
+def is_cased(code: int) -> bool:
+    return is_lower(code) | is_upper(code) | is_title(code) != 0
+
+
 @native(inline=True)
 def width_of(lead: int) -> int:
     """Return the size of the character that starts with the byte `lead`."""

@@ -1,0 +1,1 @@
+"""Python's regular expressions as native backtracking matchers. `matcher.compile_pattern` is the way in."""
