@@ -15,7 +15,13 @@ from mloop.base.folders import cache_folder
 
 _SIZES = {"quick": 0.02, "full": 1.0}
 _MOST_RUNS = 5
-_FULL_ONLY = ("faults", "thesis-yarn", "shapes-small", "shapes-large")  # Less data adds little to these.
+_FULL_ONLY = (
+    "faults",
+    "thesis-yarn",
+    "spark",
+    "shapes-small",
+    "shapes-large",
+)  # Less data adds little to these.
 
 
 def size(text: str) -> float:
@@ -71,7 +77,7 @@ def _choose(options: argparse.Namespace, results: Results) -> dict[Run, str]:
 def _estimate(run: Run, suite: str, scale: float, most_runs: int) -> float:
     """Guess the seconds that a run takes, with its repeats and checks. Starting up does not scale."""
     full = SUITES[suite].seconds[run]
-    start = min(full, 40 if run.engine == "hadoop" else 2)
+    start = min(full, 40 if run.is_on_yarn else 2)
     seconds = full if WORKLOADS[run.workload].loses_node else start + (full - start) * scale
     return max(seconds, min(REPEAT_SECONDS + seconds / 2, most_runs * seconds)) + 1
 

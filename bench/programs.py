@@ -99,7 +99,16 @@ class MLoop(Program):
         ]
         return [
             *(MPIEXEC if setup.engine == "mpi" else []),
-            *[*MLOOP, "run", str(job), *inputs, "-o", setup.output, "--engine", setup.engine],
+            *[
+                *MLOOP,
+                "run",
+                str(job),
+                *inputs,
+                "-o",
+                setup.output,
+                "--engine",
+                setup.engine.replace("warm", "spark"),
+            ],
             *["--reducers", str(setup.reducers), "--summary", str(setup.folder / "summary.json"), *options],
         ]
 
@@ -149,6 +158,11 @@ def _hadoop(main: str, setup: Setup) -> list[str]:
     settings: dict[str, object] = {"mapreduce.job.reduces": setup.reducers, "io.file.buffer.size": 1 << 17}
     if setup.engine == "hadoop":
         launcher = ["hadoop", "jar", str(tools.java_jar())]
+        # What MLoop gives itself: an even share for each core, up to 512 MB, and the serial collector.
+        split = setup.source_bytes // (CORES * math.ceil(setup.source_bytes / CORES / (512 << 20))) + 1
+        settings["mapreduce.input.fileinputformat.split.minsize"] = max(split, MB)
+        settings["mapreduce.input.fileinputformat.split.maxsize"] = max(split, MB)
+        settings |= {f"mapreduce.{task}.java.opts": "-XX:+UseSerialGC" for task in ("map", "reduce")}
     else:
         classes = f"{tools.java_jar()}:{BASELINES / 'java'}:{lib_folder()}/*"
         launcher = ["java", f"-Xmx{2 * CORES}g", "-XX:+UseParallelGC", "-cp", classes]

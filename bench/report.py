@@ -54,7 +54,7 @@ def _case(results: Results, runs: list[Run]) -> str:
     rows = results.finished(runs)
 
     def against_java(run: Run, row: Measurement) -> str:
-        java = rows.get(run._replace(contender="java/hadoop" if run.engine == "hadoop" else "java"))
+        java = rows.get(run._replace(contender="java/hadoop" if run.is_on_yarn else "java"))
         return f"{java.seconds / row.seconds:.2f}x" if java and row.survived is None else ""
 
     table = [

@@ -17,7 +17,7 @@ class Run(NamedTuple):
     size: int
     """The size in a full run, in the workload's unit. It names the run at every scale."""
     contender: str
-    """A program of the workload, then `/hadoop` or `/mpi` unless it runs locally."""
+    """A program of the workload, then `/hadoop`, `/spark`, `/warm` or `/mpi` unless it runs locally."""
 
     @property
     def program(self) -> str:
@@ -26,6 +26,11 @@ class Run(NamedTuple):
     @property
     def engine(self) -> str:
         return self.contender.partition("/")[2] or "local"
+
+    @property
+    def is_on_yarn(self) -> bool:
+        """`warm` is Spark too, in a session whose start is not timed."""
+        return self.engine in ("hadoop", "spark", "warm")
 
 
 @dataclass

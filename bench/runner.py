@@ -20,7 +20,9 @@ from mloop.tools.cluster.daemons import Cluster
 # A short run is repeated, and the best time kept, until this much time has gone into it.
 REPEAT_SECONDS = 4
 
-_ENGINE_NEEDS = {"local": (), "hadoop": ("javac", "mvn", "hdfs_native"), "mpi": ("mpiexec", "mpi4py")}
+_YARN_NEEDS = ("javac", "mvn", "hdfs_native")
+_ENGINE_NEEDS = {"local": (), "hadoop": _YARN_NEEDS, "mpi": ("mpiexec", "mpi4py")}
+_ENGINE_NEEDS |= dict.fromkeys(("spark", "warm"), (*_YARN_NEEDS, "pyspark"))
 _SPARK_OPTIONS = "--driver-memory 4g --conf spark.ui.enabled=false"
 _ENVIRONMENT = {
     "PYTHONUNBUFFERED": "",
@@ -32,6 +34,18 @@ _ENVIRONMENT = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
 }
+
+
+def _spark_variables(engine: str) -> dict[str, str]:
+    """MLoop starts its own Spark on YARN. A warm session is the same for every contender."""
+    if engine != "warm":
+        return {"PYSPARK_SUBMIT_ARGS": "--master yarn pyspark-shell"} if engine == "spark" else {}
+    from pyspark.find_spark_home import _find_spark_home
+
+    jars = f"--conf spark.yarn.jars=local:{_find_spark_home()}/jars/* --conf spark.executor.memoryOverhead=3g"
+    executor = f"--num-executors 1 --executor-cores {CORES} --executor-memory {2 * CORES}g"
+    arguments = f"--master yarn {executor} {jars} {_SPARK_OPTIONS} pyspark-shell"
+    return {"PYSPARK_SUBMIT_ARGS": arguments, "PYSPARK_PYTHON": sys.executable}
 
 
 def remedies(run: Run) -> set[str]:
@@ -75,7 +89,7 @@ class Runner(ExitStack):
         size = workload.scaled(run.size, self._scale)
         try:
             source = data.prepare(workload.make, size)
-            if run.engine == "hadoop":
+            if run.is_on_yarn:
                 self._start_cluster(3 if workload.loses_node else 1)
             else:
                 self._stop_cluster()
@@ -104,15 +118,21 @@ class Runner(ExitStack):
                 run.engine, places[0], _read_through(source), places[1], size, workload.reducers, folder
             )
             command = program.command(setup)
+            environment = self._environment() | _spark_variables(run.engine)
+            if run.engine == "warm":
+                small, _ = self._upload(data.prepare(workload.make, workload.smallest), folder)
+                command[1:1] = [str(ROOT / "bench/jobs/warm_session.py"), small, *places]
             daemons = list(faults.node_managers(self._cluster).values()) if self._cluster else []
             fault = self._fault(run.engine) if workload.loses_node else None
             os.sync()  # Or this contender would pay for writing the last one's files.
-            usage = measure(command, folder, self._environment(), daemons, fault)
+            usage = measure(command, folder, environment, daemons, fault)
             row = Measurement(usage.seconds, 1, usage.tree_bytes, usage.process_bytes, lines=program.lines())
             row.compiled = any(name.startswith(("mlton", "polyc")) for name in usage.programs)
             row.survived = usage.status == 0 if usage.struck else None
             if row.survived is not False:
                 _check_status(command, usage, folder)
+                if run.engine == "warm":
+                    row.seconds = float((folder / "seconds").read_text())
                 row.shuffled_bytes, row.counters = program.statistics(folder)
                 row.digest = self._check_output(run, setup)
             return row

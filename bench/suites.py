@@ -248,6 +248,27 @@ _THESIS_ON_YARN = Suite(
     [],
 )
 
+_GRAPH, _RANKS, _ROWS = 4 * 10**6, 10**6, 15 * 10**5
+_SPARK = Suite(
+    "the Spark engine on YARN: with Spark's start (/spark), and in a warm session (/warm)",
+    _runs("loop", 1000, "python/warm 70")
+    | _runs("graph", _GRAPH, "python/spark 20  sml-per-edge/spark 20  java/hadoop 40")
+    | _runs("queens", 14, "python/spark 20  sml/spark 20  java/hadoop 55")
+    | _runs("pagerank", _RANKS, "python/spark 30  python/hadoop 130")
+    | _runs("wordcount", 2 * GB, "python/warm 50  spark/warm 200  spark-frames/warm 90")
+    | _runs("join", _ROWS, "python/warm 35  spark/warm 40")
+    | _runs("sessions", _ROWS, "python/warm 35  spark/warm 40"),
+    [
+        at_most("a round", 0.6, "{:.2f} s", lambda row: row.seconds / 51, Run("loop", 1000, "python/warm")),
+        *(faster(Run("graph", _GRAPH, f"{p}/spark"), 2.5, "java/hadoop") for p in ("python", "sml-per-edge")),
+        *(faster(Run("queens", 14, f"{p}/spark"), 2.5, "java/hadoop") for p in ("python", "sml")),
+        faster(Run("pagerank", _RANKS, "python/spark"), 4, "python/hadoop"),
+        faster(_words("python/warm", 2 * GB), 4, "spark/warm"),
+        faster(_words("python/warm", 2 * GB), 2, "spark-frames/warm"),
+        *(faster(Run(name, _ROWS, "python/warm"), 4, "spark/warm") for name in ("join", "sessions")),
+    ],
+)
+
 SUITES = {
     "local": _LOCAL,
     "sml": _SML,
@@ -261,6 +282,7 @@ SUITES = {
     "queens": _QUEENS,
     "hadoop": _HADOOP,
     "workflows": _WORKFLOWS,  # Its first runs find the cluster warm.
+    "spark": _SPARK,
     "faults": _FAULTS,
     "thesis": _THESIS,
     "thesis-yarn": _THESIS_ON_YARN,

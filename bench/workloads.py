@@ -52,6 +52,7 @@ _WORD_COUNTS: dict[str, Program] = {
     "cpp-map": Cpp("wordcount", "-DCOUNTS=std::map"),
     "cpp": Cpp("wordcount", "-DCOUNTS=std::unordered_map"),
     "spark": peer("spark", "wordcount"),
+    "spark-frames": peer("spark", "wordcount_frames"),
     "dask": peer("dask", "wordcount"),
     "duckdb": peer("duckdb", "wordcount"),
     "mrjob": Mrjob("wordcount", "local"),

@@ -41,6 +41,7 @@ def on_local():
     params=[
         "local",
         pytest.param("hadoop", marks=pytest.mark.hadoop),
+        pytest.param("spark", marks=pytest.mark.spark),
         pytest.param("openmpi", marks=pytest.mark.mpi),
         pytest.param("mpich", marks=pytest.mark.mpi),
     ]

@@ -18,7 +18,7 @@ def show(pair):
 
 
 source, output = sys.argv[1:]
-spark = SparkContext()
+spark = SparkContext.getOrCreate()
 rows = spark.textFile(f"{source}/customers.csv").mapPartitions(csv.reader).filter(lambda row: row[0] != "id")
 customers = rows.map(lambda row: (row[0], (row[1], row[2])))
 orders = spark.textFile(f"{source}/orders.jsonl").map(order)

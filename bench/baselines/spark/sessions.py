@@ -34,6 +34,6 @@ def sessions(group):
 
 
 source, output = sys.argv[1:]
-spark = SparkContext()
+spark = SparkContext.getOrCreate()
 hits = spark.textFile(source).mapPartitions(parse)
 hits.groupByKey(spark.defaultParallelism).flatMap(sessions).saveAsTextFile(output)

@@ -13,7 +13,7 @@ from mloop.base.errors import Refused
 
 T = TypeVar("T")
 
-ENGINES = ("local", "hadoop", "mpi")
+ENGINES = ("local", "hadoop", "spark", "mpi")
 _FOREIGN_URL = re.compile(r"(?!(file|hdfs|viewfs):)[a-z][a-z0-9+]+://")
 
 
@@ -99,7 +99,9 @@ def _option(
 
 @dataclass(frozen=True)
 class Options:
-    engine: str = _option("where", "local", "NAME", "local (default), hadoop or mpi", _choice(*ENGINES))
+    engine: str = _option(
+        "where", "local", "NAME", "local (default), hadoop, spark or mpi", _choice(*ENGINES)
+    )
     workers: int | None = _option(
         "where",
         None,
@@ -131,7 +133,10 @@ class Options:
     )
 
     properties: Mapping[str, str] = _option(
-        "hadoop", {}, "NAME=VALUE", "a Hadoop property", _properties, "-D"
+        "hadoop", {}, "NAME=VALUE", "a setting of Hadoop or Spark", _properties, "-D"
+    )
+    master: str | None = _option(
+        "hadoop", None, "URL", "where Spark runs: yarn, spark://HOST:PORT, local[N], ..."
     )
     queue: str | None = _option("hadoop", None, "NAME", "the YARN queue")
     node_python: str | None = _option("hadoop", None, "PATH", "the Python interpreter on the nodes")

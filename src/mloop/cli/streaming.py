@@ -31,7 +31,17 @@ from mloop.fs.local import local_form
 from mloop.watching import watched
 
 _OPTIONS = (
-    *("engine", "workers", "memory", "queue", "node_python", "platform", "split_size", "split_records"),
+    *(
+        "engine",
+        "workers",
+        "memory",
+        "master",
+        "queue",
+        "node_python",
+        "platform",
+        "split_size",
+        "split_records",
+    ),
     *("attempts", "skip_bad_records", "overwrite", "watching"),
 )
 _UNSUPPORTED = {

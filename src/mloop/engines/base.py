@@ -45,6 +45,8 @@ class Capabilities(NamedTuple):
     """Tasks see none of the driver's files, but read-only copies of those that the job names."""
     properties: bool = False
     """It takes Hadoop's properties."""
+    own_properties: str = ""
+    """How the names start of the settings that it takes instead."""
     java_formats: bool = False
     """It can read and write with Hadoop's own formats."""
     joins_ranks: bool = False

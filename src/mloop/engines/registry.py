@@ -12,6 +12,10 @@ def _named(name: str) -> type[Engine]:
             from mloop.engines.hadoop.engine import HadoopEngine
 
             return HadoopEngine
+        case "spark":
+            from mloop.engines.spark.engine import SparkEngine
+
+            return SparkEngine
         case "mpi":
             from mloop.engines.mpi.engine import MpiEngine
 
@@ -43,7 +47,9 @@ def unused(options: Options) -> list[str]:
     """Return the flags of those options for clusters that are set and that the engine would not look at."""
     can = capabilities(options.engine)
     heeded = dict.fromkeys(options.only("hadoop"), can.ships_files) | {
-        "properties": can.properties,
+        "properties": can.properties or bool(can.own_properties),
+        "master": bool(can.own_properties),
+        "node_environment": can.java_formats,
         "java_reader": can.java_formats,
         "java_writer": can.java_formats,
     }

@@ -29,6 +29,12 @@ def _cluster() -> str:
     return readiness()
 
 
+def _spark() -> str:
+    from mloop.engines.spark.readiness import readiness
+
+    return readiness()
+
+
 def _mpi() -> str:
     from mloop.engines.mpi.library import readiness
 
@@ -52,6 +58,7 @@ CHECKS: dict[str, Callable[[], str]] = {
     "local": _local,
     "hadoop": _hadoop,
     "cluster": _cluster,
+    "spark": _spark,
     "mpi": _mpi,
     "python": _python,
     "sml": _sml,

@@ -10,10 +10,20 @@ from mloop.base.errors import Refused
 from mloop.base.options import Options, flag
 from mloop.compat.mrjob.step import ROLES
 
-_ENGINES = {"inline": "local", "local": "local", "hadoop": "hadoop", "mpi": "mpi"}
-_FOREIGN_RUNNERS = {"emr": "EMR", "dataproc": "Dataproc", "spark": "Spark"}
+_ENGINES = {"inline": "local", "local": "local", "hadoop": "hadoop", "spark": "spark", "mpi": "mpi"}
+_FOREIGN_RUNNERS = {"emr": "EMR", "dataproc": "Dataproc"}
 _OWN = (
-    *("memory", "queue", "node_python", "platform", "split_size", "encoding", "encoding_errors"),
+    *(
+        "memory",
+        "no_compile",
+        "master",
+        "queue",
+        "node_python",
+        "platform",
+        "split_size",
+        "encoding",
+        "encoding_errors",
+    ),
     *("reducers", "attempts", "skip_bad_records", "overwrite", "summary", "report"),
 )
 _UNSUPPORTED = {
@@ -52,7 +62,7 @@ def add_mrjob_options(parser: argparse.ArgumentParser) -> None:
         *("-r", "--runner"),
         choices=[*_ENGINES, *_FOREIGN_RUNNERS],
         metavar="NAME",
-        help="inline (default: this process), local (all cores), hadoop or mpi",
+        help="inline (default: this process), local (all cores), hadoop, spark or mpi",
     )
     add("-o", "--output-dir", metavar="DIR", help="write part files into this new directory")
     add("--cat-output", action=argparse.BooleanOptionalAction, help="print the output (default: without -o)")
@@ -76,6 +86,7 @@ def add_mrjob_options(parser: argparse.ArgumentParser) -> None:
     add("--libjars", **{**listing, "help": argparse.SUPPRESS})
     for name in ("--cleanup", "--cleanup-on-failure"):
         add(name, help=argparse.SUPPRESS)
+    add("--spark-master", help=argparse.SUPPRESS)
     add("--no-conf", action="store_true", help=argparse.SUPPRESS)
     add("--hadoop-streaming-jar", help=argparse.SUPPRESS)
     for flags in _UNSUPPORTED:
@@ -121,5 +132,6 @@ def run_options(given: argparse.Namespace, quiet: bool, warn: Callable[[str], No
             "quiet": quiet or given.quiet,
             "verbose": given.verbose,
             **{name: getattr(given, f"mloop_{name}", None) for name in _OWN},
+            "master": given.spark_master or getattr(given, "mloop_master", None),
         }
     )

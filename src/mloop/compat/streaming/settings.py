@@ -119,19 +119,21 @@ class Settings:
 
     def options(self, options: Options, inputs: Sequence[str]) -> dict[str, Any]:
         """Return what the properties add to a run's options. Call it last: it deals with all unread ones."""
-        for_hadoop, takes_them = {}, capabilities(options.engine).properties
+        can, passed = capabilities(options.engine), {}
         for name, value in self.properties.unread().items():
             is_hadoops, hint = name.startswith((*_HADOOPS_OWN, "aggregate.max.")), self.properties.hint(name)
             if is_hadoops and _REFUSED.fullmatch(name):
                 raise Refused(f"the property {name} is not supported{hint}")
-            if is_hadoops:
-                for_hadoop[name] = value
+            if (is_hadoops and can.properties) or (
+                can.own_properties and name.startswith(can.own_properties)
+            ):
+                passed[name] = value
             if hint:
                 self._warn(f"the property {name} may be misspelt{hint}")
-            elif is_hadoops and not takes_them:
+            elif is_hadoops and not can.properties:
                 self._warn(f"{name} tunes Hadoop, so on the {options.engine} engine it only sets a variable")
         return {
-            "properties": for_hadoop if takes_them else None,
+            "properties": passed or None,
             "attempts": options.attempts or self._attempts or None,
             "split_size": options.split_size or self._split_size(options, inputs),
         }

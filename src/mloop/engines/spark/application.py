@@ -1,0 +1,216 @@
+"""The Spark application of this process: the user's, if one is active, or else one that MLoop starts."""
+
+from __future__ import annotations
+
+import atexit
+import importlib.util
+import os
+import signal
+import sys
+import threading
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from mloop.base import resources
+from mloop.base.errors import JobFailed, Refused
+from mloop.base.options import Options
+from mloop.engines.hdfs_home import Home
+from mloop.engines.sharing import Sight
+from mloop.engines.spark import bootstrap, settings
+from mloop.fs import hadoop_site
+from mloop.fs.scratch import Scratch
+from mloop.shipping.variables import temporarily
+
+if TYPE_CHECKING:
+    from pyspark import SparkContext
+
+    from mloop.shipping.layers import Layer
+
+
+def require_extra() -> None:
+    if not all(importlib.util.find_spec(name) for name in ("pyspark", "packaging")):
+        raise Refused('Spark needs MLoop\'s `spark` extra: in its source folder, pip install ".[spark]"')
+
+
+def java_complaint(error: Exception) -> str:
+    """Return what a JVM's exception says, without its stack."""
+    lines = str(getattr(error, "java_exception", error)).splitlines()
+    return "\n".join([line for line in lines if line.strip() and not line.startswith("\t")][:8])
+
+
+def _site(master: str) -> dict[str, str]:
+    """Return Hadoop's settings, if this Spark goes with a Hadoop cluster."""
+    if master == "yarn" or (not settings.is_local(master) and os.environ.get("HADOOP_CONF_DIR")):
+        return hadoop_site.read_site(hadoop_site.conf_folder())
+    return {}
+
+
+class Application:
+    def __init__(self, context: SparkContext, scratch: Scratch, layers: Sequence[str] = ()) -> None:
+        """`layers` are those that executors have from their start."""
+        from pyspark import cloudpickle
+
+        cloudpickle.register_pickle_by_value(bootstrap)  # type: ignore[no-untyped-call]
+        self.context = context
+        self.conf: dict[str, str] = dict(context.getConf().getAll())
+        self.is_local = settings.is_local(self.conf["spark.master"])
+        self.site = _site(self.conf["spark.master"])
+        self._lock = threading.Lock()
+        self._scratch = scratch
+        self._layers = set(layers)
+
+    @property
+    def slots(self) -> int:
+        """How many tasks run at once, when all the executors that were asked for have come."""
+        conf = self.conf
+        asked = int(conf.get("spark.executor.instances", 0)) * int(conf.get("spark.executor.cores", 1))
+        return asked if asked and not self.is_local else self.context.defaultParallelism
+
+    @property
+    def tries(self) -> int:
+        """How many attempts Spark gives a task."""
+        if self.is_local:
+            return int(self.conf["spark.master"].rstrip("]").partition(",")[2] or 1)
+        return int(self.conf.get("spark.task.maxFailures", 4))
+
+    def look(self, paths: Sequence[str]) -> dict[str, list[Sight]]:
+        """Return what the executors see at some paths, as far as a task for each slot reaches them."""
+        from py4j.protocol import Py4JError
+
+        if self.is_local or not paths:
+            return {}
+        try:
+            return dict(
+                self.context.parallelize([paths] * self.slots, self.slots).map(bootstrap.look).collect()
+            )
+        except Py4JError as error:
+            raise JobFailed(f"Spark cannot run Python on its executors: {java_complaint(error)}") from None
+
+    def send(self, layers: Sequence[Layer]) -> dict[str, str]:
+        """Have Spark bring layers to every executor, now or later. Return their names by role."""
+        with self._lock:
+            for layer in layers:
+                if layer.name not in self._layers:
+                    os.mkdir(folder := Path(self._scratch.path, layer.digest + layer.role))
+                    (folder / layer.name).symlink_to(layer.build(folder))
+                    self.context.addFile(f"file://{folder}/{layer.name}")
+                    self._layers.add(layer.name)
+        return {layer.role: layer.name for layer in layers}
+
+
+_lock = threading.Lock()
+_current: Application | None = None
+
+
+def application_for(options: Options) -> Application:
+    """Return the running application, having started one if there is none. Refuse what it cannot heed."""
+    global _current
+    from pyspark import SparkContext
+
+    with _lock:
+        if (active := SparkContext._active_spark_context) is None:
+            _refuse_connect()
+            _current = _start(options)
+        elif _current is None or _current.context is not active:
+            _current = Application(active, Scratch())
+        for name, value in _given(options).items():
+            if _current.conf.get(name) != value and (name, value) != ("spark.master", "local[*]"):
+                raise Refused(
+                    f"Spark is already running with {name}={_current.conf.get(name, '')}, so it cannot be "
+                    f"{value} for this job. Set it where the session starts"
+                )
+        return _current
+
+
+def _refuse_connect() -> None:
+    connect = sys.modules.get("pyspark.sql.connect.session")
+    if os.environ.get("SPARK_REMOTE") or (connect and connect.SparkSession.getActiveSession()):
+        raise Refused(
+            "MLoop needs RDDs, which a Spark Connect session does not offer. Run it where the cluster's "
+            "spark-submit works, or give --master and unset SPARK_REMOTE"
+        )
+
+
+def _given(options: Options) -> dict[str, str]:
+    own = {name: value for name, value in options.properties.items() if name.startswith("spark.")}
+    return own | ({"spark.master": options.master} if options.master else {})
+
+
+@contextmanager
+def _launching(options: Options, log: str) -> Iterator[None]:
+    """Set the variables for `spark-submit`, and keep this process's own handling of Ctrl-C."""
+    from pyspark.find_spark_home import _find_spark_home
+
+    flags = [settings.QUICK_JVM]
+    conf = os.environ.get("SPARK_CONF_DIR") or f"{_find_spark_home()}/conf"
+    if not os.path.exists(f"{conf}/log4j2.properties"):
+        Path(f"{log}.properties").write_text(settings.LOG4J.format(log))
+        flags.append(f"-Dlog4j2.configurationFile={Path(f'{log}.properties').as_uri()}")
+    variables = {"SPARK_SUBMIT_OPTS": " ".join([*flags, os.environ.get("SPARK_SUBMIT_OPTS", "")])}
+    if _given(options).get("spark.master") == "yarn":
+        variables["HADOOP_CONF_DIR"] = str(hadoop_site.conf_folder())
+    with ExitStack() as undo:
+        undo.enter_context(temporarily(variables))
+        # It warns of versions of pandas, which MLoop's tasks do not use.
+        undo.enter_context(warnings.catch_warnings(action="ignore", category=FutureWarning))
+        if threading.current_thread() is threading.main_thread():
+            undo.callback(signal.signal, signal.SIGINT, signal.getsignal(signal.SIGINT))
+        yield
+
+
+def _start(options: Options) -> Application:
+    from py4j.protocol import Py4JError
+    from pyspark import SparkConf, SparkContext
+
+    scratch = Scratch()
+    given = [("spark.ui.showConsoleProgress", "false"), *_given(options).items()]
+    try:
+        with _launching(options, f"{scratch.path}/spark.log"):
+            # Only the JVM knows what spark-defaults.conf and spark-submit have set.
+            SparkContext._ensure_initialized(conf=SparkConf(False).setAll(given))
+            conf = SparkConf().setAll(given)
+            if conf.get("spark.master", "local[*]") == "local[*]":
+                conf.setMaster(f"local[{options.workers or resources.cores()},{options.crash_attempts}]")
+            if conf.get("spark.app.name", "pyspark-shell") == "pyspark-shell":
+                conf.setAppName("MLoop")
+            own = dict(conf.getAll())
+            site = _site(own["spark.master"])
+            layers, more = _for_yarn(own, options, site) if own["spark.master"] == "yarn" else ([], {})
+            for name, value in settings.defaults(own, options, site).items():
+                conf.setIfMissing(name, value)
+            context = SparkContext(conf=conf.setAll([*more.items()]))
+    except (Py4JError, RuntimeError) as error:
+        raise Refused(f"Spark did not start: {java_complaint(error)}\n`mloop doctor spark` checks") from None
+    atexit.register(context.stop)
+    version = "python{}.{}".format(*sys.version_info)
+    usual = sys.executable if settings.is_local(own["spark.master"]) else version
+    chosen = own.get("spark.pyspark.python") or os.environ.get("PYSPARK_PYTHON")
+    context.pythonExec = options.node_python or chosen or usual
+    return Application(context, scratch, layers)
+
+
+def _for_yarn(
+    own: Mapping[str, str], options: Options, site: Mapping[str, str]
+) -> tuple[list[str], dict[str, Any]]:
+    """Return the layers that every job needs, and settings that put them in YARN's cache on each node."""
+    from pyspark.find_spark_home import _find_spark_home
+
+    from mloop.shipping import pickling, store
+    from mloop.shipping.bundle import layers_for
+    from mloop.shipping.packages import Platform
+
+    layers = layers_for(
+        pickling.Snapshot(None).dumps(None)[1], (), (), Platform.named(options.platform), "hadoop"
+    )
+    urls = store.upload(layers, f"{Home(site, options).made()}/layers")
+    archives = [own.get("spark.yarn.dist.archives"), *(f"{urls[each.role]}#{each.name}" for each in layers)]
+    more = {"spark.yarn.dist.archives": ",".join(filter(None, archives))}
+    if (
+        settings.is_on_this_machine("yarn", site)
+        and not {"spark.yarn.jars", "spark.yarn.archive"} & own.keys()
+    ):
+        more["spark.yarn.jars"] = f"local:{_find_spark_home()}/jars/*"
+    return [layer.name for layer in layers], more

@@ -1,0 +1,50 @@
+"""What Spark's Python process calls. It travels by value, and needs only the standard library and PySpark."""
+
+import fcntl
+import importlib
+import os
+import shutil
+import sys
+import zipfile
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+
+def _unpacked(name: str) -> str:
+    """Return a layer's folder. YARN has unpacked some; the others are unpacked once for each executor."""
+    if os.path.isdir(name):
+        return os.path.abspath(name)
+    from pyspark import SparkFiles
+
+    folder = f"{SparkFiles.get(name)}.unpacked"
+    with open(f"{folder}.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not os.path.isdir(folder):
+            shutil.rmtree(partial := f"{folder}.partial", ignore_errors=True)
+            os.mkdir(partial, 0o700)
+            with zipfile.ZipFile(SparkFiles.get(name)) as layer:
+                for entry in layer.infolist():
+                    os.chmod(layer.extract(entry, partial), 0o700)
+            os.rename(partial, folder)
+    return folder
+
+
+def call(
+    layers: Mapping[str, str], path: Sequence[str], name: str, order: bytes, index: int, items: Iterator[Any]
+) -> Iterator[Any]:
+    """Run a function of `relay`, with MLoop imported from the layers or else from the driver's `path`."""
+    folders = {role: _unpacked(layer) for role, layer in layers.items()}
+    # The process may go on to run the user's own Spark code, which must find its own packages.
+    own = sys.path.copy()
+    sys.path[:0] = [folders[role] for role in ("mloop", "runtime") if role in folders] or path
+    try:
+        relay = importlib.import_module("mloop.engines.spark.relay")
+        yield from getattr(relay, name)(order, folders, own, index, items)
+    finally:
+        sys.path[:] = own
+
+
+def look(paths: Sequence[str]) -> tuple[str, list[tuple[int, int] | None]]:
+    """Return what this executor sees at some paths, as `sharing.sight` does, if it may read them."""
+    found = (os.stat(path) if os.access(path, os.R_OK) else None for path in paths)
+    return f"the executor on {os.uname().nodename}", [f and (f.st_size, f.st_mtime_ns) for f in found]
