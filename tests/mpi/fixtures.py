@@ -1,5 +1,6 @@
 """The command under each MPI implementation, on three ranks."""
 
+import shutil
 import sysconfig
 from pathlib import Path
 
@@ -35,3 +36,11 @@ def on_mpich(tmp_path_factory):
 @pytest.fixture(params=["openmpi", "mpich"])
 def on_mpi(request):
     return request.getfixturevalue(f"on_{request.param}")
+
+
+@pytest.fixture(scope="session")
+def on_mpich5():
+    launcher = Path(shutil.which("mpiexec.mpich5")).resolve()
+    return Mloop(
+        (str(launcher), "-n", "3"), OPTIONS, {"LD_LIBRARY_PATH": str(launcher.parent.parent / "lib")}
+    )

@@ -105,8 +105,9 @@ def start(seat: Seat) -> MPI.Intracomm:
     return world.Dup()
 
 
-def least_memory(comm: MPI.Intracomm) -> int:
-    """Return the smallest share that any rank has of its node's memory. Every rank must call this."""
-    nodes = comm.allgather((os.uname().nodename, resources.memory()))
-    ranks = Counter(node for node, _ in nodes)
-    return int(min(memory // ranks[node] for node, memory in nodes))
+def survey(comm: MPI.Intracomm) -> tuple[list[str], int]:
+    """Return each rank's node, and the least share that any has of its node's memory. All ranks call this."""
+    found = comm.allgather((os.uname().nodename, resources.memory()))
+    nodes = [node for node, _ in found]
+    ranks = Counter(nodes)
+    return nodes, min(memory // ranks[node] for node, memory in found)

@@ -56,3 +56,7 @@ class Answer(NamedTuple):
 
 class Stop(NamedTuple):
     """The driver has ended."""
+
+
+class Ping(NamedTuple):
+    """Needs no answer: its sender learns from MPI that it has been received."""

@@ -2,12 +2,13 @@
 
 import atexit
 import os
+import sys
 import threading
 from typing import NoReturn
 
 from mloop.base.errors import Refused
 from mloop.engines.local.process import ProcessSlot
-from mloop.engines.mpi import launcher, library
+from mloop.engines.mpi import launcher, library, watchdog
 from mloop.engines.mpi.executor import Executor
 from mloop.engines.mpi.files import Files
 from mloop.engines.mpi.link import Link
@@ -29,8 +30,7 @@ class Rank:
         with launcher.anonymous():
             worker.warm_up()
         comm = library.start(seat)
-        self.memory = library.least_memory(comm)
-        """What each rank may use, with its worker."""
+        self._nodes, self.memory = library.survey(comm)
         self.link = Link(comm)
         launcher.drop_identity()
         self.started_with = dict(os.environ)
@@ -40,6 +40,7 @@ class Rank:
         self._slots = [RankSlot(self.link, rank) for rank in range(self.link.size)]
         self.pool = Pool(self._slots.__getitem__)
         self._stopped = threading.Event()
+        self._ended = threading.Event()
         self.link.open(self._deliver)
 
     def _deliver(self, source: int, message: object) -> None:
@@ -70,6 +71,24 @@ class Rank:
         self.link.close()
         launcher.leave(0)
 
+    def watch(self, seconds: int) -> None:
+        """End the run if another rank falls silent."""
+
+        def lost(rank: int) -> None:
+            print(
+                f"mloop: rank {rank} on {self._nodes[rank]} has not answered for {seconds} seconds, so the "
+                f"run ends. Its node or the network may be down; {watchdog.TIMEOUT} sets how long to wait",
+                file=sys.stderr,
+                flush=True,
+            )
+            try:
+                self._clean_up(f"has lost rank {rank}")
+            finally:
+                self.link.abort()
+
+        arguments = (self.link, seconds, lost, self._ended)
+        threading.Thread(target=watchdog.watch, args=arguments, name="mloop watchdog", daemon=True).start()
+
     def dismiss(self, pid: int) -> None:
         """Release the other ranks, which succeed, so that the run's status is the coordinator's."""
         if os.getpid() == pid:
@@ -77,6 +96,7 @@ class Rank:
             for rank in range(self.link.size):
                 self.link.send(rank, Stop())
             self.link.close()
+            self._ended.set()
 
     def _clean_up(self, reason: str) -> None:
         """This cannot wait for exit: once any rank has failed, the launcher kills the rest."""
@@ -104,4 +124,5 @@ def join() -> Rank:
                 rank.serve()
             atexit.register(rank.dismiss, os.getpid())
             _coordinator = rank
+            rank.watch(watchdog.timeout())
         return _coordinator
