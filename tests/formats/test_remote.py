@@ -6,12 +6,15 @@ import http.server
 import logging
 import secrets
 import threading
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import boto3
 import pytest
 import s3fs
-from moto.server import ThreadedMotoServer
+from moto.server import DomainDispatcherApplication, create_backend_app
+from werkzeug import Request, Response
+from werkzeug.serving import make_server
 
 import mloop
 from mloop import fs
@@ -23,12 +26,35 @@ from tests.support import EXAMPLES
 ODD = "a b,c#d%20[e]*é::?'.txt"
 
 
+class Gate:
+    """Stands before moto to count requests, and to deny those outside a prefix as a policy would."""
+
+    def __init__(self):
+        self.moto = DomainDispatcherApplication(create_backend_app)
+        self.counts, self.allowed = Counter(), ""
+
+    def __call__(self, environ, respond):
+        request = Request(environ, populate_request=False)
+        self.counts[request.method] += 1
+        key = request.path[1:].partition("/")[2] or request.args.get("prefix", "")
+        if key.startswith(self.allowed):
+            return self.moto(environ, respond)
+        request.get_data()
+        denial = "<Error><Code>AccessDenied</Code><Message>Access Denied</Message></Error>"
+        return Response(denial, 403)(environ, respond)
+
+
 @pytest.fixture(scope="module")
-def s3():
+def gate():
+    return Gate()
+
+
+@pytest.fixture(scope="module")
+def s3(gate):
     logging.getLogger("werkzeug").setLevel(logging.ERROR)
-    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
-    server.start()
-    endpoint = f"http://127.0.0.1:{server.get_host_and_port()[1]}"
+    server = make_server("127.0.0.1", 0, gate, threaded=True)
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    endpoint = f"http://127.0.0.1:{server.port}"
     with pytest.MonkeyPatch.context() as patch:
         for name, value in {
             "AWS_ENDPOINT_URL": endpoint,
@@ -46,7 +72,7 @@ def s3():
         s3fs.S3FileSystem.clear_instance_cache()
         yield boto3.client("s3", endpoint_url=endpoint)
     s3fs.S3FileSystem.clear_instance_cache()
-    server.stop()
+    server.shutdown()
 
 
 class Bucket:
@@ -89,6 +115,76 @@ def test_a_job_reads_and_writes_s3_and_leaves_nothing_else(bucket, on_local):
         "3",
     )
     assert bucket.objects() == {**given, "new/out/_SUCCESS": b"", "new/out/part-00000": b"a\t1\nb\t3\nc\t1\n"}
+
+
+def lines(path):
+    return sorted(line for _, line in mloop.Job().run(path, workers=0))
+
+
+def test_every_object_is_read_whatever_its_key(bucket):
+    keys = ["in//a", "in/a", "in/b//c", "in/b///d/e", "in/day/f", "in/both", "in/both/g", "in/_day=1/h"]
+    for key in keys:
+        bucket.put(key, key.encode())
+    for marker in ("in/day", "in/day/", "in/day_$folder$", "in_$folder$", "in/empty_$folder$", "in/b//"):
+        bucket.put(marker, b"")
+    for given in ("in", "in/", "in/*", "i*", "in/**/*"):
+        assert lines(f"{bucket.url}/{given}") == sorted(keys), given
+    assert lines(f"{bucket.url}/in/day") == ["in/day/f"]
+    assert (lines(f"{bucket.url}/in/both"), lines(f"{bucket.url}/in/both/")) == (["in/both"], ["in/both/g"])
+    assert lines(f"{bucket.url}/in//a") == ["in//a"]
+    bucket.put("/top", b"/top")
+    assert lines(bucket.url) == sorted([*keys, "/top"])
+    with pytest.raises(FileExistsError):
+        fs.get(f"{bucket.url}/in")
+    bucket.put("in/full/", b"data")
+    with pytest.raises(Refused, match="in/full/: this object holds data"):
+        lines(f"{bucket.url}/in")
+
+
+def test_a_small_input_costs_one_request(bucket, gate):
+    def requests(files):
+        for n in range(files):
+            bucket.put(f"{files}/day={n}/part", b"x")
+        gate.counts.clear()
+        assert lines(f"{bucket.url}/{files}") == ["x"] * files
+        return gate.counts.copy()
+
+    assert requests(30) - requests(10) == {"GET": 20}
+
+
+@pytest.mark.parametrize("change", ["changed", "was removed"])
+def test_an_input_that_changes_is_detected(bucket, change):
+    def mapper(*_):
+        fs.open(url, "wb").close() if change == "changed" else fs.remove(url)
+
+    url = f"{bucket.url}/in/a"
+    bucket.put("in/a", b"x")
+    with pytest.raises(JobFailed, match=f"in/a {change} while the job ran"):
+        mloop.Job(mapper).run(f"{bucket.url}/in", workers=0)
+
+
+@pytest.mark.parametrize("output", ["team/out", "team/new/deep/out"])
+def test_a_policy_for_one_prefix_is_enough(bucket, gate, monkeypatch, output):
+    with monkeypatch.context() as patch:
+        patch.setattr(gate, "allowed", "team/")
+        for _ in range(2):
+            mloop.Job(reducers=1).run(mloop.items("x"), f"{bucket.url}/{output}", workers=0, overwrite=True)
+        assert lines(f"{bucket.url}/team") == ["0\tx"]
+        with pytest.raises(Refused, match="cannot use output .*(Forbidden|Denied)"):
+            mloop.Job().run(mloop.items("x"), f"{bucket.url}/other/out", workers=0)
+    assert bucket.objects() == {f"{output}/part-00000": b"0\tx\n", f"{output}/_SUCCESS": b""}
+
+
+def test_a_tree_goes_there_and_back(bucket, write):
+    files = [write(f"books/{name}", name) for name in (ODD, "old/b.txt", "_notes")]
+    write("books/nothing", "")
+    fs.put("books", f"{bucket.url}/new/books")
+    assert fs.glob(f"{bucket.url}/new/**/b.*") == [f"{bucket.url}/new/books/old/b.txt"]
+    fs.get(f"{bucket.url}/new/books", "back")
+    assert [(entry.path[4:], entry.size) for entry in fs.walk("back") if not entry.is_dir] == [
+        (entry.path[5:], entry.size) for entry in fs.walk("books") if not entry.is_dir
+    ]
+    assert bucket.objects().items() >= {(f"new/books/{f.name}", f.read_bytes()) for f in files[::2]}
 
 
 def test_overwriting_replaces_only_after_success(bucket):

@@ -34,7 +34,14 @@ def is_stream(path: str) -> bool:
     """Say whether a path is stdin or a pipe, which only the driver can read, and only once."""
     if path in ("-", "/dev/stdin") or path.startswith("/dev/fd/"):
         return True
-    return os.path.exists(path) and stat.S_ISFIFO(os.stat(path).st_mode)
+    if not os.path.exists(path):
+        return False
+    status = os.stat(path)
+    if stat.S_ISREG(status.st_mode) and not status.st_size and os.access(path, os.R_OK):
+        # The files in /proc have no size until they are read.
+        with open(path, "rb") as file:
+            return bool(file.read(1))
+    return stat.S_ISFIFO(status.st_mode)
 
 
 def spool(path: str) -> Scratch:
@@ -111,7 +118,7 @@ def skipped(listings: Collection[Listing]) -> list[str]:
         for file in listing:
             paths.pop(file.location, None)
             paths.pop(os.path.dirname(file.location), None)
-    return list(paths.values())
+    return sorted(paths.values())
 
 
 def locations(origins: Iterable[object], options: Options) -> list[str]:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from mloop.fs import files
 from mloop.fs.base import BadPath, FileInfo
 from mloop.fs.files import PathLike
+from mloop.fs.local import local_form
 
 Choose = Callable[[str, list[FileInfo]], list[FileInfo]]
 """Given a directory and its entries, returns those to go on with."""
@@ -62,7 +63,7 @@ def check_regular(file: FileInfo) -> None:
     """Raise for a pipe, a socket or a device, since reading one may wait or go on for ever."""
     if file.size or files.scheme(file.path) != "file":
         return
-    status = os.stat(files.qualify(file.path))
+    status = os.stat(local_form(file.path))
     kind = _SPECIAL.get(stat.S_IFMT(status.st_mode))
     if kind and not os.path.samestat(status, os.stat(os.devnull)):
         raise BadPath(errno.EINVAL, f"is {kind}, not a file", file.path)
