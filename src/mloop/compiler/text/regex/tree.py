@@ -170,7 +170,7 @@ class _Builder:
                 body = self.sequence(parsed, (flags | added) & ~removed)
                 return (Group(number, body),) if number else body
             case "MAX_REPEAT" | "MIN_REPEAT" | "POSSESSIVE_REPEAT":
-                return (self._repeat(code.name, *given, flags=flags),)
+                return (self._repeat(code.name, given, flags),)
             case "ATOMIC_GROUP":
                 return (Atomic(self.sequence(given, flags)),)
             case "ASSERT" | "ASSERT_NOT":
@@ -202,10 +202,11 @@ class _Builder:
             return Anchor("line end" if flags & re.MULTILINE else "last line end")
         return Anchor("start" if name == "AT_BEGINNING_STRING" else "end")
 
-    def _repeat(self, name: str, least: int, most: int, parsed: Any, flags: int) -> Node:
+    def _repeat(self, name: str, given: Any, flags: int) -> Node:
+        least, most, parsed = given
         body = self.sequence(parsed, flags)
         if len(parsed) == 1 and parsed[0][0].name == "LITERAL":
-            body = (self._class(*parsed[0], flags),)
+            body = (self._class(_parser.LITERAL, parsed[0][1], flags),)
         limit = None if most == _parser.MAXREPEAT else most
         repeat = Repeat(body, least, limit, name != "MIN_REPEAT", parsed.getwidth()[0] == 0)
         if name != "POSSESSIVE_REPEAT":
