@@ -113,7 +113,7 @@ class Options:
         "where",
         512 << 20,
         "SIZE",
-        "memory for each task's records (default 512M)",
+        "memory for each task's records (default 512M, or less to fit)",
         _size(limits.LEAST_MEMORY),
     )
     sml_compiler: str | None = _option(
