@@ -9,7 +9,8 @@ from mloop.engines.hadoop import capacity
 _LOOPBACK = "127.0.0.1"
 _HERE = re.compile(r"(\w+://)?(localhost|127\.0\.0\.1)\b")
 _CORES = 2
-_JVM_OVERHEAD_MB = 384
+# Spark's own defaults.
+_HEAP_MB, _JVM_OVERHEAD_MB = 1024, 384
 # A worker's libraries, and the process of Spark's that relays to it.
 _PYTHON_OVERHEAD_MB = 400
 
@@ -68,9 +69,10 @@ def _executors(given: Mapping[str, str], options: Options, site: Mapping[str, st
     if given["spark.master"].startswith("spark:"):
         return settings | ({"spark.cores.max": options.workers} if options.workers else {})
     is_yarn = given["spark.master"] == "yarn"
-    slots = options.workers or (capacity.slots(site) if is_yarn else 2 * _CORES)
-    cores = int(given.get("spark.executor.cores", min(_CORES, slots)))
     per_task = _PYTHON_OVERHEAD_MB + (options.memory * 3 // 2 >> 20)
+    share = {"mapreduce.map.memory.mb": str(per_task + (_HEAP_MB + _JVM_OVERHEAD_MB) // _CORES)}
+    slots = options.workers or (capacity.slots({**site, **share}) if is_yarn else 2 * _CORES)
+    cores = int(given.get("spark.executor.cores", min(_CORES, slots)))
     settings["spark.executor.cores"] = cores
     settings["spark.executor.memoryOverhead"] = f"{_JVM_OVERHEAD_MB + cores * per_task}m"
     if given.get("spark.dynamicAllocation.enabled", "").lower() != "true":
