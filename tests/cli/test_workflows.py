@@ -260,7 +260,7 @@ USES = {
     "appears": 'os.path.exists("app" + "ears".lower())',
     "listed/new": 'os.listdir("listed")',
     "native": 'pyarrow.OSFile("native").read()',
-    "printed": 'subprocess.check_output("cat printed", shell=True)',
+    "printed": 'subprocess.check_output(["sh", "-c", "cat printed"])',
     "pattern": "patterns.PATTERN.pattern",
     "settings": 'parsed.PARSER["s"]["x"]',
     "site-packages/tiny.py": "tiny.f()",

@@ -17,7 +17,7 @@ class Piece(NamedTuple):
 IMPORTS = """
 import argparse, calendar, collections, configparser, contextlib, contextvars, csv, dataclasses, datetime
 import decimal, enum, functools, io, logging, multiprocessing, os, pathlib, random, re, sqlite3, sys
-import string, threading, time, types, typing, warnings
+import itertools, queue, string, threading, time, types, typing, warnings
 import numpy as np
 from concurrent.futures import ProcessPoolExecutor
 from os import environ
@@ -32,6 +32,12 @@ def outcome(function):
 
 STATE = [
     Piece("STOP = set('a an'.split())", "@STOP.add('w#')", "sorted(@STOP)"),
+    Piece("IDS = itertools.count(#, 2)", "next(@IDS)", "repr(@IDS)"),
+    Piece(
+        "PARSER = argparse.ArgumentParser()",
+        "@PARSER.add_argument('-n', default=#)",
+        "@PARSER.parse_args([])",
+    ),
     Piece("LEAST = 2 * 1", "@LEAST = #", "@LEAST"),
     Piece("WORD = re.compile('a+')", "@WORD = re.compile('b{1,#}')", "@WORD.pattern"),
     Piece("COUNTS = collections.defaultdict(lambda: 7)", "@COUNTS['a'] += #", "@COUNTS['a'], len(@COUNTS)"),
@@ -149,6 +155,8 @@ STATE = [
         "@PROXY.copy()",
         True,
     ),
+    Piece("WAITING = queue.Queue()", "@WAITING.put(#)", "list(@WAITING.queue)", True),
+    Piece("READY = threading.Event()", "@READY.set()", "@READY.is_set()", True),
     Piece("LOCK = None", "@LOCK = threading.Lock()", "@LOCK.locked()", True),
     Piece(
         "class Client:\n    def __init__(self): self.ready, self.n, self.db = threading.Event(), 0, None\n"

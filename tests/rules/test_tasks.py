@@ -275,3 +275,23 @@ def test_a_worker_never_finalizes_a_copy_of_what_the_driver_owns(write):
         print(os.path.isdir(helper.FOLDER.path))
     """
     assert script(source) == ["[1, 1]", "True"]
+
+
+def test_what_a_librarys_metaclass_has_made_stays_the_workers_own(write):
+    write(
+        "site-packages/orm.py",
+        """
+        class Table:
+            pass
+        class Mapped(type):
+            def __init__(cls, *arguments):
+                cls.table = Table()
+        """,
+    )
+    write("models.py", "import orm\nclass Row(metaclass=orm.Mapped): most = 1\nTABLES = [Row.table]")
+    source = """
+        import models
+        models.Row.most = 2
+        print(see(lambda: (models.TABLES[0] is models.Row.table, models.Row.most)))
+    """
+    assert script(source, PYTHONPATH=os.path.abspath("site-packages")) == ["(True, 2)"]

@@ -6,7 +6,9 @@ fails when it is used, and names the object.
 
 import contextvars
 import dis
+import inspect
 import os
+import queue
 import sys
 import threading
 from collections.abc import Iterable, Iterator
@@ -67,6 +69,8 @@ def handle(value: Any, place: str, problem: str, on_use: bool) -> Handle:
     is_spent = isinstance(value, Iterator) and not isinstance(value, IOBase)
     if (sqlite := sys.modules.get("sqlite3")) and isinstance(value, sqlite.Cursor):
         is_spent = False
+    if inspect.isgenerator(value):
+        is_spent = inspect.getgeneratorstate(value) != inspect.GEN_CREATED
     return Handle(place, _kind(value), problem, on_use, is_spent, _contents(value))
 
 
@@ -82,6 +86,10 @@ def _kind(value: Any) -> str:
     kind = type(value).__qualname__
     if isinstance(value, FunctionType):
         return f"{kind} {value.__code__.co_qualname} {value.__globals__.get('__name__')}"
+    if inspect.isgenerator(value):
+        return f"{kind} {value.gi_code.co_qualname} {value.gi_code.co_firstlineno}"
+    if hasattr(type(value), "hexdigest") and value.digest_size:
+        return f"{kind} {value.hexdigest()}"
     if isinstance(value, IOBase) and isinstance(name := getattr(value, "name", None), str):
         return f"{kind} {os.path.basename(name)}"
     if (sqlite := sys.modules.get("sqlite3")) and isinstance(value, sqlite.Connection):
@@ -92,6 +100,10 @@ def _kind(value: Any) -> str:
 def _contents(value: Any) -> Any:
     if isinstance(value, contextvars.ContextVar):
         return (held,) if (held := value.get(ABSENT)) is not ABSENT and is_picklable(held) else None
+    if isinstance(value, threading.Event):
+        return value.is_set()
+    if isinstance(value, queue.Queue):
+        return value.queue if is_picklable(value.queue) else None
     if isinstance(value, threading.local):
         return {name: held for name, held in vars(value).items() if is_picklable(held)}
     if (sqlite := sys.modules.get("sqlite3")) and isinstance(value, sqlite.Connection):
@@ -105,6 +117,10 @@ def _contents(value: Any) -> Any:
 def _fill(own: Any, contents: Any) -> None:
     if isinstance(own, contextvars.ContextVar):
         own.set(*contents)
+    elif isinstance(own, threading.Event):
+        own.set() if contents else own.clear()
+    elif isinstance(own, queue.Queue):
+        own.queue, own.unfinished_tasks = contents, len(contents)
     elif isinstance(own, threading.local):
         vars(own).update(contents)
     else:

@@ -1,5 +1,6 @@
 """A user's own modules, as opposed to installed libraries."""
 
+import functools
 import importlib
 import os
 import sys
@@ -8,6 +9,7 @@ from collections import defaultdict
 
 _INSTALLED = (f"{os.sep}site-packages{os.sep}", f"{os.sep}dist-packages{os.sep}")
 MLOOP = os.path.dirname(os.path.dirname(__file__)) + os.sep
+ALWAYS_THERE = frozenset({"mloop", "cloudpickle", "numpy", "pyarrow", *sys.stdlib_module_names})
 _STANDARD = sysconfig.get_path("stdlib") + os.sep
 
 
@@ -23,9 +25,15 @@ def is_users_file(path: str) -> bool:
 
 def user_modules() -> list[str]:
     """Return the imported modules of the packages that are pure Python and are not installed or MLoop's."""
+    return list(_user_modules(tuple(sys.modules), tuple(map(id, list(sys.modules.values())))))
+
+
+@functools.lru_cache(maxsize=1)
+def _user_modules(*imported: object) -> list[str]:
+    """The arguments only tell when to look again."""
     packages: defaultdict[str, list[str]] = defaultdict(list)
     own: set[str] = set()
-    libraries = {"mloop", "__main__", "numpy", "pyarrow", *sys.stdlib_module_names}
+    libraries = {"__main__", *ALWAYS_THERE}
     for name, module in list(sys.modules.items()):
         if (top := name.partition(".")[0]) in libraries:
             continue

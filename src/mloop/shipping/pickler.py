@@ -6,11 +6,13 @@ Whatever was defined in a script, a notebook or a job file travels by value, wit
 import functools
 import importlib
 import io
+import itertools
 import linecache
 import marshal
 import os
 import pickle
 import random
+import re
 import sys
 from collections.abc import Callable, Iterable, Mapping
 from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
@@ -20,7 +22,7 @@ import cloudpickle
 
 from mloop.core import context
 from mloop.shipping import arrays, generators
-from mloop.shipping.modules import user_modules
+from mloop.shipping.modules import ALWAYS_THERE, user_modules
 
 CACHED_FUNCTION = type(functools.cache(len))
 _DISPATCHER = functools.singledispatch(len).__code__  # type: ignore[attr-defined]
@@ -35,7 +37,7 @@ def travels_by_value(name: str) -> bool:
     if module is None or name == "__main__" or name in cloudpickle.list_registry_pickle_by_value():
         return True
     top = name.partition(".")[0]
-    if top in sys.stdlib_module_names or any(finder.find_spec(top, None) for finder in sys.meta_path):
+    if top in ALWAYS_THERE or any(finder.find_spec(top, None) for finder in sys.meta_path):
         return False
     if not str(getattr(module, "__file__", "")).endswith(".py"):
         return False  # Made by an extension module, which will make it again.
@@ -91,6 +93,8 @@ def reduced(obj: Any) -> tuple[Any, ...] | None:
         return kind, (obj.func,), dict(obj.dispatcher.registry), None, None, register_all
     if kind is random.SystemRandom:
         return kind, ()
+    if kind is itertools.count and (numbers := re.fullmatch(r"count\((-?\d+)(?:, (-?\d+))?\)", repr(obj))):
+        return kind, (int(numbers[1]), int(numbers[2] or 1))  # Python 3.14 no longer pickles it.
     if obj is os.environ:
         return global_of, ("os", "environ")
     if obj is sys.stdout or obj is sys.stderr:

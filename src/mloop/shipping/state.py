@@ -35,6 +35,8 @@ LIBRARIES = "<libraries>"
 """The name of the entry after which come those of libraries, until the next module's `__file__`."""
 
 _PLAIN = (*ATOMS, tuple, list, dict, set, frozenset)
+_OF_VALUES = {"re", "pathlib", "datetime", "decimal", "numpy"}
+"""A copy of their objects is as good as the original, which saves searching the libraries."""
 _METHODS = (FunctionType, staticmethod, classmethod, property, functools.cached_property)
 
 
@@ -82,8 +84,9 @@ class State:
         self._pickler = pickler
         self._careful = careful
         self._has_libraries = False
-        pickler.vet = None if careful else trials.expect_proven
         self._own = {name for name in user_modules() if not pickler.by_value(name)}
+        self._trials = trials.Trials(self._own)
+        pickler.vet = None if careful else self._trials.expect_proven
         self._done: set[str] = set()
         self._seen: set[object] = set()
         self._wanted: set[str] = set()
@@ -168,6 +171,8 @@ class State:
 
     def _of_a_library(self, name: str, value: object) -> Call | None:
         """Refer by name to what came by `from library import name`, since a copy would not do."""
+        if type(value).__module__ in self._own or type(value).__module__ in _OF_VALUES:
+            return None
         is_data = type(value) in _PLAIN or generators.is_generator(value)
         for home, module in [("sys", sys)] if is_data else list(sys.modules.items()):
             is_there = isinstance(module, ModuleType) and vars(module).get(name) is value
@@ -189,6 +194,8 @@ class State:
                 is_sent = not (_is_dunder(name) or name == "_abc_impl" or hasattr(type(value), "__get__"))
             if is_sent:
                 yield from self._of_value(kind, name, value, module)
+            elif is_managed and trials.is_from_a_package(value) and type(value).__module__ not in self._own:
+                self._trials.anchored.add(id(value))
 
     def _of_function(self, function: Any) -> Iterator[Entry]:
         self._note(function)
@@ -219,7 +226,7 @@ class State:
     def _divided(self, value: object, place: str, on_use: bool, above: tuple[int, ...]) -> object:
         if type(value) in ATOMS:
             return value
-        problem = trials.problem_with(value, self._own)
+        problem = self._trials.problem_with(value)
         if problem is None:
             return value
         whole = handles.handle(value, place, problem, on_use)

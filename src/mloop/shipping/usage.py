@@ -87,7 +87,9 @@ def _audit(event: str, arguments: tuple[Any, ...]) -> None:
 
 
 class _Environment(os._Environ):  # type: ignore[type-arg]
-    def __getitem__(self, name: str) -> Any:
+    def __getitem__(self, name: Any) -> Any:
+        if not isinstance(name, str):  # `subprocess` tries bytes, and expects the error.
+            return super().__getitem__(name)
         if _uses is not None and (VARIABLE, name) not in _uses and _is_for_the_user():
             _uses.add((VARIABLE, name))
         try:
