@@ -100,7 +100,7 @@ def test_a_payload_for_nodes_holds_no_other_variable(monkeypatch):
 
 
 def layers(modules=(), compiler=False):
-    found = package_layers(modules, Platform.named(None), "hadoop", compiler, ())
+    found = package_layers(modules, Platform.named(None), "hadoop", compiler, frozenset())
     return {layer.role: layer.digest for layer in found}
 
 

@@ -1,5 +1,6 @@
 """Packing a job for machines that have only Python: MLoop, packages, modules and files, as layers."""
 
+import functools
 import glob
 import os
 from collections.abc import Iterable, Mapping
@@ -35,6 +36,11 @@ def _numba_caches(modules: Mapping[str, Path]) -> dict[str, Path]:
     }
 
 
+@functools.cache
+def _mloop() -> Layer:
+    return files_layer("mloop", package_files(Path(__file__).parents[1], "mloop"))
+
+
 def compiles(plan: Plan, input_bytes: int) -> bool:
     """Say whether a job is worth sending the compiler's library for, which is larger than all the rest."""
     return plan.compiles and input_bytes >= _COMPILED_INPUT
@@ -66,12 +72,11 @@ def layers_for(
     """
     imports = Imports(needs.modules, needs.codes)
     contents = {
-        "mloop": package_files(Path(__file__).parents[1], "mloop"),
         "code": imports.files | _numba_caches(imports.files),
         "stages": _by_base_name(stage_files),
         "files": _by_base_name(files),
     }
-    own = [files_layer(role, content) for role, content in contents.items() if content]
+    own = [_mloop(), *(files_layer(role, content) for role, content in contents.items() if content)]
     own += map(array_layer, dict.fromkeys(arrays))
     present: frozenset[str] = frozenset()
     if environment:

@@ -10,7 +10,7 @@ import platform
 import re
 import subprocess
 import sys
-from collections.abc import Container, Iterable
+from collections.abc import Iterable
 from importlib.metadata import Distribution
 from pathlib import Path
 from typing import NamedTuple
@@ -54,26 +54,43 @@ class Platform(NamedTuple):
 
 
 def package_layers(
-    modules: Iterable[str], nodes: Platform, extra: str, compiler: bool, present: Container[str]
+    modules: Iterable[str], nodes: Platform, extra: str, compiler: bool, present: frozenset[str]
 ) -> list[Layer]:
     """Return a layer of what MLoop needs, one for its `compiler`, and one if these modules need more.
 
     The distributions that are `present` on the nodes are left out.
     """
-    runtime = _runtime(extra)
-    known = {Path(file).parts[0].removesuffix(".py") for file in _records(runtime.values())}
     packages: dict[str, Distribution] = {}
-    if modules := set(modules) - known:
-        owners = importlib.metadata.packages_distributions()
-        packages = _closure(Requirement(name) for module in modules for name in owners.get(module, ()))
-    compiling = _closure([Requirement(_COMPILER)]) if compiler or _COMPILER in packages else {}
-    elsewhere = {*runtime, *compiling, "mloop-mapreduce"}
-    packages = {name: found for name, found in packages.items() if name not in elsewhere}
-    layers = []
-    for role, group in {"runtime": runtime, "compiler": compiling, "packages": packages}.items():
-        if missing := {name: found for name, found in group.items() if name not in present}:
-            layers.append(_layer(role, missing, nodes))
-    return layers
+    if modules := set(modules) - _runtime_modules(extra):
+        owners = _owners(tuple(sys.path), frozenset(modules))
+        packages = _closure(map(Requirement, owners))
+    layers = [_own_layer("runtime", extra, nodes, present)]
+    if compiler or _COMPILER in packages:
+        layers.append(_own_layer("compiler", extra, nodes, present))
+    elsewhere = {*_runtime(extra), _COMPILER, "mloop-mapreduce", *present}
+    if missing := {name: found for name, found in packages.items() if name not in elsewhere}:
+        layers.append(_layer("packages", missing, nodes))
+    return [layer for layer in layers if layer]
+
+
+@functools.cache
+def _own_layer(role: str, extra: str, nodes: Platform, present: frozenset[str]) -> Layer | None:
+    """Return the layer of MLoop's own libraries, which stay the same while the process has them imported."""
+    group = _runtime(extra) if role == "runtime" else _closure([Requirement(_COMPILER)])
+    missing = {name: found for name, found in group.items() if name not in present}
+    return _layer(role, missing, nodes) if missing else None
+
+
+@functools.cache
+def _owners(path: tuple[str, ...], modules: frozenset[str]) -> list[str]:
+    """Return the distributions that hold some modules. `path` only tells when to look again."""
+    owners = importlib.metadata.packages_distributions()
+    return [name for module in modules for name in owners.get(module, ())]
+
+
+@functools.cache
+def _runtime_modules(extra: str) -> set[str]:
+    return {Path(file).parts[0].removesuffix(".py") for file in _records(_runtime(extra).values())}
 
 
 @functools.cache

@@ -95,6 +95,10 @@ def reduced(obj: Any) -> tuple[Any, ...] | None:
         return kind, ()
     if kind is itertools.count and (numbers := re.fullmatch(r"count\((-?\d+)(?:, (-?\d+))?\)", repr(obj))):
         return kind, (int(numbers[1]), int(numbers[2] or 1))  # Python 3.14 no longer pickles it.
+    if kind.__module__ == "argparse" and attributes_of(obj):
+        # It compares this text by identity.
+        hidden, same = sys.modules["argparse"].SUPPRESS, Call(global_of, ("argparse", "SUPPRESS"))
+        return object.__new__, (kind,), {name: same if v is hidden else v for name, v in vars(obj).items()}
     if obj is os.environ:
         return global_of, ("os", "environ")
     if obj is sys.stdout or obj is sys.stderr:
