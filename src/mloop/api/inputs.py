@@ -1,7 +1,7 @@
 """The inputs that are not plain paths."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Items:
-    values: list[Any]
+    values: Sequence[Any]
 
 
 @dataclass(frozen=True)
@@ -25,8 +25,15 @@ Inputs: TypeAlias = "str | os.PathLike[str] | Items | Read | Result | Iterable[I
 
 
 def items(iterable: Iterable[Any]) -> Items:
-    """Return an input of `(index, item)` pairs, which are spread over the workers however few they are."""
-    return Items(list(iterable))
+    """Return an input of `(index, item)` pairs, which are spread over the workers however few they are.
+
+    The items of a pandas, Polars or Arrow table are its rows, as dicts.
+    """
+    if type(iterable).__module__ == "builtins":
+        return Items(list(iterable))
+    from mloop.languages.python.frames import as_items
+
+    return Items(as_items(iterable))
 
 
 def read(

@@ -7,6 +7,7 @@ from mloop.base.errors import Refused
 from mloop.core.identity import IdentityMapper
 from mloop.core.stages import Mapper, Partitioner, Reducer
 from mloop.driver.request import Shuffle
+from mloop.languages.python.aggregates import Aggregate, aggregate_for
 from mloop.languages.python.batches import BatchMapper
 from mloop.languages.python.ordering import FunctionPartitioner, SortValues
 from mloop.languages.python.records import RecordCombiner, RecordMapper, RecordReducer
@@ -21,6 +22,8 @@ def _is_batch(function: Any) -> bool:
 def mapper_stage(mapper: Any) -> Mapper:
     if mapper is None or isinstance(mapper, Mapper):
         return mapper or IdentityMapper()
+    if isinstance(mapper, Aggregate | dict | tuple):
+        raise Refused(f"{getattr(mapper, 'name', 'this')} is a reducer, and Job takes the mapper first")
     if isinstance(mapper, type) and issubclass(mapper, Reducer):
         raise Refused(f"mloop.{mapper.__name__} is a reducer, and Job takes the mapper first")
     return BatchMapper(mapper) if _is_batch(mapper) else RecordMapper(mapper)
@@ -38,6 +41,8 @@ def input_mapper(job: Parts, own: Any) -> Mapper:
 
 
 def _reducer_stage(given: Any, adapter: type[RecordReducer]) -> Reducer | None:
+    if isinstance(given, dict | tuple) or (isinstance(given, type) and issubclass(given, Aggregate)):
+        return aggregate_for(given)
     if isinstance(given, type) and issubclass(given, Reducer):
         given = given()
     if given is None or isinstance(given, Reducer):
@@ -73,12 +78,13 @@ def shuffle_stages(job: Parts, reducers: int | None) -> Shuffle:
         raise Refused("total_order chooses the partitions, so the job cannot have a partitioner too")
     if combiner and (_prepares(reducer) or _prepares(combiner)) and type(combiner) is not type(reducer):
         raise Refused(
-            "mloop.Count and mloop.Mean are reducers that bring their own combiner, and take no other"
+            "mloop.Count and mloop.Mean are reducers that bring their own combiner, and take no other. "
+            "So are CountDistinct, Quantile, and dicts and tuples of reducers"
         )
     value_order = None
     if job.sort_values and not _prepares(reducer):
         value_order = SortValues(None if job.sort_values is True else job.sort_values)
-    if combiner:
+    if combiner and not _prepares(reducer):
         combiner = combiner.combiner() or combiner
     elif reducer and not value_order:
         combiner = reducer.combiner()

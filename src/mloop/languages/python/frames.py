@@ -1,13 +1,16 @@
 """The tables and arrays of pandas, Polars, NumPy and Arrow as columns. This imports no more of them."""
 
 import sys
+from collections.abc import Sequence
 from typing import Any, cast
 
 import numpy as np
 import pyarrow as pa
 
+from mloop.base.errors import Refused
 from mloop.core import columns
 from mloop.core.columns import Column
+from mloop.formats.items import TableItems
 
 
 def _is_pandas(value: object, *names: str) -> bool:
@@ -111,3 +114,15 @@ def values(array: Any) -> Column:
         raise ValueError(
             f"Python cannot hold a value of the {array.type} array ({error}); cast it to int64 or string"
         ) from None
+
+
+def as_items(given: Any) -> Sequence[Any]:
+    """Return a table's rows, an Arrow array's values, or what any other iterable yields."""
+    is_arrow = isinstance(given, pa.Array | pa.ChunkedArray)
+    if not is_arrow and not is_table(given):
+        return _objects(given) if _is_pandas(given, "Series") and given.dtype != float else list(given)
+    try:
+        found = columns.to_python(values(given)) if is_arrow else rows(given)
+    except (ValueError, pa.ArrowException) as error:
+        raise Refused(f"mloop.items cannot take this {type(given).__name__}: {error}") from None
+    return found if isinstance(found, list) else TableItems(found)

@@ -1,0 +1,200 @@
+"""Sum, Count and Mean."""
+
+import decimal
+from collections.abc import Iterable, Iterator
+from datetime import timedelta
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from mloop.core import arrays, columns, decimals, times
+from mloop.core.batch import Batch, Groups
+from mloop.core.columns import Column, Rows
+from mloop.languages.python.aggregates.base import Aggregate, Condensed, Preparing, without_nones
+from mloop.languages.python.records import value_iterators
+
+_UNROUNDED = decimal.Context(decimal.MAX_PREC, Emin=decimal.MIN_EMIN, Emax=decimal.MAX_EMAX)
+
+
+def _ones(length: int) -> Column:
+    return pa.array(np.ones(length, np.int64))
+
+
+def _magnitude(numbers: Any) -> int:
+    return max(int(numbers.max(initial=0)), -int(numbers.min(initial=0)))
+
+
+def _is_integer_array(value: Any) -> bool:
+    if type(value) is not np.ndarray:
+        return False
+    return value.dtype.kind in "biu" or (value.dtype == object and set(map(type, value.flat)) == {int})
+
+
+class _ArraySum:
+    """Adds arrays of integers as int64, or as Python's integers while a sum might not fit in that."""
+
+    def __init__(self) -> None:
+        self._total: Any = np.int64(0)
+        self._bound = 0
+
+    def add(self, array: Any) -> None:
+        self._bound += 1 << 8 * array.itemsize if array.itemsize < 8 else _magnitude(array)
+        if self._bound < 2**63:
+            self._total = self._total + array.astype(np.int64, copy=False)
+        else:
+            self._total = np.asarray(self._total).astype(object) + array.astype(object)
+
+    def total(self) -> Any:
+        total = np.asarray(self._total)
+        return total.astype(np.int64, copy=False) if _magnitude(total) < 2**63 else total
+
+
+def _sum(values: Iterable[Any]) -> Any:
+    """Add as `sum` does, but what adds exactly apart: combining adds that early, which must not show."""
+    integers = count = 0
+    exact: dict[type, Any] = {}
+    of_arrays = _ArraySum()
+
+    def others() -> Iterator[Any]:
+        nonlocal integers, count
+        for value in values:
+            kind = type(value)
+            if kind is int or kind is bool:
+                integers += value
+            elif kind is float:
+                count += 1
+                yield value
+            elif kind is decimal.Decimal:
+                exact[kind] = _UNROUNDED.add(exact.get(kind, 0), value)
+            elif isinstance(value, timedelta | np.timedelta64):
+                exact[timedelta] = exact[timedelta] + value if timedelta in exact else value
+            elif isinstance(value, np.integer | np.bool_):
+                # These would wrap around.
+                integers += int(value)
+            elif _is_integer_array(value):
+                of_arrays.add(value)
+                exact[kind] = None
+            else:
+                count += 1
+                dtype = getattr(value, "dtype", None)
+                is_narrow = getattr(dtype, "kind", "f") in "biu" and getattr(dtype, "itemsize", 8) < 8
+                # A Series or a masked array would wrap around too.
+                yield (
+                    value.astype(np.int64 if isinstance(dtype, np.dtype) else "Int64") if is_narrow else value
+                )
+
+    parts = [sum(others())][:count]
+    if np.ndarray in exact:
+        of_arrays.add(np.array(integers, object))
+        exact[np.ndarray], integers = of_arrays.total(), 0
+    elif decimal.Decimal in exact:
+        exact[decimal.Decimal], integers = _UNROUNDED.add(exact[decimal.Decimal], integers), 0
+    parts += [*exact.values(), *([integers] if integers else [])]
+    return sum(parts[1:], parts[0]) if parts else 0
+
+
+def _added(numbers: Rows | None, groups: Groups, limit: int = 2**63) -> Rows | None:
+    if numbers is None or _magnitude(numbers) * int(groups.sizes.max()) >= limit:
+        return None
+    return np.add.reduceat(numbers, groups.offsets[:-1])
+
+
+def _adds_exactly(column: Column) -> bool:
+    if columns.is_mixed(column):
+        return all(_adds_exactly(part) for _, part in columns.variants(column))
+    if column.type != columns.PICKLED:
+        return column.type in (columns.INT, columns.BOOL) or pa.types.is_decimal(column.type)
+    # The first value nearly always settles it, and saves loading the others.
+    found = (value for part in (column[:1], column[1:]) for value in columns.to_python(part))
+    return all(type(value) in (int, decimal.Decimal) or _is_integer_array(value) for value in found)
+
+
+def _exact_sums(groups: Groups) -> Column | None:
+    """Return each group's sum, unless it depends on the order of adding, as that of floats does."""
+    values, kind = groups.values, groups.values.type
+    if kind in (columns.INT, columns.BOOL):
+        if (sums := _added(values.to_numpy(False).astype(np.int64, copy=False), groups)) is not None:
+            return pa.array(sums)
+    elif pa.types.is_decimal(kind):
+        if (sums := _added(decimals.coefficients(values), groups)) is not None:
+            return decimals.from_coefficients(sums, decimals.scale_of(values))
+    elif kind == times.DURATION:
+        sums = _added(arrays.counts(values), groups, times.LONGEST // times.MICROSECOND)
+        return None if sums is None else pa.array(sums).view(kind)
+    if not _adds_exactly(values):
+        return None
+    try:
+        return columns.from_python(map(_sum, value_iterators(groups)))
+    except (ValueError, TypeError, ArithmeticError):
+        return None  # Such as arrays of unlike shapes. The reducer meets the same error, and names the key.
+
+
+def _sums(groups: Groups) -> Column | None:
+    if groups.values.type == columns.FLOAT:
+        return pa.array(list(map(sum, value_iterators(groups))), columns.FLOAT)
+    return _exact_sums(groups) if columns.is_atom(groups.values) else None
+
+
+class Sum(Aggregate):
+    """Yields each key with the sum of its values."""
+
+    def condense(self, groups: Groups) -> Condensed | None:
+        return Condensed.one_each(_exact_sums(groups))
+
+    def of_groups(self, groups: Groups) -> Column | None:
+        return _sums(groups)
+
+    def of_values(self, values: Iterator[Any]) -> Any:
+        return _sum(values)
+
+
+class Count(Preparing, Sum):
+    """Yields each key with the number of its values that are not None."""
+
+    empty = 0
+
+    def prepared(self, batch: Batch) -> Column:
+        # A table's rows need no converting to be counted.
+        values = columns.fields(batch.values)[0] if columns.is_arrow(batch.values) else None
+        present = without_nones(batch.values)[1] if values is None else values.is_valid().to_numpy(False)
+        return _ones(len(batch)) if present is None else pa.array(present.astype(np.int64))
+
+
+def _totals_and_counts(groups: Groups) -> list[Groups]:
+    return [Groups(groups.keys, groups.offsets, without_nones(f)[0]) for f in columns.fields(groups.values)]
+
+
+class Mean(Preparing):
+    """Yields each key with the sum of its values divided by their number."""
+
+    def states(self, batch: Batch) -> Column:
+        return columns.tuple_of([batch.values, _ones(len(batch))])
+
+    def condense(self, groups: Groups) -> Condensed | None:
+        if not columns.is_tuple(groups.values):
+            return None
+        sums, counts = map(_exact_sums, _totals_and_counts(groups))
+        return Condensed.one_each(
+            None if sums is None or counts is None else columns.tuple_of([sums, counts])
+        )
+
+    def of_groups(self, groups: Groups) -> Column | None:
+        if not columns.is_tuple(groups.values):
+            return None
+        totals, counts = map(_sums, _totals_and_counts(groups))
+        if totals is None or counts is None or totals.type == columns.PICKLED:
+            return None
+        pairs = zip(columns.to_python(totals), columns.to_python(counts), strict=True)
+        return columns.from_python([total / count for total, count in pairs])
+
+    def of_values(self, values: Iterator[Any]) -> Any:
+        number = 0
+
+        def totals() -> Iterator[Any]:
+            nonlocal number
+            for total, count in values:
+                number += count
+                yield total
+
+        return _sum(totals()) / number
