@@ -12,11 +12,12 @@ if TYPE_CHECKING:
     from mloop.base.errors import JobFailed, MLoopError, Refused
     from mloop.core.context import emit, increment, task
     from mloop.formats.options import Avro, Csv, Jsonl, KeyValue, Parquet, SequenceFile, Text, Whole
-    from mloop.languages.python.aggregates import Count, Max, Mean, Min, Sum
+    from mloop.languages.python.aggregates import Count, CountDistinct, Max, Mean, Min, Quantile, Sum, Top
 
 __all__ = [
     "Avro",
     "Count",
+    "CountDistinct",
     "Csv",
     "Job",
     "JobFailed",
@@ -27,11 +28,13 @@ __all__ = [
     "Mean",
     "Min",
     "Parquet",
+    "Quantile",
     "Refused",
     "Result",
     "SequenceFile",
     "Sum",
     "Text",
+    "Top",
     "Whole",
     "batch",
     "emit",
@@ -52,7 +55,7 @@ _HOMES = {
     "core.context": ("emit", "increment", "task"),
     "formats.options": ("Avro", "Csv", "Jsonl", "KeyValue", "Parquet", "SequenceFile", "Text", "Whole"),
     "base.errors": ("JobFailed", "MLoopError", "Refused"),
-    "languages.python.aggregates": ("Count", "Max", "Mean", "Min", "Sum"),
+    "languages.python.aggregates": ("Count", "CountDistinct", "Max", "Mean", "Min", "Quantile", "Sum", "Top"),
 }
 
 
