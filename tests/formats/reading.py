@@ -8,15 +8,21 @@ from mloop.base.options import Options
 from mloop.core import columns
 from mloop.core.batch import Batch
 from mloop.core.records import InputFile, Range
-from mloop.formats.registry import reader_for, writer_for
+from mloop.core.uses import EVERYTHING
+from mloop.formats.output_registry import writer_for
+from mloop.formats.registry import reader_for
 
 
 def input_file(path):
     return InputFile(0, str(path), str(path), os.path.getsize(path))
 
 
-def chunks(path, format=None, split_size=None, split_records=None, chunk_size=1 << 16, **options):
-    reader, file = reader_for(format, Options().updated(options)), input_file(path)
+def chunks(
+    path, format=None, split_size=None, split_records=None, chunk_size=1 << 16, uses=EVERYTHING, **options
+):
+    file = input_file(path)
+    reader = reader_for(format, Options().updated(options))
+    reader = reader.prepared([file], uses) if hasattr(reader, "prepared") else reader
     bounds = None
     if split_size:
         bounds = reader.split(file, -(-file.size // split_size))

@@ -8,6 +8,7 @@ import pytest
 import mloop
 from mloop.base.errors import JobFailed, Refused, TaskError
 from mloop.formats.csv import cutting
+from mloop.formats.csv.dialect import Layout
 from mloop.formats.csv.quotes import Quotes
 from tests.formats.reading import chunks, raw, read, values
 
@@ -56,7 +57,7 @@ def test_any_bytes_are_cut_and_judged_as_pythons_csv_does():
     generator = random.Random(3)
     for _ in range(3000):
         text = "".join(generator.choices('""",a\n', k=generator.randrange(1, 12)))
-        quotes = Quotes(text.encode(), ",")
+        quotes = Quotes(text.encode(), Layout(",", 0, 0))
         assert quotes.end_inside == (list(csv.reader(io.StringIO(text + "\nend")))[-1] != ["end"])
         try:
             valid = list(csv.reader(io.StringIO(text), strict=True)) is not None
@@ -136,7 +137,7 @@ def test_unusual_tables(write, text, rows):
         (b"item;price, EUR\ntea;2,50\n", "either ',' or ';'.*--delimiter"),
         (b"Sales\n\na;b\n1;2\n", "'Sales', is one field.*above the header"),
         (b"Sales,\na,b\n1,2\n", "header, has no name for column 2"),
-        (b"Sales,,\na,b,c\n1,2,3\n", "Remove what stands above the header"),
+        (b"Sales,,\na,b,c\n1,2,3\n", "above the header with --input-option skip"),
         (b"a,,,b\n1,,3,4\n", "no name for column 3 of this row"),
         (b"PK\3\4\x14\0\6\0\n", "zip archive"),
         (b"a,b,a\n1,2,3\n", "2 columns named 'a'"),

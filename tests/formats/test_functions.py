@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import os
 import zipfile
 from pathlib import Path
 
@@ -38,6 +39,31 @@ def test_other_readers_get_whole_files_decompressed(write):
     job = mloop.Job(reader=lambda file, start, end: [((start, end), file.read())])
     assert list(job.run("in", workers=0, split_size=1)) == [((0, 17), DATA)] * 2
     assert list(mloop.Job(reader=blocks).run("in/b.gz", workers=0, split_size=1)) == BLOCKS
+
+
+def test_a_reader_streams_a_compressed_file(write):
+    def head(file, start, end):
+        file.seek(200_000)
+        yield file.tell(), file.read(4)
+
+    # A copy would meet the missing end.
+    write("in.gz", gzip.compress(b"abcd" * 1_000_000)[:-9])
+    assert list(mloop.Job(reader=head).run("in.gz", workers=0)) == [(200_000, b"abcd")]
+
+
+@pytest.mark.parametrize(
+    "last",
+    [
+        lambda file: (file.seek(0), file.read()[-3:])[1],
+        lambda file: (file.seek(-3, io.SEEK_END), file.read())[1],
+        lambda file: os.pread(file.fileno(), 3, 400_000),
+        lambda file: Path(file.name).read_bytes()[-3:],
+    ],
+)
+def test_a_streaming_reader_may_still_use_all_of_a_file(write, last):
+    write("in.gz", gzip.compress(b"abcd" * 100_000 + b"end"))
+    job = mloop.Job(reader=lambda file, start, end: [(len(file.read(200_000)), last(file))])
+    assert list(job.run("in.gz", workers=0)) == [(200_000, b"end")]
 
 
 def test_a_reader_may_reuse_its_value_and_close_the_file(write):

@@ -94,10 +94,11 @@ def test_encodings(write, encoding, text):
 @pytest.mark.parametrize("format", ["text", "keyvalue", "jsonl", "csv"])
 def test_undecodable_text_names_the_byte_and_both_options(write, format):
     write("in", BOM + b'1\r\n2\r\n"caf\xe9"\r\n4\r\n')
+    reader = mloop.Csv(header=True) if format == "csv" else format
     with pytest.raises(JobFailed, match=r"in, byte 9.* byte 13 .*--encoding,.*--encoding-errors"):
-        mloop.Job(reader=format).run("in", workers=0)
-    assert raw("in", format)[-2][format != "keyvalue"].strip(b'"') == b"caf\xe9"
-    result = mloop.Job(reader=format).run("in", workers=0, skip_bad_records=1)
+        mloop.Job(reader=reader).run("in", workers=0)
+    assert raw("in", reader)[-2][format != "keyvalue"].strip(b'"') == b"caf\xe9"
+    result = mloop.Job(reader=reader).run("in", workers=0, skip_bad_records=1)
     assert len(list(result)) == (2 if format == "csv" else 3)
     assert [(s.place, s.record) for s in result.outcome.skipped] == [("in, byte 9", '"caf\\xe9"')]
 
@@ -180,7 +181,7 @@ def test_a_byte_order_mark_names_the_encoding_to_use(write, format, name):
     [
         ("in", gzip.compress(b"a"), "compressed with gzip"),
         ("in", b"PAR1\x15\x04\x15\xff", "--input-format parquet"),
-        ("in.tar.gz", gzip.compress(b"a"), "tar archive"),
+        ("in.tar.gz", gzip.compress(b"a"), "not a valid tar file"),
     ],
     ids=["gzip", "parquet", "tar"],
 )

@@ -1,11 +1,17 @@
 """Dividing a job's input among map tasks, and choosing the number of reduce tasks."""
 
+import secrets
 from collections.abc import Iterable, Iterator, Sequence
 
 from mloop.base import limits
 from mloop.base.errors import Refused
 from mloop.core.records import InputFile, Range, Split
 from mloop.core.stages import Reader
+from mloop.formats.archives import ArchiveReader, is_archive
+from mloop.formats.codecs import codec_in, unpack
+from mloop.formats.text import TextReader
+from mloop.formats.wrapping import Wrapper, innermost
+from mloop.fs.copying import copy_file
 
 # Opening a file costs about as much as reading this many bytes.
 _OPENING = 4096
@@ -54,6 +60,23 @@ def by_size(reader: Reader, files: Sequence[InputFile], size: int) -> list[Split
         ),
         size,
     )
+
+
+def unpacked(reader: Reader, file: InputFile, folder: str) -> Iterator[InputFile]:
+    """Yield files with the same records in which a task can seek, so that not each one decompresses."""
+    if isinstance(reader, Wrapper) and not isinstance(reader, ArchiveReader):
+        yield from unpacked(reader.inner, file, folder)
+    elif isinstance(reader, ArchiveReader) and is_archive(file):
+        for member, _ in reader.extracted(Range(file, 0, None, file.size), None):
+            for copy in unpacked(reader, member, folder):
+                if copy is member:
+                    copy = member._replace(location=f"{folder}/{secrets.token_hex(8)}")
+                    copy_file(member.location, copy.location)
+                yield copy
+    elif isinstance(innermost(reader), TextReader) and codec_in(file):
+        yield unpack(file, f"{folder}/{secrets.token_hex(8)}")
+    else:
+        yield file
 
 
 def by_records(reader: Reader, files: Sequence[InputFile], records: int) -> list[Split]:

@@ -3,21 +3,34 @@
 import io
 import os
 import shutil
-import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import Any, BinaryIO, cast
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing, contextmanager
+from functools import partial
+from typing import Any, BinaryIO, TypeVar, cast
 
 import pyarrow as pa
 
 from mloop import fs
 from mloop.base.errors import Refused, TaskError
+from mloop.core import context
 from mloop.core.records import InputFile
+from mloop.formats.decompression import TrailingData, decompress
+
+T = TypeVar("T")
 
 SUFFIXES = {"gzip": ".gz", "bzip2": ".bz2", "xz": ".xz", "zstd": ".zst", "deflate": ".deflate"}
 _BY_SUFFIX = {suffix: codec for codec, suffix in SUFFIXES.items()}
-# Hadoop frames these in its own way, so the suffix does not say what the bytes are.
-_UNSUPPORTED = (".snappy", ".lz4", ".lzo", ".lzo_deflate")
+_READ_BY_SUFFIX = _BY_SUFFIX | {
+    ".snappy": "snappy",
+    ".lz4": "lz4",
+    ".bgz": "gzip",
+    ".gzip": "gzip",
+    ".zstd": "zstd",
+    ".tgz": "gzip",
+    ".tbz2": "bzip2",
+    ".txz": "xz",
+}
+_UNSUPPORTED = (".lzo", ".lzo_deflate", ".br", ".lzma")
 _BUFFER = 64 << 10
 
 
@@ -26,7 +39,17 @@ def _suffix(path: str) -> str:
 
 
 def codec_of(path: str) -> str | None:
-    return _BY_SUFFIX.get(_suffix(path))
+    return _READ_BY_SUFFIX.get(_suffix(path))
+
+
+class Unpacked(InputFile):
+    """A compressed file whose `location` is a decompressed copy."""
+
+    __slots__ = ()
+
+
+def codec_in(file: InputFile) -> str | None:
+    return None if isinstance(file, Unpacked) else codec_of(file.path)
 
 
 def codec_named(name: str) -> str:
@@ -46,43 +69,6 @@ def check_codec(path: str) -> None:
         )
 
 
-def _decompressor(codec: str) -> Any:
-    if codec == "bzip2":
-        import bz2
-
-        return bz2.BZ2Decompressor()
-    if codec == "xz":
-        import lzma
-
-        return lzma.LZMADecompressor()
-    # Two to three times as quick as zlib.
-    from isal import igzip_lib
-
-    return igzip_lib.IgzipDecompressor(igzip_lib.DECOMP_GZIP if codec == "gzip" else igzip_lib.DECOMP_ZLIB)
-
-
-def _decompress(stored: BinaryIO, codec: str) -> Iterator[bytes]:
-    """Yield the content of every member. `bz2.open` and `lzma.open` drop a damaged one without a word."""
-    if codec == "zstd":
-        stream = pa.CompressedInputStream(pa.PythonFile(cast(Any, _Borrowed(stored)), "r"), "zstd")
-        yield from iter(lambda: stream.read(_BUFFER), b"")
-        return
-    member, data = _decompressor(codec), b""
-    while True:
-        if member.needs_input and not data and not (data := stored.read(_BUFFER)):
-            raise EOFError("it ends too soon")
-        yield member.decompress(data, 4 * _BUFFER)
-        data = b""
-        if member.eof:
-            # Tapes and some tools pad members with zeros.
-            data = member.unused_data.lstrip(b"\0")
-            while not data:
-                if not (data := stored.read(_BUFFER)):
-                    return
-                data = data.lstrip(b"\0")
-            member = _decompressor(codec)
-
-
 class Concatenation(io.RawIOBase):
     """Reads what an iterator yields."""
 
@@ -99,16 +85,30 @@ class Concatenation(io.RawIOBase):
         return count
 
 
-def _content(stored: BinaryIO, codec: str, file: InputFile) -> Iterator[bytes]:
-    problem = f"{file.path} is truncated or is not a valid {codec} file"
+def note_passed_over(file: InputFile, statistic: str, count: int) -> None:
+    """Count in the task's statistics, once however often the file is opened."""
+    if context.in_task():
+        task = context.task()
+        task.once((file, statistic), lambda: task.statistics.update({statistic: count}))
+
+
+def blamed(content: Iterator[T], kind: str, file: InputFile) -> Generator[T]:
+    """Yield what is read from some kind of file, and turn exceptions into errors that name the file."""
     try:
-        yield from _decompress(stored, codec)
+        yield from content
+    except TrailingData as error:
+        raise TaskError(
+            f"{file.path} has other data after its {kind} data, from byte {error}. If that is not needed, "
+            f"`head -c {error}` makes a copy without it"
+        ) from None
     except Exception as error:
-        if isinstance(error, ImportError) or getattr(error, "errno", None):
+        if isinstance(error, ImportError | MemoryError | TaskError) or getattr(error, "errno", None):
             raise
-        raise TaskError(f"{problem}: {error}") from None
-    if not stored.tell():
-        raise TaskError(f"{problem}: it is empty")
+        raise TaskError(f"{file.path} is truncated or is not a valid {kind} file: {error}") from None
+
+
+def reading(pieces: Iterator[bytes]) -> io.BufferedReader:
+    return io.BufferedReader(Concatenation(pieces), _BUFFER)
 
 
 @contextmanager
@@ -116,26 +116,22 @@ def open_input(file: InputFile) -> Iterator[tuple[io.BufferedReader, BinaryIO]]:
     """Open a file. Yield its content, decompressed, and the stored file, whose position is the progress."""
     check_codec(file.path)
     with fs.open(file.location, "rb") as stored:
-        if codec := codec_of(file.path):
-            yield io.BufferedReader(Concatenation(_content(stored, codec, file)), _BUFFER), stored
+        if codec := codec_in(file):
+            on_stray = partial(note_passed_over, file, "skipped_trailing_bytes")
+            pieces = decompress(cast(BinaryIO, _Borrowed(stored)), codec, file.size, on_stray)
+            with closing(blamed(pieces, codec, file)) as content:
+                yield reading(content), stored
         elif isinstance(stored, io.BufferedReader):
             yield stored, stored
         else:
             yield io.BufferedReader(cast(io.RawIOBase, stored), _BUFFER), stored
 
 
-@contextmanager
-def open_seekable(file: InputFile, scratch: str) -> Iterator[tuple[BinaryIO, int]]:
-    """Yield a file's content and its size. A compressed file is first unpacked into `scratch`."""
-    with open_input(file) as (stream, _):
-        if not codec_of(file.path):
-            yield stream, file.size
-            return
-        with tempfile.NamedTemporaryFile(dir=scratch) as copy:
-            shutil.copyfileobj(stream, copy)
-            copy.flush()
-            with open(copy.name, "rb") as content:
-                yield content, copy.tell()
+def unpack(file: InputFile, location: str) -> Unpacked:
+    """Copy a file's content to `location`."""
+    with open_input(file) as (stream, _), fs.open(location, "wb") as copy:
+        shutil.copyfileobj(stream, copy, 1 << 20)
+    return Unpacked(file.source, file.path, location, fs.stat(location).size)
 
 
 class _Borrowed(io.RawIOBase):

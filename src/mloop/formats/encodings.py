@@ -1,7 +1,9 @@
 """How the bytes of text inputs are decoded."""
 
 import codecs
+import re
 from collections.abc import Iterator
+from functools import cache
 from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
@@ -11,21 +13,46 @@ from mloop.base.errors import Refused, TaskError
 from mloop.core import columns
 
 _PACKED = "compressed with {}, which MLoop knows by a name that ends in {}. Rename it, or decompress it"
+_FORMAT = "{} file. Use --input-format {}"
 _SIGNATURES = {
-    b"PK\3\4": "a zip archive, such as an .xlsx workbook. Unpack it, or save the sheet as CSV",
-    b"PAR1\x15": "a Parquet file. Use --input-format parquet",
-    b"\x1f\x8b": _PACKED.format("gzip", ".gz"),
-    b"BZh91AY&SY": _PACKED.format("bzip2", ".bz2"),
-    b"\xfd7zXZ": _PACKED.format("xz", ".xz"),
-    b"\x28\xb5\x2f\xfd": _PACKED.format("zstd", ".zst"),
+    rb"PK\x03\x04": "a zip archive. Give it a name that ends in .zip, or save an .xlsx sheet as CSV",
+    rb"[^\n]{100}[ 0-7]{6}.{151}ustar[\0 ]": "a tar archive. Give it a name that ends in .tar, or .tar.gz",
+    rb"\xd0\xcf\x11\xe0\xa1\xb1": "an Office file, such as an .xls workbook. Save the sheet as CSV",
+    rb"7z\xbc\xaf|Rar!\x1a\x07": "a 7z or RAR archive. Unpack it",
+    rb"PAR1\x15": _FORMAT.format("a Parquet", "parquet"),
+    rb"Obj\x01.[\0-\x1f]": _FORMAT.format("an Avro", "avro"),
+    rb"SEQ\x06": _FORMAT.format("a Hadoop sequence", "sequencefile"),
+    rb"ORC[\0-\x08\x0b\x11]|ARROW1\0|SQLite format 3\0": "a binary table. Convert it to Parquet",
+    rb"\x1f\x8b": _PACKED.format("gzip", ".gz"),
+    rb"BZh[1-9](1AY&SY|\x17rE8P)": _PACKED.format("bzip2", ".bz2"),
+    rb"\xfd7zXZ": _PACKED.format("xz", ".xz"),
+    rb"\x28\xb5\x2f\xfd|[P-_]\*M\x18": _PACKED.format("zstd", ".zst"),
+    rb"\x04\x22\x4d\x18": _PACKED.format("lz4", ".lz4"),
+    rb"\xff\x06\0\0sNaPpY": _PACKED.format("snappy", ".snappy"),
+    rb"x[\x01\x9c].{0,200}?[\0-\x08]": _PACKED.format("deflate", ".deflate"),
+    rb"\x89LZO|\x1f\x9d": "compressed with a codec that MLoop cannot read. Decompress it",
 }
+SIGNATURE_BYTES = 512
+
+
+@cache
+def _any_signature() -> re.Pattern[bytes]:
+    """One pattern, since a job may open millions of small files."""
+    return re.compile(b"|".join(b"(?P<_%d>%s)" % item for item in enumerate(_SIGNATURES)), re.DOTALL)
+
+
+def not_text(start: bytes) -> str | None:
+    """Say what a file is instead, if its first bytes show that it is not text in any encoding."""
+    match = _any_signature().match(start)
+    return f"the file is {list(_SIGNATURES.values())[int(str(match.lastgroup)[1:])]}" if match else None
 
 
 def misread(start: bytes) -> str | None:
     """Say what a file is instead, if its first bytes show that it is not text with ASCII's line ends."""
-    for signature, cause in _SIGNATURES.items():
-        if start.startswith(signature):
-            return f"the file is {cause}"
+    if cause := not_text(start):
+        return cause
+    if start[:1] not in b"\0\xfe\xff":
+        return None
     # UTF-32's mark begins with UTF-16's.
     for name in ("utf-32", "utf-16"):
         if start.startswith(("\ufeff".encode(f"{name}-le"), "\ufeff".encode(f"{name}-be"))):
@@ -64,6 +91,14 @@ class Encoding(NamedTuple):
         except pa.ArrowInvalid:
             return False
         return True
+
+    def misfit(self, start: bytes) -> str | None:
+        """Say why a file with these first bytes is not text in this encoding, whatever the error policy."""
+        if self.is_wide:
+            return not_text(start)
+        if start.startswith(codecs.BOM_UTF8) and self.name not in ("utf-8", "ascii"):
+            return f"the file starts with the byte order mark of UTF-8. Leave out --encoding {self.name}"
+        return misread(start)
 
     def explain(self, error: UnicodeError, offset: int) -> str:
         start = error.object if isinstance(error, UnicodeDecodeError) and error.start == offset else b""

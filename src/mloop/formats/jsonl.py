@@ -55,7 +55,7 @@ class JsonRecords(RowRecords):
         if (blank := consist_of(rows, " \t\r\n")).any():
             offsets, rows = offsets[~blank], rows.filter(~blank)
         super().__init__(text.path, offsets, rows, text.encoding)
-        self.progress = text.progress
+        self.progress, self.origin = text.progress, text.origin
         self._head = head
 
     def values(self) -> list[Any]:

@@ -28,13 +28,24 @@ def _rest_of_line(stream: io.BufferedReader, last: bytes) -> Iterator[bytes]:
         yield stream.read(1)
 
 
+def first_line(stream: io.BufferedReader) -> Iterator[bytes]:
+    """Read through the next line end."""
+    yield (first := stream.read(1))
+    yield from _rest_of_line(stream, first)
+
+
+def skip_to(stream: io.BufferedReader, position: int) -> None:
+    """A stream that cannot seek must be at its start."""
+    if stream.seekable():
+        stream.seek(position)
+    else:
+        for done in range(0, position, _SKIP):
+            stream.read(min(_SKIP, position - done))
+
+
 def skip_to_line(stream: io.BufferedReader, start: int, end: int | None) -> int:
     """Move to the first line that starts at `start` or later, or to `end` or later, and return the offset."""
-    if stream.seekable():
-        stream.seek(start - 1)
-    else:
-        for done in range(0, start - 1, _SKIP):
-            stream.read(min(_SKIP, start - 1 - done))
+    skip_to(stream, start - 1)
     position = start
     for piece in _rest_of_line(stream, stream.read(1)):
         position += len(piece)

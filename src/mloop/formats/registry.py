@@ -1,73 +1,112 @@
-"""Formats by name. Each is imported when it is asked for, since some bring a library with them."""
+"""The reader for each input format. Each is imported when it is asked for, since some bring a library."""
 
+from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
+import pyarrow as pa
+
 from mloop.base.errors import Refused
-from mloop.base.options import Options
-from mloop.core.stages import Reader, Writer
-from mloop.formats.codecs import codec_named
+from mloop.base.options import Options, flag
+from mloop.core.stages import Reader
 from mloop.formats.encodings import Encoding
+from mloop.formats.options import (
+    Avro,
+    Csv,
+    Format,
+    Jsonl,
+    KeyValue,
+    Parquet,
+    SequenceFile,
+    Text,
+    Whole,
+    settle,
+)
+from mloop.formats.output_registry import writer_for as writer_for
 from mloop.formats.text import TextReader
-from mloop.formats.text_output import TextWriter
+
+_DECODED = (Text, Csv, Jsonl, SequenceFile)
+_APPLY_TO = {"delimiter": (Csv,), "encoding": _DECODED, "encoding_errors": _DECODED}
+
+
+def format_of(format: Any, options: Options) -> Any:
+    """Return a `Format` with all that the options say of it, or a user's or a language's own reader."""
+    format = settle(format, "input", options.input_options)
+    if isinstance(format, Csv) and options.delimiter is not None:
+        if format.delimiter not in (None, options.delimiter):
+            raise Refused(f"--delimiter {options.delimiter!r} contradicts the delimiter of {format}")
+        return replace(format, delimiter=options.delimiter)
+    return format
+
+
+def check_options(inputs: Iterable[tuple[Any, Options]]) -> None:
+    """Refuse an option that applies to none of a job's inputs, each given as its format and its options."""
+    default, settled = Options(), [(format_of(format, options), options) for format, options in inputs]
+    for name, kinds in _APPLY_TO.items():
+        given = [format for format, options in settled if getattr(options, name) != getattr(default, name)]
+        if given and not any(isinstance(format, kinds) for format in given):
+            what = f"{given[0].name} input" if isinstance(given[0], Format) else "a job with its own reader"
+            hint = ""
+            if name == "delimiter" and isinstance(given[0], Text):
+                hint = ". For fields, add --input-format csv; for records, use --input-option delimiter=TEXT"
+            raise Refused(f"{flag(name)} does not apply to {what}{hint}")
+
+
+def members_for(format: Any, options: Options) -> str | bool:
+    """Say whether an archive stands for its members, or give the pattern that chooses among them."""
+    format = format_of(format, options)
+    # A whole file, and the file that a user's reader gets, may well be meant to be an archive.
+    return getattr(format, "members", None) or (isinstance(format, Format) and not isinstance(format, Whole))
 
 
 def reader_for(format: Any, options: Options) -> Reader:
-    """Return the reader for a format's name. A language's own reader is returned as it is."""
+    """Return the reader of single files in a format. A language's own reader is returned as it is."""
+    format = format_of(format, options)
     if isinstance(format, Reader):
         return format
     encoding = Encoding.named(options.encoding, options.encoding_errors)
     match format:
-        case None | "text":
-            return TextReader(encoding)
-        case "keyvalue":
+        case Text(delimiter=str() | bytes() as delimiter):
+            from mloop.formats.delimited import DelimitedPairs, DelimitedReader, DelimitedRecords
+
+            records = DelimitedPairs if isinstance(format, KeyValue) else DelimitedRecords
+            return DelimitedReader(encoding, delimiter, records)
+        case KeyValue():
             from mloop.formats.keyvalue import KeyValueReader
 
             return KeyValueReader(encoding)
-        case "jsonl":
+        case Text():
+            return TextReader(encoding)
+        case Jsonl():
             from mloop.formats.jsonl import JsonlReader
 
-            return JsonlReader(encoding)
-        case "csv":
+            return _with_folders(JsonlReader(encoding), format.hive, pa.int64())
+        case Csv():
             from mloop.formats.csv.reader import CsvReader
 
-            return CsvReader(encoding, options.delimiter)
-        case "parquet":
+            return _with_folders(CsvReader(encoding, format), format.hive)
+        case Parquet():
             from mloop.formats.parquet.reader import ParquetReader
 
-            return ParquetReader()
-        case "whole":
+            return ParquetReader(format)
+        case Avro():
+            from mloop.formats.avro.reader import AvroReader
+
+            return _with_folders(AvroReader(), format.hive, pa.int64(), pa.date32())
+        case SequenceFile():
+            from mloop.formats.sequence import SequenceReader
+
+            return SequenceReader(encoding)
+        case Whole():
             from mloop.formats.whole import WholeReader
 
             return WholeReader()
     raise Refused(
-        f"there is no input format {format!r}; choose from text, keyvalue, jsonl, csv, parquet, whole"
+        f"an input format is a name, such as 'csv', an mloop.Csv(...) or a function, not {format!r}"
     )
 
 
-def output_codec(options: Options) -> str | None:
-    return codec_named(options.compress) if options.compress else None
+def _with_folders(reader: Reader, hive: bool, *kinds: pa.DataType) -> Reader:
+    from mloop.formats.hive import HiveReader
 
-
-def writer_for(format: Any, options: Options) -> Writer:
-    """Return the writer for a format's name. A language's own writer is returned as it is."""
-    if isinstance(format, Writer):
-        return format
-    separator = options.separator
-    if separator is not None and format in ("jsonl", "parquet"):
-        raise Refused(f"--separator is for text and csv output, not {format}")
-    match format:
-        case None | "text":
-            return TextWriter(output_codec(options), "\t" if separator is None else separator)
-        case "jsonl":
-            from mloop.formats.jsonl_output import JsonlWriter
-
-            return JsonlWriter(output_codec(options))
-        case "csv":
-            from mloop.formats.csv.writer import CsvWriter
-
-            return CsvWriter(output_codec(options), "," if separator is None else separator)
-        case "parquet":
-            from mloop.formats.parquet.writer import ParquetWriter
-
-            return ParquetWriter(options.compress)
-    raise Refused(f"there is no output format {format!r}; choose from text, jsonl, csv, parquet")
+    return HiveReader(reader, kinds) if hive else reader

@@ -12,8 +12,9 @@ import pyarrow.compute as pc
 from mloop.core import columns
 from mloop.core.batch import Batch
 from mloop.core.columns import Column, Rows
-from mloop.core.records import BadRecord, Records
+from mloop.core.records import BadRecord
 from mloop.formats.encodings import Encoding
+from mloop.formats.text import PlacedRecords
 from mloop.formats.text_output import content, join
 
 _ESCAPES = {b"\\": b"\\\\", b"\t": b"\\t", b"\n": b"\\n", b"\r": b"\\r"}
@@ -78,7 +79,7 @@ def consist_of(rows: Column, characters: str) -> Any:
     return found
 
 
-class RowRecords(Records):
+class RowRecords(PlacedRecords):
     """Rows of text, each with its line end, at `offsets` in their file. Blank ones have been left out."""
 
     def __init__(self, path: str, offsets: Rows, rows: Column, encoding: Encoding) -> None:
@@ -96,7 +97,7 @@ class RowRecords(Records):
             for row in columns.to_python(self.rows):
                 found.append(row.decode(*self.encoding))
         except UnicodeDecodeError as error:
-            offset = int(self.offsets[len(found)]) + error.start
+            offset = self.byte(len(found)) + error.start
             raise BadRecord(self.encoding.explain(error, offset), self, len(found)) from None
         return found
 
@@ -107,9 +108,6 @@ class RowRecords(Records):
         part = copy.copy(self)
         part.offsets, part.rows = self.offsets[start:stop], self.rows[start:stop]
         return part
-
-    def place(self, row: int) -> str:
-        return f"{self.path}, byte {self.offsets[row]}"
 
     def describe(self, row: int) -> str:
         data: bytes = self.rows[row].as_py()

@@ -1,27 +1,30 @@
 """The `text` input format: a record is a line, and its key is the line's byte offset."""
 
 import codecs
+import copy
 import io
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cache, cached_property, partial
 from typing import Any, BinaryIO, cast
 
 import numpy as np
 import pyarrow as pa
 
-from mloop.base.errors import Refused
+from mloop import fs
+from mloop.base.errors import TaskError
 from mloop.core import columns
 from mloop.core.batch import BATCH_BYTES, Batch
 from mloop.core.columns import Column, Rows
 from mloop.core.records import BadRecord, InputFile, Range, Records
 from mloop.core.stages import Reader
+from mloop.core.uses import Uses
 from mloop.formats import lines
-from mloop.formats.codecs import Concatenation, check_codec, codec_of, open_input
-from mloop.formats.encodings import Encoding
+from mloop.formats.codecs import blamed, check_codec, codec_in, open_input, reading
+from mloop.formats.encodings import SIGNATURE_BYTES, Encoding
 
-_TAR = re.compile(r"\.(tar(\.(gz|bz2|xz|zst))?|tgz)$", re.IGNORECASE)
+_UTF16_WITHOUT_MARK = re.compile(rb"(?:[\t-~]\0){8}|(?:\0[\t-~]){8}")
 
 
 def decimal(numbers: Rows) -> Column:
@@ -43,7 +46,21 @@ def progress(span: Range, position: int, stored: BinaryIO) -> float:
     return min(1, (position - span.start) / (span.end - span.start))
 
 
-class TextRecords(Records):
+class PlacedRecords(Records):
+    """Records that start at `offsets` in their file's content."""
+
+    offsets: Rows
+    origin: Callable[[], int] | None = None
+    """If the offsets count from the middle of the file, this finds out from where. That can take long."""
+
+    def byte(self, row: int) -> int:
+        return int(self.offsets[row]) + (self.origin() if self.origin else 0)
+
+    def place(self, row: int) -> str:
+        return f"{self.path}, byte {self.byte(row)}"
+
+
+class TextRecords(PlacedRecords):
     """The whole lines in `data`, which starts at `offset` in its file."""
 
     def __init__(self, path: str, offset: int, data: bytes, encoding: Encoding) -> None:
@@ -58,7 +75,7 @@ class TextRecords(Records):
         return len(self.bounds) - 1
 
     @cached_property
-    def offsets(self) -> Rows:
+    def offsets(self) -> Rows:  # type: ignore[override]
         return self.bounds[:-1] + self.offset
 
     @cached_property
@@ -76,9 +93,7 @@ class TextRecords(Records):
             column = error.start - self.content.rfind(b"\n", 0, error.start) - 1
             if not row and not self.offset and self.data.startswith(codecs.BOM_UTF8):
                 column += len(codecs.BOM_UTF8)
-            raise BadRecord(
-                self.encoding.explain(error, int(self.offsets[row]) + column), self, row
-            ) from None
+            raise BadRecord(self.encoding.explain(error, self.byte(row) + column), self, row) from None
 
     def lines(self) -> list[str]:
         found = self.text().split("\n")
@@ -118,50 +133,99 @@ class TextRecords(Records):
         return self.like(self.offset + begin, self.data[begin:end])
 
     def like(self, offset: int, data: bytes) -> "TextRecords":
-        return type(self)(self.path, offset, data, self.encoding)
+        records = type(self)(self.path, offset, data, self.encoding)
+        records.origin = self.origin
+        return records
 
     def describe(self, row: int) -> str:
         return self.slice(row, row + 1).content[:-1].decode(self.encoding.name, "backslashreplace")
 
-    def place(self, row: int) -> str:
-        return f"{self.path}, byte {self.offsets[row]}"
+
+def _content_before(file: InputFile, position: int) -> int:
+    """Return the size of the text in those blocks of a bzip2 file that start before `position`."""
+    from mloop.formats import bzip2
+
+    with fs.open(file.location, "rb") as stored:
+        content = bzip2.owned(stored, 0, position, lambda _: iter(()))
+        return sum(map(len, blamed(content, "bzip2", file)))
 
 
 class TextReader(Reader):
     """Reads lines. A format with one record on each line needs only its own `records`."""
 
     records = TextRecords
+    cuts_at_any_line = True
+    """A range needs nothing of the text before it."""
 
     def __init__(self, encoding: Encoding) -> None:
         self.encoding = encoding
         self.stream_encoding = Encoding() if encoding.is_wide else encoding
         """The encoding of the stream that `open` yields."""
+        self._needs_offsets = True
 
     def check(self, file: InputFile) -> None:
         check_codec(file.path)
-        # Its headers and padding are valid text, and would be mapped like any line.
-        if _TAR.search(file.path):
-            raise Refused(f"input {file.path} is a tar archive. Unpack it, and give its folder as the input")
+
+    def prepared(self, files: Sequence[InputFile], uses: Uses) -> Reader:
+        reader = copy.copy(self)
+        reader._needs_offsets = uses.key or not self.cuts_at_any_line
+        return reader
+
+    def _by_block(self, file: InputFile) -> bool:
+        """Say whether ranges count the stored bytes of a bzip2 file. Offsets are then not known."""
+        return not self._needs_offsets and codec_in(file) == "bzip2" and not self.encoding.is_wide
 
     def splittable(self, file: InputFile) -> bool:
-        return not codec_of(file.path) and not self.encoding.is_wide
+        return self._by_block(file) or not (codec_in(file) or self.encoding.is_wide)
+
+    def _check_start(self, stream: io.BufferedReader, path: str) -> None:
+        start = stream.peek(SIGNATURE_BYTES)[:SIGNATURE_BYTES]
+        if cause := self.encoding.misfit(start):
+            raise TaskError(cause, place=path)
+        if self.cuts_at_any_line and not self.encoding.is_wide and _UTF16_WITHOUT_MARK.match(start):
+            name = "utf-16-le" if start[0] else "utf-16-be"
+            raise TaskError(
+                f"every other byte is NUL. If the file is UTF-16, use --encoding {name}", place=path
+            )
 
     @contextmanager
-    def open(self, file: InputFile) -> Iterator[tuple[io.BufferedReader, BinaryIO]]:
+    def open(self, file: InputFile, checked: bool = True) -> Iterator[tuple[io.BufferedReader, BinaryIO]]:
         """Like `open_input`, with wide encodings turned into UTF-8, in which offsets then count."""
         with open_input(file) as (stream, stored):
+            if checked:
+                self._check_start(stream, file.path)
             if self.encoding.is_wide:
-                stream = io.BufferedReader(Concatenation(self.encoding.transcode(stream, file.path)))
+                stream = reading(self.encoding.transcode(stream, file.path))
+            yield stream, stored
+
+    @contextmanager
+    def _open_blocks(
+        self, file: InputFile, start: int, end: int
+    ) -> Iterator[tuple[io.BufferedReader, BinaryIO]]:
+        """Open the text of a range's blocks, through the line that has the next block's first byte."""
+        from mloop.formats import bzip2
+
+        with fs.open(file.location, "rb") as stored:
+            content = bzip2.owned(stored, start, end, lambda later: lines.first_line(reading(later)))
+            stream = reading(blamed(content, "bzip2", file))
+            if not start:
+                self._check_start(stream, file.path)
             yield stream, stored
 
     def read(self, span: Range, chunk_size: int) -> Iterator[Records]:
         file, start, end, _ = span
-        with self.open(file) as (stream, stored):
+        opened, origin, by_block = self.open(file, checked=not start), None, False
+        if end is not None and (by_block := self._by_block(file)):
+            opened = self._open_blocks(file, start, end)
+            # The range before has read the line that has this one's first byte.
+            origin, start, end = cache(partial(_content_before, file, start)), min(start, 1), None
+        with opened as (stream, stored):
             for offset, data in lines.chunks(stream, start, end, chunk_size, file.path):
                 if not offset and data == codecs.BOM_UTF8:
                     return  # An empty file, as Notepad saves it.
                 records = self.records(file.path, offset, data, self.stream_encoding)
-                records.progress = progress(span, offset + len(data), stored)
+                records.progress = progress(span, stored.tell() if by_block else offset + len(data), stored)
+                records.origin = origin
                 yield records
 
     def split(self, file: InputFile, pieces: int) -> Sequence[int] | None:
@@ -171,7 +235,7 @@ class TextReader(Reader):
         starts: list[int] = []
         seen, end = 0, file.size
         for chunk in self.read(Range(file, 0, None, file.size), BATCH_BYTES):
-            offsets = cast(TextRecords, chunk).offsets
+            offsets = cast(PlacedRecords, chunk).offsets
             starts += offsets[-seen % records :: records].tolist()
             seen += len(offsets)
             end = max(end, int(offsets[-1]) + 1)

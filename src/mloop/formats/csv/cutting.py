@@ -3,9 +3,10 @@
 import io
 from collections.abc import Generator, Iterator
 from itertools import chain
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
+import pyarrow.compute as pc
 
 from mloop.base import limits
 from mloop.base.errors import TaskError
@@ -13,6 +14,7 @@ from mloop.core import columns
 from mloop.core.columns import Column, Rows
 from mloop.core.records import Range
 from mloop.formats import lines
+from mloop.formats.csv.dialect import Layout
 from mloop.formats.csv.quotes import Quotes
 from mloop.formats.rows import consist_of
 
@@ -21,19 +23,7 @@ CONVINCING_BYTES = 1 << 20
 # Lower than for one line, since a stray quote makes a row of all that follows it.
 _MULTILINE_BYTES = limits.RECORD_BYTES // 4
 
-
-class Layout(NamedTuple):
-    delimiter: str
-    """One character, and then a space if the file has one after each delimiter."""
-    width: int
-    """The number of fields in a row."""
-    start: int
-    """Where the rows after the header start."""
-
-    @property
-    def blanks(self) -> str:
-        """Return what an empty row is made of. Spreadsheets save one as its delimiters."""
-        return self.delimiter + ("\r\n" if self.width == 1 else " \r\n")
+UNQUOTED = "If quotes are ordinary text in this file, use --input-option quote=none"
 
 
 class Chunk(NamedTuple):
@@ -50,10 +40,26 @@ def _chunk(position: int, data: bytes, bounds: Rows, misplaced: Rows, layout: La
     offsets, rows = bounds[:-1] + position, columns.from_buffers(columns.BYTES, bounds, data)
     misplaced = misplaced[(misplaced >= bounds[0]) & (misplaced < bounds[-1])]
     misquoted = offsets[bounds.searchsorted(misplaced, "right") - 1]
-    if (blank := consist_of(rows, layout.blanks)).any():
+    blank = consist_of(rows, layout.blanks)
+    if layout.comment and layout.comment in data:
+        blank |= pc.starts_with(rows, cast(Any, layout.comment)).to_numpy(zero_copy_only=False)
+    if blank.any():
         offsets, rows = offsets[~blank], rows.filter(~blank)
     if len(offsets):
         yield Chunk(offsets, rows, misquoted)
+
+
+def _check_merged(data: bytes, starts: Rows, bounds: Rows, layout: Layout, path: str, position: int) -> None:
+    """Fail if quotes have joined lines of which each is a whole row."""
+    delimiter, firsts = layout.delimiter[0].encode(), starts.searchsorted(bounds)
+    for row in np.flatnonzero(np.diff(firsts) > 1).tolist():
+        joined = data[bounds[row] : bounds[row + 1]].splitlines()
+        if all(line.count(delimiter) + 1 == layout.width for line in joined if line):
+            raise TaskError(
+                f"a quote joins {len(joined)} lines that each look like a row. {UNQUOTED}, and if they are "
+                "one row, --input-option 'quote=\"'",
+                place=f"{path}, byte {position + bounds[row]}",
+            )
 
 
 def following(
@@ -78,10 +84,12 @@ def following(
         if not held or (piece and held < min(2 * scanned, _MULTILINE_BYTES)):
             continue
         data = b"".join(pieces)
-        quotes = Quotes(data, layout.delimiter, inside)
-        bounds = quotes.outside(lines.bounds(data))
+        quotes, starts = Quotes(data, layout, inside), lines.bounds(data)
+        bounds = quotes.outside(starts)
         if end is not None:
             bounds = bounds[: bounds.searchsorted(end - position) + 1]
+        if layout.doubts_quotes and quotes.matter and layout.width > 1:
+            _check_merged(data, starts, bounds, layout, path, position)
         yield from _chunk(position, data, bounds, quotes.misplaced, layout)
         if len(bounds):
             position, data, inside = position + int(bounds[-1]), data[bounds[-1] :], False
@@ -100,7 +108,11 @@ def following(
 
 
 def _unclosed(path: str, position: int, where: str) -> TaskError:
-    return TaskError(f"the row opens a quote that is not closed {where}", place=f"{path}, byte {position}")
+    return TaskError(
+        f'the row opens a quote that is not closed {where}. {UNQUOTED}. If it writes a quote as \\", use '
+        "--input-option 'escape=\\'",
+        place=f"{path}, byte {position}",
+    )
 
 
 def _reads_as_rows(data: bytes, layout: Layout) -> bool:
@@ -109,16 +121,27 @@ def _reads_as_rows(data: bytes, layout: Layout) -> bool:
     return 2 * widths.count(layout.width) > len(widths)
 
 
+def _skip_to_line(stream: io.BufferedReader, start: int, end: int | None, layout: Layout) -> int:
+    """The first row starts a line even if a byte order mark precedes it."""
+    if start > layout.start:
+        return lines.skip_to_line(stream, start, end)
+    lines.skip_to(stream, layout.start)
+    return layout.start
+
+
 def _starts_inside(stream: io.BufferedReader, position: int, layout: Layout, path: str) -> bool:
     """Say whether the line at `position` continues a quoted field, by looking back until that is settled."""
     inside, size = False, min(4 << 10, CONVINCING_BYTES)
-    while position > layout.start:
+    while layout.quote and position > layout.start:
         start = max(layout.start, position - size)
-        for _, data in list(lines.chunks(stream, start, position, size, path)):
-            quotes = Quotes(data, layout.delimiter)
+        for _, data in list(
+            lines.following(stream, _skip_to_line(stream, start, position, layout), position, size, path)
+        ):
+            quotes = Quotes(data, layout)
             inside ^= quotes.end_inside
+            is_settled = quotes.end_inside == Quotes(data, layout, inside=True).end_inside
             # Without the second test, each range of a file that has no quotes would read back to its start.
-            if quotes.settle or (
+            if is_settled or (
                 size == CONVINCING_BYTES and not quotes.matter and _reads_as_rows(data, layout)
             ):
                 return inside
@@ -129,7 +152,7 @@ def _starts_inside(stream: io.BufferedReader, position: int, layout: Layout, pat
 def in_range(stream: io.BufferedReader, span: Range, size: int, layout: Layout) -> Iterator[Chunk]:
     """Yield a range's rows. In a stream that cannot seek, the range must start at a row or at 0."""
     file, start, end, _ = span
-    position = lines.skip_to_line(stream, max(start, layout.start), end)
+    position = _skip_to_line(stream, start, end, layout)
     if end is not None:
         if position >= end:
             return

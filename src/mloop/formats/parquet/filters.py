@@ -1,0 +1,129 @@
+"""The `filter` option of Parquet input as an Arrow expression. A text is parsed, and never run."""
+
+import ast
+import operator
+import re
+from collections.abc import Callable
+from decimal import Decimal
+from functools import reduce
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from mloop.base.errors import Refused
+
+_EXAMPLE = "year >= 2020 and country in ('DE', 'FR')"
+_COMPARISONS: dict[type, Callable[[Any, Any], Any]] = {
+    ast.Eq: operator.eq,
+    ast.NotEq: operator.ne,
+    ast.Lt: operator.lt,
+    ast.LtE: operator.le,
+    ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
+}
+
+
+def _column(node: ast.expr) -> str | None:
+    """A column is named by itself, or as in `row["unit price"]`."""
+    match node:
+        case ast.Name(name) | ast.Subscript(ast.Name("row"), ast.Constant(str(name))):
+            return name
+    return None
+
+
+def _constant(value: Any, kind: Any) -> Any:
+    """Return what a constant means beside a column of some type."""
+    if isinstance(value, str) and pa.types.is_temporal(kind):
+        text: Any = pa.scalar(value)
+        if pa.types.is_timestamp(kind) and kind.tz and not re.search(r"[-+Z]", value[10:]):
+            return pc.assume_timezone(text.cast(pa.timestamp("us")), kind.tz)
+        return text.cast(kind)
+    # The float 0.1 equals no decimal, and no float32.
+    if isinstance(value, float) and pa.types.is_decimal(kind):
+        return Decimal(repr(value))
+    return pa.scalar(value, kind) if isinstance(value, float) and kind == pa.float32() else value
+
+
+class _Translation:
+    def __init__(self, schema: pa.Schema) -> None:
+        self._schema = schema
+
+    def _type(self, name: str) -> pa.DataType:
+        if name not in self._schema.names:
+            raise ValueError(f"there is no column {name!r}; text goes in quotes")
+        kind: pa.DataType = self._schema.field(name).type
+        return kind.value_type if isinstance(kind, pa.DictionaryType) else kind
+
+    def _operand(self, node: ast.expr, other: ast.expr) -> Any:
+        if (name := _column(node)) is not None:
+            self._type(name)
+            return pc.field(name)
+        value = ast.literal_eval(node)
+        if value is None:
+            raise ValueError("write `is None` or `is not None`")
+        return pc.scalar(value if (name := _column(other)) is None else _constant(value, self._type(name)))
+
+    def _comparison(self, left: ast.expr, sign: ast.cmpop, right: ast.expr) -> Any:
+        match sign, right:
+            case ((ast.Is() | ast.IsNot()), ast.Constant(None)):
+                found = self._operand(left, right).is_null()
+            case ((ast.In() | ast.NotIn()), ast.Tuple(items) | ast.List(items) | ast.Set(items)):
+                equal = [self._comparison(left, ast.Eq(), item) for item in items]
+                # In pairs, since Arrow takes quadratic time over a long chain.
+                while len(equal) > 1:
+                    equal = [reduce(operator.or_, equal[at : at + 2]) for at in range(0, len(equal), 2)]
+                found = equal[0] if equal else pc.scalar(False)
+            case _ if type(sign) in _COMPARISONS:
+                return _COMPARISONS[type(sign)](self._operand(left, right), self._operand(right, left))
+            case _:
+                raise ValueError(f"write it as in {_EXAMPLE}")
+        return ~found if isinstance(sign, ast.IsNot | ast.NotIn) else found
+
+    def condition(self, node: ast.expr) -> Any:
+        match node:
+            case ast.BoolOp(sign, parts):
+                return reduce(
+                    operator.and_ if isinstance(sign, ast.And) else operator.or_, map(self.condition, parts)
+                )
+            case ast.UnaryOp(ast.Not(), inner):
+                return ~self.condition(inner)
+            case ast.Compare(first, signs, rest):
+                return reduce(operator.and_, map(self._comparison, [first, *rest], signs, rest))
+        if _column(node) is None:
+            raise ValueError(f"write it as in {_EXAMPLE}")
+        return self._operand(node, node)
+
+
+class Filter:
+    def __init__(self, given: Any) -> None:
+        self._given = given
+        try:
+            if isinstance(given, str):
+                ast.parse(given.strip(), mode="eval")
+            else:
+                self._given = pq.filters_to_expression(given)
+        except (SyntaxError, ValueError, TypeError, IndexError):
+            raise Refused(
+                f"the Parquet filter {given!r} must be a condition such as {_EXAMPLE}, or a pyarrow "
+                "expression"
+            ) from None
+
+    def bound(self, schema: pa.Schema) -> tuple[pc.Expression, list[str]]:
+        """Return the expression for some columns, and those that it may need. Raises `ValueError`."""
+        try:
+            if isinstance(self._given, str):
+                tree = ast.parse(self._given.strip(), mode="eval").body
+                expression = _Translation(schema).condition(tree)
+                named = {_column(node) for node in ast.walk(tree) if isinstance(node, ast.expr)}
+                needed = [name for name in schema.names if name in named]
+            else:
+                # Arrow does not tell which fields an expression has.
+                expression, text = self._given, str(self._given)
+                needed = [name for name in schema.names if name in text]
+            schema.empty_table().select(needed).filter(expression)
+        except (ValueError, TypeError, OverflowError, pa.ArrowException) as error:
+            reason = str(error).partition("\n")[0]
+            raise ValueError(f"the filter {self._given} does not fit the file: {reason}") from None
+        return expression, needed
