@@ -15,7 +15,7 @@ PADDING = 64
 """So many bytes may be read after the end of any string or allocation. What they hold is undefined."""
 
 # Offsets in a context.
-ARENA_TOP, ARENA_END, REASON, ARGUMENTS, JUMP_BUFFER, CONTEXT_SIZE = 0, 8, 16, 64, 512, 1536
+ARENA_TOP, ARENA_END, REASON, SPARE, ARGUMENTS, JUMP_BUFFER, CONTEXT_SIZE = 0, 8, 16, 24, 256, 512, 1536
 
 _INT_OPERATIONS = {"+": "add", "-": "sub", "*": "mul", "//": "sdiv", "%": "srem", "&": "and", "|": "or"}
 _INT_OPERATIONS |= {"^": "xor", "<<": "shl", ">>": "ashr"}
@@ -54,6 +54,7 @@ def _result_type(kinds: Sequence[str]) -> str:
 class Module:
     def __init__(self) -> None:
         self._parts: list[str] = []
+        self._waiting: list[tuple[Function, Callable[[Function], None] | None, str]] = []
         self._declared: set[str] = set()
         self._tables: dict[bytes, Word] = {}
         self.functions: dict[Hashable, Function] = {}
@@ -83,16 +84,23 @@ class Module:
         results: Sequence[str],
         write: "Callable[[Function], None]",
         attributes: str = "",
+        at_once: bool = False,
     ) -> "Function":
-        """Return the function known by `key`, which `write` fills in the first time."""
+        """Return the function known by `key`. `write` fills it in `at_once`, or when the text is needed."""
         if key not in self.functions:
             made = Function(self, f'@"{name}.{len(self.functions)}"', parameters, results)
             self.functions[key] = made
-            write(made)
-            self.add(made.text(attributes))
+            if at_once:
+                write(made)
+            self._waiting.append((made, None if at_once else write, attributes))
         return self.functions[key]
 
     def text(self) -> str:
+        while self._waiting:
+            function, write, attributes = self._waiting.pop()
+            if write:
+                write(function)
+            self.add(function.text(attributes))
         return "\n".join(self._parts)
 
 
@@ -108,6 +116,7 @@ class Function:
         self._lines: list[str] = []
         self._targets: set[str] = set()
         self._open = True
+        self._has_fall = False
         self._count = 0
 
     def text(self, attributes: str) -> str:
@@ -192,6 +201,17 @@ class Function:
         )
         self.end("unreachable")
 
+    def fall_back_if(self, condition: Operand) -> None:
+        """All such tests in a function share one block, which keeps the code small."""
+        if not self._has_fall:
+            self._has_fall = True
+            self.branch(condition, "fall", rest := self.label())
+            self.place("fall")
+            self.fall_back()
+            self.place(rest)
+        else:
+            self.jump_if(condition, "fall")
+
     # Calls
 
     def call(self, callee: "Function", *arguments: Operand) -> list[Word]:
@@ -203,7 +223,11 @@ class Function:
     def external(self, name: str, results: Sequence[str], *arguments: Operand) -> list[Word]:
         """Call one of LLVM's intrinsics, or a function of the C library."""
         words = list(map(word, arguments))
-        self.module.declare(f"declare {_result_type(results)} @{name}({', '.join(w.kind for w in words)})")
+        # LLVM would put its own idea of `pow` or `log` in place of the one that Python calls.
+        exact = " nobuiltin" if FLOAT in results and not name.startswith("llvm.") else ""
+        self.module.declare(
+            f"declare {_result_type(results)} @{name}({', '.join(w.kind for w in words)}){exact}"
+        )
         return self._call(f"@{name}", results, words)
 
     def _call(self, name: str, results: Sequence[str], words: Sequence[Word]) -> list[Word]:
@@ -252,6 +276,8 @@ class Function:
 
     def number(self, value: Operand) -> Word:
         given = word(value)
+        if given.text in ("true", "false"):
+            return word(int(given.text == "true"))
         return self.cast("zext", given, INT) if given.kind == BOOL else given
 
     def truth(self, value: Operand) -> Word:
@@ -271,8 +297,10 @@ class Function:
         if not (a.kind == b.kind == BOOL and operator in "&|^"):
             a, b = self.number(a), self.number(b)
         assert a.kind == b.kind, f"{a.kind} {operator} {b.kind}"
+        if operator == "+" and b.text == "0":
+            return a
         if operator in ("<<", ">>"):
-            b = self.binary("&", b, 63)
+            b = word(int(b.text) & 63) if b.text.isdigit() else self.binary("&", b, 63)
         name = (_FLOAT_OPERATIONS if a.kind == FLOAT else _INT_OPERATIONS)[operator]
         return self.let(a.kind, f"{name} {a}, {b.text}")
 

@@ -1,0 +1,248 @@
+"""Translating calls. A function is written out where it is called, unless it calls itself."""
+
+import ast
+import sys
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from types import FunctionType, MethodDescriptorType, MethodType
+from typing import Any
+
+from mloop.compiler import source, types, values
+from mloop.compiler.coder import DEPTH, OLDEST_CHANGED, Callee
+from mloop.compiler.flow import Frame, Variable
+from mloop.compiler.outside import Outside
+from mloop.compiler.source import Definition
+from mloop.compiler.statements import Statements, is_library
+from mloop.compiler.table import ENTRIES
+from mloop.compiler.types import Fleeting, Inference, Static
+from mloop.compiler.values import NONE, UNBOUND, Value, tuple_of
+from mloop.native import ir
+
+_MOST_NESTING = 40
+# The interpreter has calls of its own below the user's, and one compiled call may stand for several.
+_SPARE_DEPTH = 200
+_MOST_DEPTH = 800
+
+
+@dataclass(frozen=True, eq=False)
+class _Function(Fleeting):
+    node: Definition
+    owner: FunctionType
+    parent: Frame | None
+    defaults: Mapping[str, Value]
+    python = FunctionType
+
+
+class Translator(Statements):
+    def __init__(self, inference: Inference, outside: Outside, sources: Mapping[str, str]) -> None:
+        super().__init__(inference, outside)
+        self._sources = sources
+        self._active: list[_Function] = []
+        self._apart: dict[Hashable, tuple[int, Sequence[Value]]] = {}
+
+    def call(self, callee: Value, /, *given: Value, **named: Value) -> Value:
+        kind, target = callee.type, callee.known
+        if isinstance(kind, types.Union):
+            return self.split(callee, lambda single: self.call(single, *given, **named))
+        if isinstance(kind, Callee):
+            return kind.call(given, named)
+        if isinstance(kind, _Function):
+            return self._enter(kind, given, named)
+        if not isinstance(kind, Static):
+            self.refuse(f"calling a {kind.name}")
+        if type(target) is MethodType:
+            return self.call(self.constant(target.__func__), self.constant(target.__self__), *given, **named)
+        if type(target) is MethodDescriptorType and given:
+            return self.split(
+                self.opened(given[0]), lambda first: self._method(target, first, given[1:], named)
+            )
+        if type(target).__module__ in ("builtins", "abc") and type(target).__hash__ and target in ENTRIES:
+            return self.apply(target, *given, **named)
+        if type(target) is FunctionType:
+            return self._enter(self._outer_function(target), given, named)
+        if isinstance(target, type) or type(target).__name__ == "builtin_function_or_method":
+            return self._builtin(target, given, named)
+        if isinstance(method := getattr(type(target), "__call__", None), FunctionType):  # noqa: B004
+            return self.call(self.constant(method), callee, *given, **named)
+        return self.apply(".__call__", callee, *given, **named)
+
+    def _method(self, method: Any, first: Value, rest: Sequence[Value], named: Mapping[str, Value]) -> Value:
+        if first.type.python is not method.__objclass__:
+            self.refuse(f"{method.__qualname__} of a {first.type.name}")
+        return self.apply(f".{method.__name__}", first, *rest, **named)
+
+    def _builtin(self, target: Any, given: Sequence[Value], named: Mapping[str, Value]) -> Value:
+        owner = getattr(target, "__self__", None)
+        if owner is None or isinstance(owner, type | type(sys)):
+            self.refuse(f"{target.__qualname__}()")
+        return self.apply(f".{target.__name__}", self.constant(owner), *given, **named)
+
+    def _outer_function(self, function: FunctionType) -> _Function:
+        for name in ("__code__", "__defaults__", "__kwdefaults__") if not is_library(function) else ():
+            self.outside.read((function, name), partial(getattr, function, name))
+        # Following a call into the standard library would end at some obstacle far from the user's code.
+        is_standard = str(function.__module__).partition(".")[0] in sys.stdlib_module_names
+        if is_standard and function.__code__.co_filename.startswith((sys.base_prefix, "<frozen")):
+            self.refuse(f"{function.__module__}.{function.__qualname__}()")
+        if (node := source.definition_of(function, self._sources)) is None:
+            self.refuse(f"{function.__qualname__}(), whose source cannot be found")
+        names = [given.arg for given in (*node.args.posonlyargs, *node.args.args)]
+        defaults = dict(zip(names[::-1], (function.__defaults__ or ())[::-1], strict=False))
+        defaults |= function.__kwdefaults__ or {}
+        return _Function(
+            node, function, None, {name: self.constant(value) for name, value in defaults.items()}
+        )
+
+    def closure(self, node: Definition) -> Value:
+        given = node.args
+        positional = [*given.posonlyargs, *given.args]
+        pairs: list[Any] = [
+            *zip(positional[len(positional) - len(given.defaults) :], given.defaults, strict=True)
+        ]
+        pairs += zip(given.kwonlyargs, given.kw_defaults, strict=True)
+        defaults = {name.arg: self.value(default) for name, default in pairs if default}
+        self.frame.is_captured = True
+        return Value(_Function(node, self.frame.function, self.frame, defaults))
+
+    def _bound(
+        self, function: _Function, given: Sequence[Value], named: Mapping[str, Value]
+    ) -> dict[str, Value]:
+        wanted = function.node.args
+        positional = [each.arg for each in (*wanted.posonlyargs, *wanted.args)]
+        nameable = [each.arg for each in (*wanted.args, *wanted.kwonlyargs)]
+        found = dict(zip(positional, given, strict=False))
+        fits = len(given) <= len(positional) or wanted.vararg
+        fits = fits and all(name in nameable and name not in found for name in named)
+        found = {**function.defaults, **found, **named}
+        if not fits or wanted.kwarg or any(name not in found for name in (*positional, *nameable)):
+            self.refuse("**arguments" if wanted.kwarg else "a call with the wrong arguments")
+        found = {name: found[name] for name in (*positional, *nameable)}
+        return found | ({wanted.vararg.arg: tuple_of(given[len(positional) :])} if wanted.vararg else {})
+
+    def _enter(self, function: _Function, given: Sequence[Value], named: Mapping[str, Value]) -> Value:
+        node, arguments = function.node, self._bound(function, given, named)
+        names = source.names_in(node)
+        frame = Frame(self.site("frame"), function.owner, names, function.parent)
+        if len(self._active) > _MOST_NESTING:
+            self.refuse("calls that are nested so deeply")
+        if names.is_generator:
+            return self.stream(lambda consume: self._generate(function, frame, arguments, consume))
+        if self._is_active(function):
+            self.inference.learn(("recursive", node))
+        if self.inference.holds(("recursive", node)):
+            return self._recursive(function, frame, arguments)
+        return self._body(function, frame, arguments)
+
+    def _is_active(self, function: _Function) -> bool:
+        return not is_library(function.owner) and any(each.node is function.node for each in self._active)
+
+    def _body(self, function: _Function, frame: Frame, arguments: dict[str, Value]) -> Value:
+        body = function.node.body
+
+        def path() -> Value | None:
+            return self.block(body) if isinstance(body, list) else self.value(body)
+
+        self._active.append(function)
+        try:
+            return self.within(frame, arguments, path, lazy=frame.names.is_generator)
+        finally:
+            self._active.pop()
+
+    def _generate(
+        self, function: _Function, frame: Frame, arguments: dict[str, Value], consume: Callable[[Value], Any]
+    ) -> None:
+        depth, outer = len(self.handlers), len(self._active)
+        if self._is_active(function):
+            self.refuse("a generator that calls itself")
+
+        def resume(item: Value) -> None:
+            # A generator that is dropped before its end gets an exception at its `yield`.
+            is_own = all(is_library(each.owner) for each in self._active[:outer])
+            if not is_own and any(issubclass(GeneratorExit, h.catches) for h in self.handlers[depth:]):
+                self.refuse("`yield` under a bare `except`")
+            active, self._active = self._active, self._active[:outer]
+            try:
+                consume(item)
+            finally:
+                self._active = active
+
+        frame.consume = resume
+        self._body(function, frame, arguments)
+
+    def _captured(self, function: _Function, seen: set[Definition]) -> list[Variable]:
+        """Return the variables of enclosing calls that a function, or one that it calls, may use."""
+        found: dict[Variable, None] = {}
+        seen.add(function.node)
+        for name in (node.id for node in ast.walk(function.node) if isinstance(node, ast.Name)):
+            frame = function.parent
+            while frame and name not in frame.names.local:
+                frame = frame.parent
+            if frame and (key := (frame.number, name)) not in found:
+                found[key] = None
+                inner = self.variables.get(key, UNBOUND).type
+                if isinstance(inner, _Function) and inner.node not in seen:
+                    found |= dict.fromkeys(self._captured(inner, seen))
+        return list(found)
+
+    def _recursive(self, function: _Function, frame: Frame, arguments: dict[str, Value]) -> Value:
+        """Call a real function, which takes the variables that it captures and returns those that it sets."""
+        f, node, captured = self.f, function.node, self._captured(function, set())
+        given = [*arguments.values(), *(self.variables.get(key, UNBOUND) for key in captured)]
+        site, first = self._apart.setdefault((node, function.owner, function.parent), (frame.number, given))
+        # A function that was made in the compiler is written into this one, so every call must have the same.
+        fixed = {i: v for i, v in enumerate(first) if isinstance(v.type, _Function) and not v.type.defaults}
+        if len(given) != len(first) or any(given[i].type is not v.type for i, v in fixed.items()):
+            self.refuse("a recursive function that is given different functions")
+        taken, returned = self.inference.cell((site, "taken")), self.inference.cell((site, "returned"))
+        taken.widen((passed := tuple_of(given)).type)
+        parameters, results = taken.type, returned.type
+        changed = [key for key in captured if self.inference.holds(("set", site, key))]
+
+        def write() -> None:
+            inside = [fixed.get(i, v) for i, v in enumerate(Value(parameters, self.f.parameters).items)]
+            self.variables = dict(before := dict(zip(captured, inside[len(arguments) :], strict=True)))
+            marks = self._mark()
+            result = self._body(function, frame, dict(zip(arguments, inside, strict=False)))
+            for key in captured:
+                if self.variables.get(key) is not before[key]:
+                    self.inference.learn(("set", site, key))
+            result = tuple_of(
+                [result, *(self.variables[key] if key in changed else NONE for key in captured)]
+            )
+            returned.widen(result.type)
+            if not self.inference.changed:
+                self._free(marks, result)
+                self.f.leave(values.widened(self.f, result, results))
+
+        callee = self.subroutine(site, parameters.kinds, results.kinds, write)
+        if returned.type == types.NEVER:
+            self.fall_back()
+        if self.inference.changed:
+            outcome = Value(returned.type, values.zeros(returned.type))
+        else:
+            outcome = Value(results, f.call(callee, *values.widened(f, passed, parameters)))
+        result, *after = outcome.items
+        self.variables.update(
+            {key: value for key, value in zip(captured, after, strict=True) if key in changed}
+        )
+        return result
+
+    def _mark(self) -> list[ir.Word]:
+        f = self.f
+        self.inference.learn("frees memory")
+        marks = [f.load(self.context(offset)) for offset in (DEPTH, ir.ARENA_TOP, OLDEST_CHANGED)]
+        self.fail_if(f.compare(">", marks[0], min(_MOST_DEPTH, sys.getrecursionlimit() - _SPARE_DEPTH) // 4))
+        f.store(self.context(DEPTH), f.binary("+", marks[0], 1))
+        f.store(self.context(OLDEST_CHANGED), -1)
+        return marks
+
+    def _free(self, marks: list[ir.Word], result: Value) -> None:
+        """Take back a call's memory, if neither its result nor an older container can point into it."""
+        f, (depth, top, earlier) = self.f, marks
+        f.store(self.context(DEPTH), depth)
+        oldest = f.load(self.context(OLDEST_CHANGED))
+        f.store(self.context(OLDEST_CHANGED), f.external("llvm.umin.i64", [ir.INT], oldest, earlier)[0])
+        if types.is_flat(result.type):
+            with f.when(f.let(ir.BOOL, f"icmp uge {oldest}, {top.text}")):
+                f.store(self.context(ir.ARENA_TOP), top)

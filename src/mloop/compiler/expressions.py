@@ -1,0 +1,391 @@
+"""Translating expressions."""
+
+import ast
+import operator
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from functools import partial
+from types import FunctionType
+from typing import Any, NoReturn
+
+from mloop.compiler import types
+from mloop.compiler.coder import Coder
+from mloop.compiler.flow import Dead, Frame, Handler, Join, Variable
+from mloop.compiler.outside import MISSING
+from mloop.compiler.source import Names
+from mloop.compiler.values import NONE, UNBOUND, Value, tuple_of
+
+OPERATORS: dict[type, Any] = {
+    ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul, ast.Div: operator.truediv,
+    ast.FloorDiv: operator.floordiv, ast.Mod: operator.mod, ast.Pow: operator.pow,
+    ast.BitAnd: operator.and_, ast.BitOr: operator.or_, ast.BitXor: operator.xor,
+    ast.LShift: operator.lshift, ast.RShift: operator.rshift, ast.MatMult: operator.matmul,
+    ast.USub: operator.neg, ast.UAdd: operator.pos, ast.Invert: operator.invert, ast.Is: operator.is_,
+
+        ast.Eq: operator.eq,
+        ast.Lt: operator.lt,
+        ast.LtE: operator.le,
+        ast.Gt: operator.gt,
+        ast.GtE: operator.ge
+    ,
+}
+_NEGATED: dict[type, type] = {ast.NotEq: ast.Eq, ast.IsNot: ast.Is, ast.NotIn: ast.In}
+_CONVERSIONS = {ord("s"): str, ord("r"): repr, ord("a"): ascii}
+
+
+# What the syntax does, as keys of the table.
+def get_slice(given: Any, start: Any, stop: Any, step: Any) -> Any:
+    return given[start:stop:step]
+
+
+def list_display(*items: Any) -> list[Any]:
+    return list(items)
+
+
+def dict_display(*pairs: Any) -> dict[Any, Any]:
+    return dict(pairs)
+
+
+def concatenate(*parts: str) -> str:
+    return "".join(parts)
+
+
+def unpack(given: Any, count: int) -> tuple[Any, ...]:
+    if len(items := tuple(given)) != count:
+        raise ValueError
+    return items
+
+
+def _outer(function: FunctionType, name: str) -> Any:
+    if name in (free := function.__code__.co_freevars):
+        try:
+            return (function.__closure__ or ())[free.index(name)].cell_contents
+        except ValueError:
+            return MISSING
+    return _global(function, name)
+
+
+def _global(function: Any, name: str) -> Any:
+    found = function.__globals__.get(name, MISSING)
+    return function.__builtins__.get(name, MISSING) if found is MISSING else found
+
+
+class Expressions(Coder):
+    @abstractmethod
+    def assign(self, target: ast.expr, value: Value) -> None: ...
+
+    @abstractmethod
+    def closure(self, node: ast.Lambda | ast.FunctionDef) -> Value: ...
+
+    def unsupported(self, node: ast.AST) -> NoReturn:
+        self.refuse(f"`{ast.unparse(node).splitlines()[0][:60]}`")
+
+    def value(self, node: ast.expr) -> Value:
+        outer, self.node = self.node, node
+        found: Value = getattr(self, f"_of_{type(node).__name__.lower()}", self.unsupported)(node)
+        self.node = outer
+        return found
+
+    # Names
+
+    def variable(self, name: str) -> Variable | None:
+        """Return the compiled variable that a name stands for, if it does."""
+        frame: Frame | None = self.frame
+        self._check_not_private(name)
+        while frame and name not in frame.names.declared_global:
+            if name in frame.names.local:
+                return frame.number, name
+            frame = frame.parent
+        return None
+
+    def _check_not_private(self, name: str) -> None:
+        # In a class, Python changes such a name.
+        if name.startswith("__") and not name.endswith("__"):
+            self.refuse(f"the private name {name}")
+
+    def _of_name(self, node: ast.Name) -> Value:
+        if key := self.variable(node.id):
+            return self._local(key)
+        function, frame = self.frame.function, self.frame
+        while frame.parent and node.id not in frame.names.declared_global:
+            frame = frame.parent
+        look = _global if node.id in frame.names.declared_global else _outer
+        found = self.outside.read((look, function, node.id), lambda: look(function, node.id))
+        if found is MISSING:
+            self.refuse(f"the undefined name {node.id}")
+        return self.constant(found)
+
+    def _local(self, key: Variable) -> Value:
+        if key not in self.variables:
+            self.inference.learn(("wanted", key))
+        found = self.variables.get(key, UNBOUND)
+        if types.UNBOUND in types.variants(found.type):
+            found = self.split(found, lambda v: self.fall_back() if v.type is types.UNBOUND else v)
+        return found
+
+    def _of_namedexpr(self, node: ast.NamedExpr) -> Value:
+        self.assign(node.target, found := self.value(node.value))
+        return found
+
+    def _of_constant(self, node: ast.Constant) -> Value:
+        return self.constant(node.value)
+
+    def _of_attribute(self, node: ast.Attribute) -> Value:
+        self._check_not_private(node.attr)
+        return self.apply(getattr, self.value(node.value), self.constant(node.attr))
+
+    def _of_lambda(self, node: ast.Lambda) -> Value:
+        return self.closure(node)
+
+    # Operators
+
+    def _of_binop(self, node: ast.BinOp) -> Value:
+        return self.apply(OPERATORS[type(node.op)], self.value(node.left), self.value(node.right))
+
+    def _of_unaryop(self, node: ast.UnaryOp) -> Value:
+        given = self.value(node.operand)
+        return (
+            self.negation(given)
+            if isinstance(node.op, ast.Not)
+            else self.apply(OPERATORS[type(node.op)], given)
+        )
+
+    def _of_boolop(self, node: ast.BoolOp) -> Value:
+        end = Join()
+
+        def settle(value: Value) -> None:
+            self.leave_if(
+                self.truth(value) if isinstance(node.op, ast.Or) else self.negation(value).word, end, value
+            )
+
+        def path() -> Value:
+            for part in node.values[:-1]:
+                self.split(self.value(part), settle)
+            return self.value(node.values[-1])
+
+        self.follow(path, end)
+        return self.arrive(end)
+
+    def _of_compare(self, node: ast.Compare) -> Value:
+        end = Join()
+
+        def path() -> Value:
+            left = self.value(node.left)
+            for op, other in zip(node.ops, node.comparators, strict=True):
+                kind = _NEGATED.get(type(op), type(op))
+                if kind is ast.In:
+                    found = self.apply(operator.contains, right := self._searched(other, len(node.ops)), left)
+                else:
+                    found = self.apply(OPERATORS[kind], left, right := self.value(other))
+                found, left = self.negation(found) if type(op) in _NEGATED else found, right
+                if other is not node.comparators[-1]:
+                    self.leave_if(self.negation(found).word, end, found)
+            return found
+
+        self.follow(path, end)
+        return self.arrive(end)
+
+    def _searched(self, node: ast.expr, comparisons: int) -> Value:
+        """What is written out only to be searched need not be built each time."""
+        if comparisons == 1 and isinstance(node, ast.List):
+            return self.value(ast.Tuple(node.elts))
+        if (
+            comparisons == 1
+            and isinstance(node, ast.Set)
+            and all(isinstance(e, ast.Constant) for e in node.elts)
+        ):
+            return self.constant(self.inference.kept(node, lambda: frozenset(ast.literal_eval(node))))
+        return self.value(node)
+
+    def test(self, node: ast.expr, otherwise: Join) -> None:
+        """Go on if a condition is true, and else leave. Each way, a variable loses the types ruled out."""
+        if isinstance(node, ast.BoolOp) and isinstance(node.op, ast.And):
+            for part in node.values:
+                self.test(part, otherwise)
+        elif isinstance(node, ast.BoolOp):
+            end = Join()
+            for part in node.values[:-1]:
+                rest = Join()
+                self.follow(partial(self.test, part, rest), end)
+                try:
+                    self.arrive(rest)
+                except Dead:
+                    break
+            else:
+                self.follow(lambda: self.test(node.values[-1], otherwise), end)
+            self.arrive(end)
+        elif isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not):
+            rest = Join()
+            self.follow(lambda: self.test(node.operand, rest), otherwise)
+            self.arrive(rest)
+        elif isinstance(node, ast.NamedExpr):
+            self.value(node)
+            self.test(node.target, otherwise)
+        else:
+            self._narrowing(node, lambda: self.leave_if(self.negation(self.value(node)).word, otherwise))
+
+    def _narrowing(self, node: ast.expr, path: Callable[[], None]) -> None:
+        subject = node.left if isinstance(node, ast.Compare) else node
+        subject = subject.args[0] if isinstance(subject, ast.Call) and subject.args else subject
+        key = self.variable(subject.id) if isinstance(subject, ast.Name) else None
+        if key is None or key not in self.variables:
+            return path()
+
+        def narrowed(variant: Value) -> None:
+            self.variables[key] = variant
+            path()
+
+        self.split(self.variables[key], narrowed)
+        return None
+
+    def branch(
+        self, test: ast.expr, yes: Callable[[], Value | None], no: Callable[[], Value | None]
+    ) -> Value:
+        otherwise, end = Join(), Join()
+
+        def first() -> Value | None:
+            self.test(test, otherwise)
+            return yes()
+
+        self.follow(first, end)
+        self.follow(self.after(otherwise, no), end)
+        return self.arrive(end)
+
+    def _of_ifexp(self, node: ast.IfExp) -> Value:
+        return self.branch(node.test, lambda: self.value(node.body), lambda: self.value(node.orelse))
+
+    def _of_subscript(self, node: ast.Subscript) -> Value:
+        given = self.value(node.value)
+        if isinstance(part := node.slice, ast.Slice):
+            bounds = [self.value(bound) if bound else NONE for bound in (part.lower, part.upper, part.step)]
+            return self.apply(get_slice, given, *bounds)
+        return self.apply(operator.getitem, given, self.value(part))
+
+    def _of_call(self, node: ast.Call) -> Value:
+        callee, given = self.value(node.func), self._spread(node.args)
+        if any(keyword.arg is None for keyword in node.keywords):
+            self.refuse("a call with **")
+        return self.call(callee, *given, **{str(k.arg): self.value(k.value) for k in node.keywords})
+
+    def _of_joinedstr(self, node: ast.JoinedStr) -> Value:
+        return self.apply(concatenate, *map(self.value, node.values))
+
+    def _of_formattedvalue(self, node: ast.FormattedValue) -> Value:
+        given = self.value(node.value)
+        if node.conversion in _CONVERSIONS:
+            given = self.apply(_CONVERSIONS[node.conversion], given)
+        return self.apply(
+            format, given, self.value(node.format_spec) if node.format_spec else self.constant("")
+        )
+
+    # Containers
+
+    def _spread(self, nodes: Sequence[ast.expr]) -> list[Value]:
+        found: list[Value] = []
+        for node in nodes:
+            if not isinstance(node, ast.Starred):
+                found.append(self.value(node))
+            elif isinstance((given := self.value(node.value)).type, types.TupleOf):
+                found += given.items
+            else:
+                self.refuse(f"* before a {given.type.name} in a call")
+        return found
+
+    def _display(self, nodes: Sequence[ast.expr], make: Any) -> Value:
+        """Gather items in a tuple of known length for as long as that can be done, and then in a list."""
+        items: list[Value] = []
+        made = None
+        for node in nodes:
+            given = self.value(node.value) if isinstance(node, ast.Starred) else tuple_of([self.value(node)])
+            if made is None and isinstance(given.type, types.TupleOf):
+                items += given.items
+            else:
+                self.apply(".extend", made := made or self.apply(list_display, *items), given)
+        if made is None and make is tuple:
+            return tuple_of(items)
+        made = made or self.apply(list_display, *items)
+        return made if make is list else self.apply(make, made)
+
+    def _of_tuple(self, node: ast.Tuple) -> Value:
+        return self._display(node.elts, tuple)
+
+    def _of_list(self, node: ast.List) -> Value:
+        return self._display(node.elts, list)
+
+    def _of_set(self, node: ast.Set) -> Value:
+        made = self._display(node.elts, set)
+        # Python may make it from a frozenset, which gives another order.
+        self.inference.learn("sets of unknown order")
+        return made
+
+    def _of_dict(self, node: ast.Dict) -> Value:
+        pairs = zip(node.keys, node.values, strict=True)
+        given = [
+            tuple_of([self.value(k) if k else self.refuse("** in a dict"), self.value(v)]) for k, v in pairs
+        ]
+        return self.apply(dict_display, *given)
+
+    def _comprehension(self, node: Any, item: Callable[[], Value]) -> Value:
+        clauses: list[ast.comprehension] = node.generators
+        first = self.value(clauses[0].iter)
+        if isinstance(node, ast.GeneratorExp) and not isinstance(first.type, types.Union):
+            first = self.iterator(first)
+        local = frozenset(n.id for c in clauses for n in ast.walk(c.target) if isinstance(n, ast.Name))
+        names = Names(local, frozenset(), frozenset(), False)
+        frame = Frame(self.site("frame"), self.frame.function, names, self.frame)
+        self.frame.is_captured = True
+
+        def nest(depth: int, consume: Callable[[Value], Any]) -> None:
+            def step(given: Value, skip: Join) -> None:
+                self.assign(clauses[depth].target, given)
+                for condition in clauses[depth].ifs:
+                    self.test(condition, skip)
+                consume(item()) if depth + 1 == len(clauses) else nest(depth + 1, consume)
+
+            def body(given: Value) -> None:
+                skip = Join()
+                self.follow(lambda: step(given, skip), skip)
+                self.arrive(skip)
+
+            self.each(self.value(clauses[depth].iter) if depth else first, body)
+
+        return self.stream(lambda consume: self.within(frame, {}, lambda: nest(0, consume), lazy=True))
+
+    def within(
+        self, frame: Frame, given: dict[str, Value], path: Callable[[], Value | None], lazy: bool
+    ) -> Value:
+        """Write a path in a new frame, up to its end or its `return`."""
+        outer = self.frame, self.handlers, self.caller
+        self._forget(frame)
+        self.variables.update({(frame.number, name): value for name, value in given.items()})
+        self.frame, self.caller = frame, frame.number
+        # Python turns it into another error as it leaves a generator.
+        self.handlers += (Handler((StopIteration,), None),) if lazy else ()
+        self.follow(path, frame.exit)
+        self.frame, self.handlers, self.caller = outer
+        result = self.arrive(frame.exit)
+        if not frame.is_captured:
+            self._forget(frame)
+        return result
+
+    def _forget(self, frame: Frame) -> None:
+        self.variables = {key: value for key, value in self.variables.items() if key[0] != frame.number}
+
+    def _of_generatorexp(self, node: ast.GeneratorExp | ast.ListComp | ast.SetComp) -> Value:
+        return self._comprehension(node, lambda: self.value(node.elt))
+
+    def _of_listcomp(self, node: ast.ListComp) -> Value:
+        return self.apply(list, self._of_generatorexp(node))
+
+    def _of_setcomp(self, node: ast.SetComp) -> Value:
+        return self.apply(set, self._of_generatorexp(node))
+
+    def _of_dictcomp(self, node: ast.DictComp) -> Value:
+        return self.apply(
+            dict, self._comprehension(node, lambda: tuple_of(map(self.value, (node.key, node.value))))
+        )
+
+    def _of_yield(self, node: ast.Yield) -> Value:
+        assert self.frame.consume
+        self.frame.consume(self.value(node.value) if node.value else NONE)
+        return NONE
