@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from types import FunctionType, MethodDescriptorType, MethodType
+from types import BuiltinFunctionType, FunctionType, MethodDescriptorType, MethodType
 from typing import Any
 
 from mloop.compiler import source, types, values
@@ -18,7 +18,9 @@ from mloop.compiler.table import ENTRIES
 from mloop.compiler.types import Fleeting, Inference, Static
 from mloop.compiler.values import NONE, UNBOUND, Value, tuple_of
 from mloop.native import ir
+from mloop.native.primitives import Primitive
 
+_ENTERED = (type, FunctionType, BuiltinFunctionType, Primitive)
 _MOST_NESTING = 40
 # The interpreter has calls of its own below the user's, and one compiled call may stand for several.
 _SPARE_DEPTH = 200
@@ -57,11 +59,11 @@ class Translator(Statements):
             return self.split(
                 self.opened(given[0]), lambda first: self._method(target, first, given[1:], named)
             )
-        if type(target).__module__ in ("builtins", "abc") and type(target).__hash__ and target in ENTRIES:
+        if type(target) in _ENTERED and target in ENTRIES:
             return self.apply(target, *given, **named)
         if type(target) is FunctionType:
             return self._enter(self._outer_function(target), given, named)
-        if isinstance(target, type) or type(target).__name__ == "builtin_function_or_method":
+        if isinstance(target, type) or type(target) is BuiltinFunctionType:
             return self._builtin(target, given, named)
         if isinstance(method := getattr(type(target), "__call__", None), FunctionType):  # noqa: B004
             return self.call(self.constant(method), callee, *given, **named)

@@ -67,6 +67,7 @@ class Coder(Flow, ABC):
     def __init__(self, inference: Inference, outside: Outside) -> None:
         super().__init__(inference)
         self.outside = outside
+        self.is_sorting = False
         self.counters: dict[str, int] = {}
         """The names of counters, each with its place in the output."""
 

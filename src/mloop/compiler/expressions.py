@@ -16,18 +16,28 @@ from mloop.compiler.source import Names
 from mloop.compiler.values import NONE, UNBOUND, Value, tuple_of
 
 OPERATORS: dict[type, Any] = {
-    ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul, ast.Div: operator.truediv,
-    ast.FloorDiv: operator.floordiv, ast.Mod: operator.mod, ast.Pow: operator.pow,
-    ast.BitAnd: operator.and_, ast.BitOr: operator.or_, ast.BitXor: operator.xor,
-    ast.LShift: operator.lshift, ast.RShift: operator.rshift, ast.MatMult: operator.matmul,
-    ast.USub: operator.neg, ast.UAdd: operator.pos, ast.Invert: operator.invert, ast.Is: operator.is_,
-
-        ast.Eq: operator.eq,
-        ast.Lt: operator.lt,
-        ast.LtE: operator.le,
-        ast.Gt: operator.gt,
-        ast.GtE: operator.ge
-    ,
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.FloorDiv: operator.floordiv,
+    ast.Mod: operator.mod,
+    ast.Pow: operator.pow,
+    ast.BitAnd: operator.and_,
+    ast.BitOr: operator.or_,
+    ast.BitXor: operator.xor,
+    ast.LShift: operator.lshift,
+    ast.RShift: operator.rshift,
+    ast.MatMult: operator.matmul,
+    ast.USub: operator.neg,
+    ast.UAdd: operator.pos,
+    ast.Invert: operator.invert,
+    ast.Is: operator.is_,
+    ast.Eq: operator.eq,
+    ast.Lt: operator.lt,
+    ast.LtE: operator.le,
+    ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
 }
 _NEGATED: dict[type, type] = {ast.NotEq: ast.Eq, ast.IsNot: ast.Is, ast.NotIn: ast.In}
 _CONVERSIONS = {ord("s"): str, ord("r"): repr, ord("a"): ascii}
@@ -36,6 +46,10 @@ _CONVERSIONS = {ord("s"): str, ord("r"): repr, ord("a"): ascii}
 # What the syntax does, as keys of the table.
 def get_slice(given: Any, start: Any, stop: Any, step: Any) -> Any:
     return given[start:stop:step]
+
+
+def get_method(given: Any, name: str) -> Any:
+    return getattr(given, name)
 
 
 def list_display(*items: Any) -> list[Any]:
@@ -130,9 +144,9 @@ class Expressions(Coder):
     def _of_constant(self, node: ast.Constant) -> Value:
         return self.constant(node.value)
 
-    def _of_attribute(self, node: ast.Attribute) -> Value:
+    def _of_attribute(self, node: ast.Attribute, key: Any = getattr) -> Value:
         self._check_not_private(node.attr)
-        return self.apply(getattr, self.value(node.value), self.constant(node.attr))
+        return self.apply(key, self.value(node.value), self.constant(node.attr))
 
     def _of_lambda(self, node: ast.Lambda) -> Value:
         return self.closure(node)
@@ -262,7 +276,11 @@ class Expressions(Coder):
         return self.apply(operator.getitem, given, self.value(part))
 
     def _of_call(self, node: ast.Call) -> Value:
-        callee, given = self.value(node.func), self._spread(node.args)
+        named = node.func
+        callee = (
+            self._of_attribute(named, get_method) if isinstance(named, ast.Attribute) else self.value(named)
+        )
+        given = self._spread(node.args)
         if any(keyword.arg is None for keyword in node.keywords):
             self.refuse("a call with **")
         return self.call(callee, *given, **{str(k.arg): self.value(k.value) for k in node.keywords})
@@ -297,7 +315,8 @@ class Expressions(Coder):
         made = None
         for node in nodes:
             given = self.value(node.value) if isinstance(node, ast.Starred) else tuple_of([self.value(node)])
-            if made is None and isinstance(given.type, types.TupleOf):
+            may_grow = isinstance(node, ast.Starred) and self.inference.holds("tuples grow")
+            if made is None and isinstance(given.type, types.TupleOf) and not may_grow:
                 items += given.items
             else:
                 self.apply(".extend", made := made or self.apply(list_display, *items), given)

@@ -90,7 +90,8 @@ class Outside:
         if shape in (list, tuple):
             return ListOf(keys, shape)
         found = [None] if shape in _SETS else chain.from_iterable(each.values() for each in alike)
-        return DictOf(keys, cell("values", found), shape)
+        self._inference.learn("hash tables from outside")
+        return types.table_type(keys, cell("values", found), shape)
 
     def packed(self) -> Block:
         """Lay the tables out as compiled code has its own, after a list of their addresses."""

@@ -6,7 +6,7 @@ say which types it is for. The first entry that fits is used, and those for any 
 
 import inspect
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property
 from types import NoneType
 from typing import Annotated, Any, TypeVar
@@ -29,6 +29,8 @@ Tuple = Annotated[Value, types.TupleOf]
 List = Annotated[Value, list]
 Items = Annotated[Value, types.ListOf]
 Table = Annotated[Value, types.DictOf]
+Mapping = Annotated[Value, types.MappingOf]
+Set = Annotated[Value, set, frozenset]
 Fields = Annotated[Value, types.Record]
 Outer = Annotated[Value, types.Static]
 Single = Annotated[Value, types.Type]
@@ -49,7 +51,7 @@ class Entry:
         parameters = list(inspect.signature(self.function).parameters.values())
         return inspect.Signature(parameters if self.is_python else parameters[1:])
 
-    def patterns(self, given: Sequence[Value], named: Mapping[str, Value]) -> list[tuple[type, ...]] | None:
+    def patterns(self, given: Sequence[Value], named: dict[str, Value]) -> list[tuple[type, ...]] | None:
         """Return each argument's pattern, or None if the entry does not take such arguments."""
         if self._keywords is not None and any(name not in self._keywords for name in named):
             return None

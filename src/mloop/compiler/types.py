@@ -12,6 +12,8 @@ from typing import Any
 
 from mloop.native import ir
 
+_MOST_LENGTHS = 2
+
 
 class Type:
     python: Any = object
@@ -94,6 +96,8 @@ class Cell:
     def widen(self, given: Type) -> None:
         wider = union([self.root._type, lasting(given)])
         if wider != (root := self.root)._type:
+            if _lengths(wider) > _MOST_LENGTHS:
+                self._inference.revise("tuples grow")
             root._type = wider
             self._inference.changed |= root._read_in == self._inference.passes
 
@@ -162,13 +166,20 @@ class DictOf(Type):
         return self
 
 
+class MappingOf(DictOf):
+    """One that is not a set."""
+
+
+def table_type(key: Cell, value: Cell, python: Any, factory: Any = None) -> DictOf:
+    return (DictOf if python in (set, frozenset) else MappingOf)(key, value, python, factory)
+
+
 @dataclass(frozen=True)
 class Record(Type):
     """A dict that keeps the same names as its keys."""
 
     names: tuple[str, ...]
     fields: tuple[Cell, ...]
-    site: int
     python = dict
 
     @property
@@ -217,6 +228,12 @@ def lasting(given: Type) -> Type:
     return LOST if isinstance(given, Fleeting) else given
 
 
+def _lengths(given: Type) -> int:
+    """Return the most lengths that one tuple within a type may have."""
+    tuples = [variant for variant in variants(given) if isinstance(variant, TupleOf)]
+    return max([len(tuples), *(_lengths(item) for each in tuples for item in each.items)])
+
+
 def is_flat(given: Type) -> bool:
     """Say whether values of a type hold no address."""
     if isinstance(given, TupleOf | Union):
@@ -233,11 +250,16 @@ class Inference:
         self._kept: dict[Hashable, Any] = {}
         self._facts: set[Hashable] = set()
         self._doubted: set[Hashable] = set()
+        self._numbers: dict[Hashable, int] = {}
+        self._is_misled = False
 
     def begin_pass(self) -> None:
         self.passes += 1
         self.changed = False
         self._doubted.clear()
+        if self._is_misled:
+            self._kept.clear()
+            self._is_misled = False
 
     def kept(self, key: Hashable, make: Callable[[], Any]) -> Any:
         if key not in self._kept:
@@ -245,7 +267,7 @@ class Inference:
         return self._kept[key]
 
     def number(self, key: Hashable) -> int:
-        return int(self.kept(("number", key), lambda: len(self._kept)))
+        return self._numbers.setdefault(key, len(self._numbers) + 1)
 
     def cell(self, key: Hashable) -> Cell:
         found: Cell = self.kept(("cell", key), lambda: Cell(self))
@@ -255,6 +277,12 @@ class Inference:
         if fact not in self._facts:
             self._doubted.add(fact)
         return fact in self._facts
+
+    def revise(self, fact: Hashable) -> None:
+        """Learn a fact that makes the types inferred without it wrong, and not just too narrow."""
+        if fact not in self._facts:
+            self._is_misled |= fact in self._doubted
+            self.learn(fact)
 
     def learn(self, fact: Hashable) -> None:
         self.changed |= fact in self._doubted

@@ -106,7 +106,7 @@ def constant(module: Module, given: Any) -> Value:
         return Value(types.STR, [module.table(data), len(data), given.isascii()], given)
     if kind is tuple and len(given) <= MOST_FIELDS:
         return tuple_of(constant(module, item) for item in given)
-    if kind is range and max(map(abs, parts := (given.start, given.stop, given.step))) < 1 << 62:
+    if kind is range and max(map(abs, parts := (given.start, given.stop, given.step))) <= 1 << 61:
         return Value(types.RANGE, parts, given)
     return Value(Static(given), known=given)
 

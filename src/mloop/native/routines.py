@@ -15,6 +15,7 @@ routines and of `primitives`. A global is read when the routine is compiled, and
 """
 
 import ast
+import copy
 import linecache
 import operator
 from collections.abc import Callable, Mapping
@@ -97,6 +98,13 @@ def native(function: Any = None, /, *, inline: bool | None = None) -> Any:
 def generated(source: str, names: Mapping[str, Any], inline: bool | None = None) -> Callable[..., Any]:
     """Make a routine of the text of one `def`, whose globals are `names`."""
     return cast(Callable[..., Any], Routine(lambda: source, names, inline))
+
+
+def specialized(routine: Any, **names: Any) -> Any:
+    """Return a routine like this one, with other values for some of its globals."""
+    made = copy.copy(routine)
+    made.tree, made.names = routine.tree, {**routine.names, **names}
+    return made
 
 
 def call(f: Function, callee: Any, *arguments: Any) -> Any:

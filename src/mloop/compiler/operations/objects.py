@@ -1,0 +1,220 @@
+"""Attributes, classes and objects from outside, and the running task."""
+
+import inspect
+import operator
+import re
+from collections import Counter, defaultdict
+from functools import partial
+from types import (
+    BuiltinFunctionType,
+    ClassMethodDescriptorType,
+    FunctionType,
+    MemberDescriptorType,
+    MethodDescriptorType,
+    ModuleType,
+    NoneType,
+)
+from typing import Annotated, Any
+
+from mloop.compiler import types, values
+from mloop.compiler.coder import EFFECTS, INPUT_PATH, Callee, Coder, is_immutable
+from mloop.compiler.expressions import get_method
+from mloop.compiler.outside import CONTAINERS, MISSING
+from mloop.compiler.table import Outer, Single, Str, operation
+from mloop.compiler.types import Static
+from mloop.compiler.values import Value, boolean
+from mloop.core import context
+from mloop.native.primitives import fall_back
+
+_CLASSES = (
+    NoneType,
+    bool,
+    int,
+    float,
+    str,
+    bytes,
+    tuple,
+    list,
+    range,
+    dict,
+    Counter,
+    defaultdict,
+    set,
+    frozenset,
+)
+_PLAIN_LOOKUPS = (object.__getattribute__, ModuleType.__getattribute__, type.__getattribute__)
+
+
+class _RunningTask:
+    """Stands for `mloop.task()`, since the code may serve later tasks too."""
+
+
+_TASK = _RunningTask()
+
+
+def _method(c: Coder, owner: Value, name: str) -> Value:
+    return Value(Callee(lambda given, named: c.apply(f".{name}", owner, *given, **named)))
+
+
+def _bound(c: Coder, function: Any, first: Any) -> Value:
+    return Value(
+        Callee(lambda given, named: c.call(c.constant(function), c.constant(first), *given, **named))
+    )
+
+
+def _find(owner: Any, name: str) -> Any:
+    if type(owner) is ModuleType:
+        return vars(owner).get(name, MISSING)
+    return inspect.getattr_static(owner, name, MISSING)
+
+
+def _attribute(c: Coder, owner: Any, name: str) -> Value:
+    kind, is_class = type(owner), isinstance(owner, type)
+    is_named_tuple = isinstance(owner, tuple) and name in getattr(kind, "_fields", ())
+    if (
+        not is_named_tuple
+        and kind.__getattribute__ not in _PLAIN_LOOKUPS
+        and type(kind.__getattribute__) is FunctionType
+    ):
+        c.refuse(f"an attribute of a {kind.__name__}")
+    found = c.outside.read((id(owner), name), partial(_find, owner, name))
+    if found is MISSING:
+        c.refuse(f"the attribute {name} of a {kind.__name__}")
+    if not hasattr(type(found), "__get__") or (
+        not is_class and name in getattr(owner, "__dict__", ()) and not hasattr(type(found), "__set__")
+    ):
+        return c.constant(found)
+    if type(found) is staticmethod or (is_class and type(found) in (FunctionType, MethodDescriptorType)):
+        return c.constant(found.__get__(None, owner if is_class else kind))
+    if type(found) is FunctionType or type(found) is classmethod:
+        return _bound(
+            c,
+            getattr(found, "__func__", found),
+            kind if type(found) is classmethod and not is_class else owner,
+        )
+    if type(found) is ClassMethodDescriptorType and owner is dict:
+        return Value(Callee(lambda given, named: c.apply(getattr(dict, name), *given, **named)))
+    if type(found) is property and not is_class:
+        return c.call(c.constant(found.fget), c.constant(owner))
+    if not is_class and (type(found) is MemberDescriptorType or is_named_tuple):
+        value = c.outside.read((id(owner), name, "slot"), partial(getattr, owner, name, MISSING))
+        return c.constant(value) if value is not MISSING else c.fall_back()
+    return c.refuse(f"the attribute {name} of a {kind.__name__}")
+
+
+@operation(get_method)
+def method(c: Coder, owner: Value, name: Str) -> Value:
+    return attribute(c, owner, name) if isinstance(owner.type, Static) else _method(c, owner, name.known)
+
+
+@operation(getattr)
+def attribute(c: Coder, owner: Value, name: Str) -> Value:
+    if not name.is_known:
+        c.refuse("getattr() with a name that varies")
+    if owner.known is _TASK and name.known == "input_path":
+        return _input_path(c)
+    if owner.known is _TASK:
+        if name.known not in ("params", "partition", "attempt"):
+            c.refuse(f"task().{name.known}")
+        return c.constant(c.outside.read(("task", name.known), lambda: getattr(context.task(), name.known)))
+    if isinstance(owner.type, Static) and type(owner.known) not in (*CONTAINERS, re.Pattern, int, str):
+        return _attribute(c, owner.known, name.known)
+    kinds = [getattr(kind, "stands_for", kind.python) for kind in types.variants(owner.type)]
+    found = [getattr(type(owner.known) if owner.is_known else kind, name.known, None) for kind in kinds]
+    if not all(map(callable, found)):
+        c.refuse(f"the attribute {name.known}")
+    return _method(c, owner, name.known)
+
+
+def _input_path(c: Coder) -> Value:
+    c.inference.learn("uses the path")
+    address, size = (c.f.load(c.context(INPUT_PATH + offset)) for offset in (0, 8))
+    c.require(address)
+    return values.text(types.STR, address, size)
+
+
+@operation(context.task)
+def running_task(c: Coder) -> Value:
+    return c.constant(_TASK)
+
+
+@operation(fall_back)
+def give_up(c: Coder) -> None:
+    c.refuse("these arguments")
+
+
+EFFECTS.update([context.task, fall_back, getattr, get_method])
+
+
+def _entry(c: Coder, table: Value, key: Value) -> Any:
+    """Read one entry of a dict from outside, such as `params`, so that it is a constant."""
+    given, name = table.known, key.known
+    if type(given) not in (dict, context.Params) or not is_immutable(name):
+        return NotImplemented
+    return c.outside.read((id(given), "entry", name), lambda: given.get(name, MISSING))
+
+
+@operation(operator.getitem)
+def known_entry(c: Coder, table: Outer, key: Value) -> Any:
+    found = _entry(c, table, key)
+    return found if found is NotImplemented else c.throw(KeyError) if found is MISSING else c.constant(found)
+
+
+@operation(".get")
+def known_entry_or(c: Coder, table: Outer, key: Value, default: Value = values.NONE) -> Any:
+    found = _entry(c, table, key)
+    return found if found is NotImplemented else default if found is MISSING else c.constant(found)
+
+
+@operation(".__call__")
+def call_object(c: Coder, callee: Outer, *given: Value) -> Any:
+    target = callee.known
+    if type(target) is partial:
+        named = {name: c.constant(value) for name, value in target.keywords.items()}
+        return c.call(c.constant(target.func), *map(c.constant, target.args), *given, **named)
+    if type(target) is operator.itemgetter and len(given) == 1:
+        keys: Any = target.__reduce__()[1]
+        found = [c.apply(operator.getitem, given[0], c.constant(key)) for key in keys]
+        return found[0] if len(found) == 1 else values.tuple_of(found)
+    return NotImplemented
+
+
+def _class_of(value: Value) -> Any:
+    if isinstance(value.type, Static):
+        return type(value.known) if value.known is not _TASK else None
+    found = getattr(value.type, "stands_for", value.type.python)
+    return found if found in _CLASSES else None
+
+
+@operation(type)
+def class_of(c: Coder, value: Single) -> Any:
+    return c.constant(found) if (found := _class_of(value)) else NotImplemented
+
+
+@operation(isinstance)
+def is_instance(c: Coder, value: Single, wanted: Value) -> Any:
+    classes = (
+        wanted.known if type(wanted.known) is tuple else getattr(wanted.known, "__args__", (wanted.known,))
+    )
+    is_union = type(wanted.known) is tuple or type(wanted.known) in (type, type(int | str))
+    if not (found := _class_of(value)) or not is_union or any(type(each) is not type for each in classes):
+        return NotImplemented
+    return boolean(issubclass(found, classes))
+
+
+@operation(operator.or_)
+def either_class(c: Coder, a: Outer, b: Single) -> Any:
+    if not all(type(each.known) in (type, type(int | str), NoneType) for each in (a, b)):
+        return NotImplemented
+    return c.constant(c.inference.kept((a.known, "|", b.known), lambda: a.known | b.known))
+
+
+@operation(bool)
+def none_is_false(c: Coder, value: Annotated[Value, NoneType]) -> Value:
+    return boolean(False)
+
+
+@operation(bool)
+def object_is_true(c: Coder, value: Outer) -> Any:
+    is_plain = type(value.known) in (FunctionType, BuiltinFunctionType, type, object, re.Pattern)
+    return boolean(True) if is_plain else NotImplemented
