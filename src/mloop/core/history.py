@@ -40,6 +40,8 @@ class JobHistory:
     split_sizes: list[int] = field(default_factory=list)
     unsplittable: list[str] = field(default_factory=list)
     """Files that one task had to read whole although they are larger than a split."""
+    skipped_files: list[str] = field(default_factory=list)
+    """Hidden files and directories in the inputs, which were not read."""
     reducers: int = 0
     slots: int = 1
     has_combiner: bool = False
@@ -77,6 +79,8 @@ class JobHistory:
     def statistics(self) -> dict[str, int]:
         reports = self.map_reports + self.reduce_reports
         skipped = {"skipped_records": sum(len(report.skipped) for report in reports)}
+        if self.skipped_files:
+            skipped["skipped_files"] = len(self.skipped_files)
         return add_up([*(report.statistics for report in reports), skipped])
 
 

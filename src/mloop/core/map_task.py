@@ -8,13 +8,13 @@ from mloop.core import blocks, context
 from mloop.core.batch import Batch
 from mloop.core.combine import combine
 from mloop.core.context import Attempt, Task
-from mloop.core.output import write_output
 from mloop.core.partition import partitioned
 from mloop.core.plan import Plan, Source
 from mloop.core.records import Range, Records, Split
-from mloop.core.report import Manifest, Skipped, TaskReport
+from mloop.core.report import Skipped, TaskReport
 from mloop.core.skipping import map_skipping
 from mloop.core.streams import counted, measured
+from mloop.core.task_output import TaskOutput
 
 Emit = Callable[[int, memoryview], None]
 
@@ -46,13 +46,12 @@ def run_map(plan: Plan, split: Split, attempt: Attempt, emit: Emit) -> TaskRepor
     A map-only task emits nothing and writes its part. `failures.describe` explains whatever this raises.
     """
     skipped: list[Skipped] = []
-    pairs, manifest = None, Manifest()
     with (
         context.running(Task(attempt, plan.params)) as task,
         closing(_mapped(plan, split, task, skipped)) as mapped,
     ):
-        statistics = task.statistics
-        batches = measured(mapped, statistics, "map_output")
+        statistics, output = task.statistics, TaskOutput(plan, attempt, task, split)
+        batches = measured(output.noting_blanks(mapped), statistics, "map_output")
         if plan.reducers:
             batches = map(plan.reducer.prepare, batches)
             if plan.combiner:
@@ -63,5 +62,6 @@ def run_map(plan: Plan, split: Split, attempt: Attempt, emit: Emit) -> TaskRepor
                 statistics["shuffled_bytes"] += len(block)
                 emit(partition, block)
         else:
-            pairs, manifest = write_output(batches, plan, attempt, task)
-    return TaskReport(task.counters, dict(statistics), pairs, manifest, skipped)
+            output.write(batches)
+        output.finish()
+    return output.report(skipped=skipped)

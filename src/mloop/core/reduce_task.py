@@ -10,12 +10,12 @@ import numpy as np
 from mloop.core import blocks, columns, context, grouping, keys
 from mloop.core.batch import Batch, Groups
 from mloop.core.context import Attempt, Task
-from mloop.core.output import write_output
 from mloop.core.plan import Plan
 from mloop.core.report import TaskReport
 from mloop.core.secondary import secondary_sort
 from mloop.core.spill import external_sort
 from mloop.core.streams import counted, lent
+from mloop.core.task_output import TaskOutput
 
 _HEAVIEST = 5
 
@@ -62,13 +62,13 @@ def run_reduce(plan: Plan, shuffled: Iterable[blocks.Block], attempt: Attempt) -
     """
     heaviest: list[tuple[int, str]] = []
     with context.running(Task(attempt, plan.params)) as task:
+        output = TaskOutput(plan, attempt, task)
         source = f"the map output for partition {attempt.index}"
         received = counted(shuffled, task.statistics, "reduce_input_bytes")
         decoded = (blocks.decode(block, source) for block in received)
         batches = counted(decoded, task.statistics, "reduce_input_records")
         groups = _observed(grouping.from_sorted(_sorted(batches, plan, task)), task, heaviest)
         with closing(_reduced(groups, plan)) as reduced:
-            pairs, manifest = write_output(reduced, plan, attempt, task)
-    return TaskReport(
-        task.counters, dict(task.statistics), pairs, manifest, heaviest_keys=sorted(heaviest, reverse=True)
-    )
+            output.write(reduced)
+        output.finish()
+    return output.report(heaviest_keys=sorted(heaviest, reverse=True))

@@ -54,3 +54,9 @@ class TaskReport:
     skipped: list[Skipped] = field(default_factory=list)
     heaviest_keys: list[tuple[int, str]] = field(default_factory=list)
     """The number of values and the `repr` of the reduce's largest groups."""
+    named_pairs: dict[str, PairsFile] = field(default_factory=dict)
+    """What `pairs` is, for each named output that got records."""
+    blank: Any = None
+    """If the task's output was only empty batches, one of them, which still shows the columns."""
+    used: frozenset[tuple[str, str]] = frozenset()
+    """For checkpoints: the kind and name of each file or variable that the user's code touched."""

@@ -15,14 +15,15 @@ from typing import BinaryIO, NamedTuple
 
 from mloop.base.errors import TaskError
 from mloop.base.processes import describe_exit
-from mloop.core import blocks
+from mloop.core import blocks, named
 from mloop.core.batch import Batch
 from mloop.core.context import Task
 from mloop.core.failures import Failure, describe
+from mloop.core.output import Unwritable
 from mloop.core.plan import Plan
 from mloop.core.records import BadRecord, Records
 from mloop.core.report import Skipped
-from mloop.core.stages import Mapper
+from mloop.core.stages import Mapper, Writer
 
 _STRETCH_BYTES = 8 << 20
 
@@ -38,11 +39,18 @@ def too_many(limit: int) -> str:
     return f"there are more bad records than the {limit:,} that --skip-bad-records allows"
 
 
-def _try(mapper: Mapper, stretch: list[Records], spool: BinaryIO, task: Task) -> _Fault | None:
+def _try(
+    mapper: Mapper, stretch: list[Records], spool: BinaryIO, task: Task, writer: Writer | None
+) -> _Fault | None:
     try:
-        for batch in mapper.map(iter(stretch)):
-            blocks.write(spool, blocks.encode(batch))
+        with named.of(task).in_this_process():
+            for batch in mapper.map(iter(stretch)):
+                if writer:
+                    writer.check(batch)
+                blocks.write(spool, blocks.encode(batch))
         spool.flush()
+    except Unwritable as error:
+        return _Fault(Failure(f"writing {error.place} failed: {error}"))
     except BadRecord as error:
         failure = describe(error, task.scratch)
         chunk = next((i for i, records in enumerate(stretch) if records is error.records), None)
@@ -52,13 +60,15 @@ def _try(mapper: Mapper, stretch: list[Records], spool: BinaryIO, task: Task) ->
     return None
 
 
-def _try_in_child(mapper: Mapper, stretch: list[Records], spool: BinaryIO, task: Task) -> _Fault | None:
+def _try_in_child(
+    mapper: Mapper, stretch: list[Records], spool: BinaryIO, task: Task, writer: Writer | None
+) -> _Fault | None:
     """Like `_try`, but outlives a record that kills the process."""
     with tempfile.TemporaryFile(dir=task.scratch) as outcome:
         sys.stdout.flush()
         if not (child := os.fork()):
             try:
-                pickle.dump((_try(mapper, stretch, spool, task), task.counters), outcome)
+                pickle.dump((_try(mapper, stretch, spool, task, writer), task.counters), outcome)
                 outcome.flush()
                 sys.stdout.flush()
             finally:
@@ -100,9 +110,9 @@ def map_skipping(
                     raise TaskError(f"{too_many(limit)}. This one:\n{step.error}", place=step.place)
                 skipped.append(step)
                 continue
-            counters = dict(task.counters)
+            counters, rewind = dict(task.counters), named.of(task).mark()
             with tempfile.TemporaryFile(dir=task.scratch) as spool:
-                fault = attempt(mapper, step, spool, task)
+                fault = attempt(mapper, step, spool, task, None if plan.reducers else plan.writer)
                 if fault is None:
                     size = spool.seek(0, os.SEEK_END)
                     spool.seek(0)
@@ -110,6 +120,7 @@ def map_skipping(
                         yield blocks.decode(block, task.scratch)
                     continue
             task.counters = counters
+            rewind()
             waiting += reversed(_divide(step, fault))
 
 

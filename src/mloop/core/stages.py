@@ -11,6 +11,7 @@ from mloop.base.errors import Refused
 from mloop.core.batch import BATCH_BYTES, Batch, Groups
 from mloop.core.columns import Column, Rows
 from mloop.core.records import InputFile, Range, Records
+from mloop.core.uses import EVERYTHING, Uses
 
 
 class Stage:
@@ -21,6 +22,8 @@ class Stage:
 class Reader(Stage, ABC):
     required = False
     """The job's mapper understands only this reader's records, so even typed pairs go through it, as text."""
+    repeatable = True
+    """A task can read a range a second time."""
 
     @abstractmethod
     def read(self, span: Range, chunk_size: int) -> Iterator[Records]:
@@ -28,6 +31,10 @@ class Reader(Stage, ABC):
 
     def check(self, file: InputFile) -> None:
         """Refuse a file that its name or size shows to be unreadable."""
+
+    def prepared(self, files: Sequence[InputFile], uses: Uses) -> "Reader":
+        """Return the reader for all of an input's files, which may leave out what the mapper does not use."""
+        return self
 
     def split(self, file: InputFile, pieces: int) -> Sequence[int] | None:
         """Return the bounds, first and last included, of about `pieces` ranges; None to read it whole."""
@@ -40,6 +47,7 @@ class Reader(Stage, ABC):
 
 class Mapper(Stage, ABC):
     chunk_size = BATCH_BYTES
+    uses = EVERYTHING
     packs = True
     """Several small files may share a task."""
     textual = False
@@ -87,6 +95,9 @@ class Writer(Stage, ABC):
     @abstractmethod
     def write(self, batches: Iterator[Batch], path: str) -> None:
         """Write one part, even an empty one, at `path` plus any suffix of the writer's own."""
+
+    def check(self, batch: Batch) -> None:
+        """Raise `Unwritable` if `write` would for one of these records, so that it can be skipped."""
 
     def finish(self, directory: str) -> None:
         """Called in the driver once all parts are in `directory`, before it is published."""

@@ -24,6 +24,7 @@ def _job(job: JobHistory) -> dict[str, Any]:
         "attempts": len(job.attempts),
         "reused": job.reused,
         "failure": job.failure,
+        "skipped_files": job.skipped_files,
         "counters": job.counters,
         "statistics": job.statistics,
     }
@@ -57,6 +58,9 @@ def show(session: Session) -> None:
     ]
     if total["skipped_records"]:
         rows.append(("skipped", plural(total["skipped_records"], "bad record")))
+    if hidden := list(dict.fromkeys(path for job in jobs for path in job.skipped_files)):
+        names = ", ".join(map(printable, hidden[:3])) + ", ..." * (len(hidden) > 3)
+        rows.append(("skipped", f"{plural(len(hidden), 'hidden file')}: {names}"))
     if any(job.reducers for job in jobs):
         rows.append(("mapped", plural(total.get("map_output_records", 0), "record")))
         shuffled = plural(total.get("shuffled_records", 0), "record")

@@ -6,13 +6,15 @@ from itertools import chain, repeat
 from typing import Any
 
 from mloop.base.errors import TaskError
-from mloop.core import columns, grouping, keys
+from mloop.core import columns, context, grouping, keys
 from mloop.core.batch import Batch, Groups
 from mloop.core.columns import Column
 from mloop.core.records import BadRecord, Records
 from mloop.core.stages import Mapper, Reducer
+from mloop.core.uses import Uses
 from mloop.languages.python.collector import CallFailed, Collector, closing_output
 from mloop.languages.python.functions import Function, UserFunction
+from mloop.languages.python.usage import fields_used, is_used
 
 _MOST_HELD = 32
 
@@ -23,6 +25,7 @@ class RecordMapper(Mapper):
 
     def __init__(self, function: Function) -> None:
         self._function = UserFunction(function, "mapper", "key", "value")
+        self.uses = Uses(is_used(function, 0), fields_used(function, 1))
 
     def map(self, chunks: Iterator[Records]) -> Iterator[Batch]:
         function, close = self._function.start()
@@ -95,6 +98,10 @@ class RecordReducer(Reducer):
 class RecordCombiner(RecordReducer):
     def __init__(self, function: Function) -> None:
         super().__init__(function, "combiner")
+
+    def _call(self, collector: Collector, given: Column, values: Iterator[Iterator[Any]]) -> Iterator[Batch]:
+        with context.task().combining():
+            yield from super()._call(collector, given, values)
 
     def _finish(self, batch: Batch, origins: Column) -> Batch:
         if not batch.keys.equals(origins):
