@@ -150,7 +150,6 @@ def test_text_is_decoded_in_the_named_encoding_or_as_mrjob_does(write, protocol)
     [
         ("-r emr", {}, "EMR"),
         ("-r dataproc", {}, "Dataproc"),
-        ("-r spark", {}, "Spark"),
         ("--setup make", {}, "--setup"),
         ("-c my.conf", {}, "mrjob.conf"),
         ("", {"spark": lambda self, source, target: None}, "SparkStep"),
@@ -160,7 +159,7 @@ def test_text_is_decoded_in_the_named_encoding_or_as_mrjob_does(write, protocol)
         ("", {"FILES": ["missing.txt"]}, "missing.txt"),
         ("", {"map_pairs": lambda self, pairs, step_num=0: pairs}, "map_pairs"),
         ("-D mapreduce.job.reduces=0", {}, "0 reduce tasks"),
-        ("-D textinputformat.record.delimiter=x", {}, "textinputformat.record.delimiter"),
+        ("-D mapred.linerecordreader.maxlength=9", {}, "line.maxlength"),
     ],
 )
 def test_refusals(arguments, parts, named):
@@ -233,3 +232,11 @@ def test_script_exit_statuses_and_messages(write):
         assert (done.returncode, done.stdout) == (status, "")
         assert expected in done.stderr
         assert "/mloop/" not in done.stderr
+
+
+def test_a_record_delimiter_ends_lines_too(write):
+    write("in", "a;b\nc;d")
+    lengths = run(
+        "-D", "textinputformat.record.delimiter=;", mapper=lambda self, _, line: [(line, len(line))]
+    )
+    assert lengths == "".join(f'"{letter}"\t1\n' for letter in "abcd")

@@ -147,6 +147,8 @@ CASES = {
     "aggregate": "-input totals -mapper cat -reducer aggregate -numReduceTasks 2",
     "key and value input": "-D stream.map.input.field.separator=| -files bin/show.sh -input awkward "
     "-inputformat org.apache.hadoop.mapred.KeyValueTextInputFormat -mapper show.sh",
+    "record delimiter": "-D textinputformat.record.delimiter=:v1 -D stream.map.input.ignoreKey=false "
+    "-input fields -mapper cat",
     "identity mapper": f"-input fields -mapper {LIB}.IdentityMapper -numReduceTasks 3",
     "lines for each map": "-D mapreduce.input.lineinputformat.linespermap=200 -input fields "
     f"-inputformat {LIB}.NLineInputFormat -mapper 'sed -n 1p'",
@@ -186,3 +188,11 @@ def test_on_the_daemons(on_hadoop, hdfs):
     copy(hdfs, "all")
     assert parts("all/ours") == parts("all/theirs")
     assert b"".join(parts("all/ours").values()).count(b"<TAB>") == 501
+
+
+def test_sequence_files_as_text():
+    formats = "org.apache.hadoop.mapred"
+    written = f"-input fields -mapper cat -reducer cat -outputformat {formats}.SequenceFileOutputFormat"
+    local_job_runner([*written.split(), "-output", "sequence"])
+    ours, theirs = both(f"-input sequence -inputformat {formats}.SequenceFileAsTextInputFormat -mapper cat")
+    assert ours == theirs

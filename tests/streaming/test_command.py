@@ -329,7 +329,7 @@ def test_script_without_interpreter_line_goes_to_the_shell(streaming, script):
         ("-reducer ' '", "-reducer is empty"),
         ("-numReduceTasks two", "mapreduce.job.reduces cannot be 'two'"),
         ("-numReduceTasks 9999999", "limit"),
-        ("-D textinputformat.record.delimiter=x", "textinputformat.record.delimiter"),
+        ("-D mapred.linerecordreader.maxlength=9", "line.maxlength"),
         ("-D stream.num.map.output.key.field=2", "MLoop reads is stream.num.map.output.key.fields"),
         ("-D mapred.output.value.groupfn.class=A", "mapreduce.job.output.group.comparator.class"),
         ("-D mapred.output.compress=true -D mapred.output.compression.codec=SnappyCodec", "SnappyCodec"),

@@ -19,8 +19,10 @@ from mloop.compat.mrjob.step import ROLES, MRStep
 from mloop.compat.streaming.files import TaskFiles
 from mloop.compat.streaming.properties import Properties
 from mloop.compat.streaming.settings import Settings
+from mloop.core.stages import Reader
 from mloop.driver.session import Session
 from mloop.engines.registry import capabilities
+from mloop.formats.encodings import Encoding
 from mloop.formats.text_output import TextWriter
 from mloop.languages.commands.command import shell_advice
 from mloop.languages.commands.directory import Directories
@@ -98,6 +100,15 @@ def _command(step: MRStep, role: str) -> Command | None:
         # grep exits with 1 if no line matches.
         return Command(f"{role}_pre_filter", given, ["/bin/sh", "-c", given], harmless=(0, 1))
     return None
+
+
+def _reader(settings: Settings, session: Session) -> Reader | None:
+    if not settings.delimiter:
+        return None
+    from mloop.compat.mrjob.delimited import PipedRecords
+
+    options = session.options
+    return PipedRecords(Encoding.named(options.encoding, options.encoding_errors), settings.delimiter)
 
 
 def _jobconf(job: BaseJob, step: MRStep) -> dict[str, str]:
@@ -183,7 +194,7 @@ def translate(
             partitioner=settings.partitioner if shuffles else None,
             reducers=settings.reducers if shuffles else None,
             sort_values=sort_values and shuffles,
-            reader=FileNames() if step["mapper_raw"] else None,
+            reader=FileNames() if step["mapper_raw"] else None if number else _reader(settings, session),
             writer=TextWriter(settings.codec) if is_last else None,
             name=name if len(steps) == 1 else f"{name} step {number + 1}",
         )

@@ -16,6 +16,7 @@ from mloop.compat.streaming.settings import Settings, hadoop_class
 from mloop.core.stages import Reducer
 from mloop.engines.registry import capabilities
 from mloop.formats.fields import Cut
+from mloop.formats.options import Text
 from mloop.formats.text_output import TextWriter
 from mloop.languages.commands import command
 from mloop.languages.commands.aggregate import Aggregate
@@ -27,7 +28,8 @@ from mloop.languages.commands.process import Command
 from mloop.languages.commands.stages import CommandMapper, CommandReducer, LazyWriter, PassingReducer, Stdin
 
 _JAVA_CLASS = re.compile(r"([a-z_][a-z0-9_]*\.){2,}[A-Z][\w$]*")
-_INPUT_FORMATS = ["TextInputFormat", "KeyValueTextInputFormat", "NLineInputFormat"]
+_SEQUENCE_FILES = "SequenceFileAsTextInputFormat"
+_INPUT_FORMATS = ["TextInputFormat", "KeyValueTextInputFormat", "NLineInputFormat", _SEQUENCE_FILES]
 
 
 @dataclass(frozen=True)
@@ -72,7 +74,7 @@ class Translation:
 
         input_format = hadoop_class(given.input_format or _INPUT_FORMATS[0], "-inputformat", _INPUT_FORMATS)
         mapping, source = self._command("mapper", given.mapper, "IdentityMapper"), self._input(input_format)
-        by_offset = mapping is None and source.cut is None
+        by_offset = mapping is None and source.cut is None and input_format != _SEQUENCE_FILES
         order = (settings.order or [KeyField(b"\t", flags="n")] * by_offset) if reducers else []
         mapper = CommandMapper(
             mapping, self._environment, self._directories, source, settings.map_output, order
@@ -88,6 +90,7 @@ class Translation:
             combiner=combiner,
             partitioner=settings.partitioner or (OffsetPartitioner() if by_offset else TextPartitioner()),
             reducers=reducers,
+            reader=self._reader(input_format, settings.delimiter),
             writer=self._writer(settings.codec),
             name=name,
         )
@@ -119,6 +122,14 @@ class Translation:
         # Hadoop's reader looks only for the separator's first byte.
         cut = Cut(between[:1]) if input_format == "KeyValueTextInputFormat" else None
         return Stdin(cut, None if without_key else separator)
+
+    def _reader(self, input_format: str, delimiter: bytes) -> Any:
+        if input_format == _SEQUENCE_FILES:
+            return "sequencefile"
+        if delimiter and input_format != "TextInputFormat":
+            self._warn(f"{input_format} reads lines, here as on Hadoop, whatever the record delimiter is")
+            return None
+        return Text(delimiter=delimiter) if delimiter else None  # type: ignore[arg-type]
 
     def _writer(self, codec: str | None) -> TextWriter:
         hadoop_class(self._given.output_format or "TextOutputFormat", "-outputformat", ["TextOutputFormat"])

@@ -1,5 +1,6 @@
 """What a job's properties ask for. Each is honoured, left to Hadoop, passed on as a variable, or refused."""
 
+import os
 import re
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -25,7 +26,7 @@ _CODECS = {
 # These would change the records, in ways that need Java or that MLoop has other means for.
 _REFUSED = re.compile(
     r"""stream\..* | .*\.class | mapred\.(input|output)\.format.* | mapreduce\.fieldsel\..* | aggregate\..*
-    | textinputformat\.record\.delimiter | mapreduce\.input\.linerecordreader\.line\.maxlength
+    | mapreduce\.input\.linerecordreader\.line\.maxlength
     | mapreduce\.(map|reduce)\.(skip\..*|failures\.maxpercent|env.*) | mapred\.child\.env
     | mapreduce\.job\.(skiprecords|cache\..*) | mapred\.cache\..*
     | mapreduce\.output\.(basename|textoutputformat\..*)
@@ -64,6 +65,7 @@ class Settings:
         self._warn = warn
         self.name = properties.text("mapreduce.job.name")
         self.reducers = properties.number("mapreduce.job.reduces", least=0)
+        self.delimiter = os.fsencode(properties.text("textinputformat.record.delimiter"))
         self.map_output = self.cut("map")
         self._key_separator = properties.separator("mapreduce.map.output.key.field.separator")
         self.order = self._order()

@@ -9,6 +9,7 @@ from mloop.core.batch import Batch, Groups
 from mloop.core.columns import Column
 from mloop.core.records import BadRecord, Records
 from mloop.core.stages import Mapper, Reducer
+from mloop.core.uses import Uses
 from mloop.formats.fields import Cut, Data, as_lines
 from mloop.formats.text import TextRecords
 from mloop.formats.text_output import TextWriter
@@ -18,10 +19,9 @@ from mloop.languages.commands.keyfields import KeyField, plain_keys, sort_keys
 from mloop.languages.commands.process import Command, CommandFailed
 
 
-def content(records: Records) -> bytes:
-    """Return the lines of a text input, each ended by LF."""
-    assert isinstance(records, TextRecords)
-    return records.content
+def content(records: Records) -> Data:
+    """Return the values of some records, each ended by LF."""
+    return records.content if isinstance(records, TextRecords) else as_lines(records.raw().values)
 
 
 def ordered(keys: Column, values: Column, order: Sequence[KeyField]) -> Batch:
@@ -83,6 +83,11 @@ class CommandMapper(Mapper):
 
     textual = True
     packs = False
+
+    @property
+    def uses(self) -> Uses:  # type: ignore[override]
+        shows_key = self.command is None or self.input.separator is not None
+        return Uses(key=shows_key and not self.input.cut)
 
     def map(self, chunks: Iterator[Records]) -> Iterator[Batch]:
         if self.command is None:
