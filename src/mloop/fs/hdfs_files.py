@@ -11,8 +11,8 @@ from mloop.fs.namenodes import NameService
 if TYPE_CHECKING:
     from hdfs_native import Client, WriteOptions
 
-# A file no larger than this is written anew after a failure, which works even if its DataNodes are lost.
-_MOST_KEPT = 4 << 20
+# So much of a file's end is kept, since the library holds the last bytes back until it has a full packet.
+_TAIL_BYTES = 1 << 20
 _RECOVERY_SECONDS = 120
 
 
@@ -51,7 +51,8 @@ class Writer:
         self._name = name
         self._options = options
         self._size = size or 0
-        self._kept: list[bytes] | None = [] if size is None else None
+        self._is_new = size is None
+        self._tail = b""
         self._failure: Exception | None = None
 
         def begin(client: "Client", in_doubt: bool) -> _Stream:
@@ -69,10 +70,7 @@ class Writer:
     def write(self, data: bytes) -> int:
         self._apply(data, closing=False)
         self._size += len(data)
-        if self._kept is not None and self._size <= _MOST_KEPT:
-            self._kept.append(data)
-        else:
-            self._kept = None
+        self._tail = (data if len(data) >= _TAIL_BYTES else self._tail + data)[-_TAIL_BYTES:]
         return len(data)
 
     def close(self) -> None:
@@ -102,18 +100,20 @@ class Writer:
 
     def _resume(self, client: "Client", data: bytes) -> "_Stream":
         """Return a new stream at the end of all that was written before, and of `data`."""
-        if (kept := self._kept) is not None:
+        start, data = self._size - len(self._tail), self._tail + data
+        if self._is_new and not start:
+            # Writing it anew is quicker, and works even if its DataNodes are lost.
             stream = _Stream(client, self._name, self._options)
-            stream.write(b"".join([*kept, data]))
+            stream.write(data)
             return stream
-        size, deadline = self._size, time.monotonic() + _RECOVERY_SECONDS
+        deadline = time.monotonic() + _RECOVERY_SECONDS
         # This shuts the old stream out, and settles what the DataNodes have. Asking often restarts it.
         pause = 1.0
         while not client.recover_lease(self._name):
             if time.monotonic() > deadline:
                 raise RuntimeError("the file could not be recovered after a failure")
             time.sleep(pause := min(2 * pause, 16))
-        stored = client.get_file_info(self._name).length - size
+        stored = client.get_file_info(self._name).length - start
         if not 0 <= stored <= len(data):
             raise RuntimeError("the end of the file was lost in a failure")
         stream = _Stream(client, self._name)

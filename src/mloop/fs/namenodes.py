@@ -40,8 +40,8 @@ class Unreachable(OSError):
 def reason(error: BaseException) -> str:
     """Return the gist of an error of the library's, without Java's stack."""
     if _NO_TICKET.search(str(error)):
-        said = re.findall(r'"(.+)"', str(error))
-        return f"Kerberos did not let you in{f' ({said[0]})' if said else ''}. Get a ticket with `kinit`"
+        said = re.findall(r'"(?:[^":]*: )?([^"]+)"\)$', str(error))
+        return ": ".join(["Kerberos did not let you in", *said]) + ". Get a ticket with `kinit`"
     return re.split(r"\n|\\n", str(error))[0].rpartition('", "')[2]
 
 

@@ -28,7 +28,7 @@ log4j.appender.console.layout.ConversionPattern=log: %m%n
 """
 _ROUTINE = re.compile(
     "number of splits|(with|Submitting) tokens|Running job|Cleaning up|uber mode|Counters: "
-    "|native-hadoop|job jar"
+    "|native-hadoop|job jar|^log4j:|^Last \\d+ bytes of"
 )
 
 

@@ -15,6 +15,7 @@ _CLASSES = {
         "dfs": "fs.FsShell",
         "dfsadmin": "hdfs.tools.DFSAdmin",
         "fsck": "hdfs.tools.DFSck",
+        "haadmin": "hdfs.tools.DFSHAAdmin",
     },
     "mapred": {
         "job": "mapred.JobClient",

@@ -25,7 +25,7 @@ from mloop.tools.cluster.commands import write_commands
 from mloop.tools.cluster.jars import DEFAULT_VERSION, lib_folder
 from mloop.tools.cluster.java import java_home
 
-_CLASSES = {
+CLASSES = {
     "namenode": "hdfs.server.namenode.NameNode",
     "datanode": "hdfs.server.datanode.DataNode",
     "resourcemanager": "yarn.server.resourcemanager.ResourceManager",
@@ -186,7 +186,7 @@ class Cluster:
         for name, values in settings.site_files(self.folder, lib, shape.nodes, shape.ports).items():
             (self._conf / name).write_bytes(to_xml(values))
         (self._conf / "log4j.properties").write_text(settings.LOG4J)
-        write_commands(self.folder / "bin", _java(lib), lib, self._conf)
+        write_commands(self.folder / "bin", java_command(lib), lib, self._conf)
         self._shape_file.write_text(json.dumps(shape._asdict(), indent=2))
 
     def _start(self, daemons: list[str]) -> None:
@@ -234,7 +234,7 @@ class Cluster:
         }
         command = [
             *([] if shape.insecure else namespace.entering(int(self._inside_file.read_text()))),
-            *_java(lib),
+            *java_command(lib),
             "-Xms32m",
             # Without its native library Hadoop runs `chmod` for every file, and this halves the cost.
             "-Djdk.lang.Process.launchMechanism=VFORK",
@@ -246,7 +246,7 @@ class Cluster:
             f"-Dhadoop.log.dir={folder}/tmp",
             "-cp",
             f"{lib}/*:{self._conf}",
-            f"org.apache.hadoop.{_CLASSES[daemon.partition('-')[0]]}",
+            f"org.apache.hadoop.{CLASSES[daemon.partition('-')[0]]}",
             *arguments,
         ]
         return self._spawn(daemon, command, environment)
@@ -315,7 +315,7 @@ class Cluster:
         processes.stop(self.folder, daemons, how)
 
 
-def _java(lib: Path) -> list[str]:
+def java_command(lib: Path) -> list[str]:
     return [
         str(java_home() / "bin/java"),
         *settings.QUICK_JVM,

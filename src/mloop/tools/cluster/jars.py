@@ -40,7 +40,7 @@ _POM = """<project>
 <dependencies>{dependencies}</dependencies>
 </project>"""
 
-_PLUGIN = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1"
+DEPENDENCY_PLUGIN = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1"
 
 
 def lib_folder(version: str = DEFAULT_VERSION) -> Path:
@@ -66,7 +66,12 @@ def _fetch(version: str, folder: Path) -> None:
     with tempfile.TemporaryDirectory(dir=folder.parent) as work:
         Path(work, "pom.xml").write_text(_POM.format(dependencies=dependencies))
         tests = f"-Dartifact=org.apache.hadoop:hadoop-hdfs:{version}:jar:tests"
-        goals = [f"{_PLUGIN}:copy-dependencies", "-DincludeScope=runtime", f"{_PLUGIN}:copy", tests]
+        goals = [
+            f"{DEPENDENCY_PLUGIN}:copy-dependencies",
+            "-DincludeScope=runtime",
+            f"{DEPENDENCY_PLUGIN}:copy",
+            tests,
+        ]
         done = subprocess.run(
             [mvn, "--batch-mode", "--quiet", *goals, "-DoutputDirectory=lib"],
             cwd=work,
