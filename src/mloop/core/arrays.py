@@ -1,5 +1,6 @@
 """Arrow arrays without nulls, and the buffers under them."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
 import numpy as np
@@ -45,3 +46,16 @@ def counts(column: Column) -> Rows:
 def objects(column: Column) -> list[Any]:
     # Several times quicker than `to_pylist`.
     return cast(list[Any], column.to_numpy(zero_copy_only=False).tolist())
+
+
+def shared_objects(column: Column, convert: Callable[[Column], list[Any]] = objects) -> list[Any]:
+    """Convert values that are slow to make and often repeat, such as days and prices, once each."""
+    if len(column) < 256:
+        return convert(column)
+    encoded = column.dictionary_encode()
+    distinct = convert(encoded.dictionary)
+    if len(distinct) == len(column):
+        return distinct
+    return cast(
+        list[Any], np.fromiter(distinct, object, len(distinct)).take(encoded.indices.to_numpy()).tolist()
+    )

@@ -118,7 +118,15 @@ TABLE = (
     ),
     Atom(str, arrays.STR, 2, str.__str__, _same, _same, stand_in=lambda s: s.encode(errors="surrogatepass")),
     Atom(bytes, arrays.BYTES, 3, bytes.__bytes__, _same, _same),
-    Atom(date, pa.date32(), 4, lambda day: date(day.year, day.month, day.day), arrays.counts, arrays.counts),
+    Atom(
+        date,
+        pa.date32(),
+        4,
+        lambda day: date(day.year, day.month, day.day),
+        arrays.counts,
+        arrays.counts,
+        arrays.shared_objects,
+    ),
     Atom(
         datetime,
         times.NAIVE,

@@ -46,7 +46,9 @@ def from_python(values: Sequence[Decimal]) -> Pieces:
 
 
 def to_python(column: Column) -> list[Decimal]:
-    return list(map(Decimal, arrays.objects(column.cast(arrays.STR))))
+    return arrays.shared_objects(
+        column, lambda some: list(map(Decimal, arrays.objects(some.cast(arrays.STR))))
+    )
 
 
 def _words(column: Column) -> Rows:

@@ -17,8 +17,10 @@ from mloop.core.columns import Column
 from mloop.core.layouts import can_name_fields
 from mloop.core.records import BadRecord, Records
 from mloop.core.stages import Mapper
+from mloop.core.uses import Uses
 from mloop.languages.python import frames
 from mloop.languages.python.functions import USER_ERRORS, Function, UserFunction, blaming, explain
+from mloop.languages.python.usage import fields_used
 
 Cut = Callable[[int, int], Column]
 
@@ -96,6 +98,8 @@ class BatchMapper(Mapper):
 
     def __init__(self, function: Function) -> None:
         self._function = UserFunction(function, "batch mapper", "batch")
+        fields = fields_used(function, 0)
+        self.uses = Uses(fields is None or "offset" in fields, fields)
 
     def map(self, chunks: Iterator[Records]) -> Iterator[Batch]:
         function, close = self._function.start()
