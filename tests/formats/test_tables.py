@@ -43,7 +43,7 @@ def parquet_table(data):
         ([(None, {"x": "007"}), (None, {"y": [1], "x": 'a"b'})], 'x,y\n007,\n"a""b",[1]\n'),
         ([("k", Point(1, 2)), ("l", Visit("/"))], "key,x,y,page\nk,1,2,\nl,,,/\n"),
         ([("k", None), ("", None), ("a;b", None)], 'key\nk\n""\n"a;b"\n'),
-        ([(None, None), (None, {1: b"x"})], 'value,1\n"",\n,x\n'),
+        ([(None, None), (None, {1: b"x"})], 'value,"1"\n"",\n,x\n'),
         ([], ""),
     ],
 )
@@ -86,15 +86,15 @@ NOON = datetime.datetime(2020, 1, 2, 12)
         ([None, 1, 2.5], pa.float64(), None),
         ([None, "007"], pa.large_string(), None),
         ([1, 2**100], pa.decimal128(38, 0), None),
-        ([Decimal("1.5"), 2, Decimal("100.125")], pa.decimal128(38, 3), None),
+        ([Decimal("1.5"), 2, Decimal("100.125")], pa.decimal128(38, 18), None),
         ([None, NOON], pa.timestamp("us"), None),
         (
             [NOON.replace(tzinfo=datetime.timezone(datetime.timedelta(hours=2)))],
             pa.timestamp("us", "UTC"),
             None,
         ),
-        ([{}, ()], pa.null(), [None, None]),
-        ([{"x": {}}], pa.struct({"x": pa.null()}), [{"x": None}]),
+        ([{}, (), None], pa.map_(pa.string(), pa.null()), [[], [], None]),
+        ([{"x": {}}], pa.struct({"x": pa.map_(pa.string(), pa.null())}), [{"x": []}]),
         ([NOON.date(), None], pa.date32(), None),
         ([NOON.time(), None], pa.time64("us"), None),
         ([datetime.timedelta(1), None], pa.duration("us"), None),
@@ -104,7 +104,7 @@ NOON = datetime.datetime(2020, 1, 2, 12)
         (
             [{}, None, {"b": 1}, {"a": b"x", "b": 0.5}],
             pa.struct({"b": pa.float64(), "a": pa.large_binary()}),
-            [None, None, {"a": None, "b": 1}, {"a": b"x", "b": 0.5}],
+            [{"a": None, "b": None}, None, {"a": None, "b": 1}, {"a": b"x", "b": 0.5}],
         ),
     ],
 )

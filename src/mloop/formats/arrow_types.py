@@ -5,20 +5,40 @@ type depends only on which values there are, and values that share no type are a
 """
 
 import datetime
-from collections.abc import Iterable, Mapping
+import enum
+import uuid
+from collections.abc import Callable, Iterable, Mapping
 from decimal import Decimal
 from functools import reduce
 from itertools import chain
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from mloop.core import columns
 from mloop.core.columns import Column
+from mloop.formats.arrow_casts import convert, is_list, item_type, named
 from mloop.formats.json_text import plain
-from mloop.formats.table_output import PLAIN, check_width, with_text_names
+from mloop.formats.table_rows import check_width, with_text_names
 
-_DIGITS = 38
+DIGITS = 38
+BIG_INT = pa.decimal256(DIGITS, 0)
+"""Tells integers beyond 64 bits from Decimals. It is written as an ordinary decimal."""
+
+
+class _Instant(int):
+    """Nanoseconds, which no `datetime` holds."""
+
+
+class _Duration(int):
+    pass
+
+
+class _Uuid(bytes):
+    pass
+
+
 _TYPES: dict[type, pa.DataType] = {
     type(None): columns.NONE,
     bool: columns.BOOL,
@@ -29,26 +49,49 @@ _TYPES: dict[type, pa.DataType] = {
     datetime.date: pa.date32(),
     datetime.time: pa.time64("us"),
     datetime.timedelta: pa.duration("us"),
+    _Instant: pa.timestamp("ns"),
+    _Duration: pa.duration("ns"),
+    _Uuid: pa.uuid(),
 }
 SIMPLE = frozenset({*_TYPES, datetime.datetime, Decimal})
+_PLAIN = (columns.NONE, columns.BOOL, columns.INT, columns.FLOAT, columns.STR, columns.BYTES)
 
 
-def simplified(value: Any) -> Any:
-    """Return a value made only of `SIMPLE` types, lists, and dicts with text for keys."""
+def _nanoseconds(value: Any) -> int:
+    exact = value.astype(f"{value.dtype.kind}8[ns]", casting="same_kind")
+    if exact.astype(value.dtype) != value or np.datetime_data(value.dtype)[0] == "generic":
+        raise ValueError(f"a table has no type for {value!r}")
+    return (_Instant if isinstance(value, np.datetime64) else _Duration)(exact.astype(np.int64))
+
+
+def simplified(value: Any, like: pa.DataType | None = None) -> Any:
+    """Return a value made only of `SIMPLE` types, lists, and dicts with text for keys.
+
+    Where the type `like` has a map, a dict becomes a list of pairs, and where it has a list, so does a tuple.
+    """
     if type(value) in SIMPLE:
         return value
+    if isinstance(value, enum.Enum):
+        return simplified(value.value, like)
     value = plain(value)
-    if isinstance(value, tuple):
+    if isinstance(value, tuple) and not (like is not None and is_list(like)):
         value = value._asdict() if hasattr(value, "_asdict") else dict(enumerate(value))
+    if isinstance(value, Mapping) and isinstance(like, pa.MapType):
+        value = list(value.items())
     if isinstance(value, Mapping):
-        # Parquet has no struct without fields, and a part cannot know whether another will bring some.
-        return {name: simplified(field) for name, field in with_text_names(value).items()} or None
-    if isinstance(value, list):
-        return list(map(simplified, value))
+        likes = {field.name: field.type for field in like} if isinstance(like, pa.StructType) else {}
+        return {name: simplified(field, likes.get(name)) for name, field in with_text_names(value).items()}
+    if isinstance(value, list | tuple):
+        like = item_type(like) if like is not None and is_list(like) else None
+        return [simplified(item, like) for item in value]
+    if isinstance(value, np.datetime64 | np.timedelta64):
+        return _nanoseconds(value)
     if isinstance(value, tuple(SIMPLE)):
         return value
     if isinstance(value, bytearray):
         return bytes(value)
+    if isinstance(value, uuid.UUID):
+        return _Uuid(value.bytes)
     raise TypeError(f"a table has no type for a {type(value).__name__}")
 
 
@@ -67,11 +110,11 @@ def _type_of_kind(kind: type, values: list[Any]) -> pa.DataType:
     if kind is datetime.timedelta and fine:
         return pa.duration("ns")
     if kind is int and not -(2**63) <= min(values) <= max(values) < 2**63:
-        return pa.decimal128(_DIGITS, 0)
+        return BIG_INT
     if kind is Decimal:
         if not all(value.is_finite() for value in values):
             raise ValueError("a Decimal is not finite")
-        return pa.decimal128(_DIGITS, max(0, *(-value.as_tuple().exponent for value in values)))
+        return pa.decimal128(DIGITS, max(0, *(-value.as_tuple().exponent for value in values)))
     if kind is datetime.datetime:
         zones = {None if value.utcoffset() is None else "UTC" for value in values}
         return _widest(pa.timestamp("ns" if fine else "us", zone) for zone in zones)
@@ -97,40 +140,107 @@ def of_columns(kinds: Iterable[pa.DataType]) -> pa.DataType:
     """Return the type for the values in columns of these types. Raises `TypeError` if those do not tell."""
 
     def ordinary(kind: pa.DataType) -> pa.DataType:
-        if kind in PLAIN or kind == pa.int8():
-            return kind
-        if not isinstance(kind, pa.StructType) or kind.field(0).name not in ("0", "variant"):
+        if not isinstance(kind, pa.StructType):
+            if kind == pa.binary(16):
+                return pa.uuid()
+            return natural_leaf(kind)
+        fields = {field.name: field.type for field in kind}
+        if fields.pop("variant", None) is not None:
+            return _widest(map(ordinary, fields.values()))
+        if "arrow" in fields:
+            return fields["arrow"]
+        if "list" in fields:
+            return pa.list_(ordinary(item_type(fields["list"])))
+        if kind == columns.PICKLED:
             raise TypeError("only the values tell")
-        fields = {field.name: ordinary(field.type) for field in kind}
-        return (
-            _widest(fields.values()) if fields.pop("variant", None) is not None else pa.struct(fields.items())
-        )
+        return pa.struct({name.removeprefix(":"): ordinary(field) for name, field in fields.items()})
 
     return _widest(map(ordinary, kinds))
 
 
+def with_leaves(kind: pa.DataType, change: Callable[[Any], pa.DataType], lists: bool = False) -> pa.DataType:
+    """Return a type with `change` applied to all that is not nested. `lists` makes its lists plain ones."""
+    if isinstance(kind, pa.StructType):
+        return pa.struct({field.name: with_leaves(field.type, change, lists) for field in kind})
+    if not is_list(kind):
+        return change(kind)
+    item = with_leaves(item_type(kind), change, lists)
+    return pa.list_(item) if lists else list_like(kind, item)
+
+
+def list_like(kind: pa.DataType, item: Any) -> pa.DataType:
+    """Return the same sort of list or map as `kind`, of other items."""
+    if isinstance(kind, pa.MapType):
+        return pa.map_(item.field(0).type, item.field(1).type)
+    if isinstance(kind, pa.FixedSizeListType):
+        return pa.list_(item, kind.list_size)
+    return pa.large_list(item) if isinstance(kind, pa.LargeListType) else pa.list_(item)
+
+
+def natural_leaf(kind: Any) -> pa.DataType:
+    """Return the type that a column's values would get as Python objects."""
+    if kind in _PLAIN or kind in (pa.uuid(), BIG_INT):
+        return kind  # type: ignore[no-any-return]
+    if isinstance(kind, pa.DictionaryType | pa.BaseExtensionType):
+        return natural(kind.value_type if isinstance(kind, pa.DictionaryType) else kind.storage_type)
+    unit: Any = "ns" if getattr(kind, "unit", None) == "ns" else "us"
+    match named(kind):
+        case "decimal":
+            return pa.decimal128(DIGITS, max(0, kind.scale)) if kind.precision <= DIGITS else kind  # type: ignore[no-any-return]
+        case "timestamp" | "instant" as name:
+            return pa.timestamp(unit, "UTC") if name == "instant" else pa.timestamp(unit)
+        case "time":
+            return pa.time64(unit)
+        case "duration":
+            return pa.duration(unit)
+        case name:
+            plain_types = {"integer": int, "float": float, "text": str, "bytes": bytes, "date": datetime.date}
+            return _TYPES[plain_types[name]] if name in plain_types else kind  # type: ignore[no-any-return]
+
+
+def natural(kind: pa.DataType) -> pa.DataType:
+    return with_leaves(kind, natural_leaf, lists=True)
+
+
+def unmarked(kind: pa.DataType) -> pa.DataType:
+    return with_leaves(kind, lambda leaf: pa.decimal128(DIGITS, 0) if leaf == BIG_INT else leaf)
+
+
 def array_of(values: list[Any]) -> Column:
+    array = marked_array(values)
+    return convert(array, unmarked(array.type))
+
+
+def marked_array(values: list[Any], like: pa.DataType | None = None) -> Column:
+    """Return an array that may hold `BIG_INT`. `like` is as for `simplified`."""
     if not SIMPLE.issuperset(map(type, values)):
-        values = list(map(simplified, values))
-    return pa.array(values, type_of(values))
+        values = [simplified(value, like) for value in values]
+    kind = type_of(values)
+    stored = with_leaves(kind, lambda leaf: getattr(leaf, "storage_type", leaf))
+    return convert(pa.array(values, stored), kind)
 
 
 def widen(kind: pa.DataType, other: pa.DataType) -> pa.DataType:
     """Return the type that holds the values of two types."""
-    if isinstance(kind, pa.ListType) and isinstance(other, pa.ListType):
-        return pa.list_(widen(kind.value_type, other.value_type))
+    if other in (kind, columns.NONE) or kind == columns.NONE:
+        return other if kind == columns.NONE else kind
+    if is_list(kind) and is_list(other):
+        item = widen(item_type(kind), item_type(other))
+        is_alike = type(kind) is type(other) and list_like(kind, item) == list_like(other, item)
+        return list_like(kind, item) if is_alike else pa.list_(item)
     if isinstance(kind, pa.StructType) and isinstance(other, pa.StructType):
         fields = {field.name: field.type for field in kind}
         for field in other:
             fields[field.name] = widen(fields.get(field.name, field.type), field.type)
         check_width(len(fields))
         return pa.struct(fields)
+    kind, other = natural(kind), natural(other)
     for narrow, wide in ((kind, other), (other, kind)):
-        if narrow in (wide, columns.NONE):
+        if str(wide) in (str(narrow), str(narrow).replace("[us", "[ns")):
             return wide
-        if narrow == columns.INT and (wide == columns.FLOAT or pa.types.is_decimal(wide)):
+        if narrow in (columns.INT, BIG_INT) and pa.types.is_decimal(wide):
             return wide
-        if str(narrow).replace("[us", "[ns") == str(wide):
+        if narrow == columns.INT and wide == columns.FLOAT:
             return wide
         if isinstance(narrow, pa.Decimal128Type) and isinstance(wide, pa.Decimal128Type):
             return max(narrow, wide, key=lambda decimal: decimal.scale)

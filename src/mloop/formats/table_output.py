@@ -1,103 +1,35 @@
-"""What the `csv` and `parquet` output formats share: records as rows, and one set of columns for all parts.
+"""What the output formats with columns share: one set of columns and types for all parts.
 
-Any record may bring a new column or a wider type. So a task holds its rows in scratch until it has seen the
-last, and the driver then rewrites those parts, usually none, whose columns are not the whole output's.
+Without a schema, any record may bring a new column or a wider type. So a task holds its rows in scratch until
+it has seen the last, and the driver then rewrites those parts, usually none, that differ from the whole.
 """
 
-import os
 import tempfile
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from itertools import chain
-from typing import Any, BinaryIO, cast
+from functools import partial
+from typing import Any, BinaryIO
 
 import pyarrow as pa
 
 from mloop import fs
-from mloop.base import limits
 from mloop.base.errors import TaskError
-from mloop.core import columns, context, keys
+from mloop.core import columns, context
 from mloop.core.batch import Batch
 from mloop.core.columns import Column
 from mloop.core.records import InputFile
+from mloop.formats import arrow_types, kept_types
+from mloop.formats.arrow_casts import convert
 from mloop.formats.codecs import compressing
-from mloop.formats.json_text import plain
-from mloop.formats.writer import FileWriter
+from mloop.formats.table_rows import Cells, check_width, named_columns
+from mloop.formats.writer import FileWriter, naming_record, parts_below
 
 Types = dict[str, pa.DataType]
 
-PLAIN = (columns.NONE, columns.BOOL, columns.INT, columns.FLOAT, columns.STR, columns.BYTES)
 _SPOOL_MEMORY = 4 << 20
-
-
-def _numbered(side: str, fields: Iterable[Any]) -> dict[str, Any]:
-    return {f"{side}_{number}": field for number, field in enumerate(fields, 1)}
-
-
-def _cells(side: str, value: Any) -> Mapping[Any, Any]:
-    """Return the cells that a key or a value fills, by column."""
-    if type(value) in columns.ATOMS:
-        return {} if value is None else {side: value}
-    if isinstance(value, tuple):
-        return cast(dict[str, Any], value._asdict()) if hasattr(value, "_asdict") else _numbered(side, value)
-    found = plain(value)
-    return found if isinstance(found, Mapping) else {side: value}
-
-
-def _row(key: Any, value: Any) -> Mapping[Any, Any]:
-    cells = value if type(value) is dict else _cells("value", value)
-    if key is None:
-        return cells or {"value": None}
-    own = _cells("key", key)
-    row = {**own, **cells}
-    if len(row) < len(own) + len(cells):
-        raise TaskError(
-            f"the value has a field named {next(name for name in own if name in cells)!r}, like the key's "
-            "column. Rename it, or yield None as the key",
-            place=f"key {keys.show(key)}",
-        )
-    return row or {"value": None}
-
-
-def _whole_columns(side: str, column: Column) -> dict[str, Column] | None:
-    """Do what `_cells` does for all rows at once, if their types allow."""
-    if columns.is_tuple(column):
-        return _numbered(side, columns.fields(column))
-    if column.type not in PLAIN:
-        return None
-    return {} if column.type == columns.NONE else {side: column}
-
-
-def _named_columns(batch: Batch) -> Iterator[tuple[str, "Column | list[Any]"]]:
-    """Yield each column, in order of first appearance: an array of one plain type, or Python values."""
-    key_columns, value_columns = _whole_columns("key", batch.keys), _whole_columns("value", batch.values)
-    if key_columns is not None and value_columns is not None:
-        for name, column in ({**key_columns, **value_columns} or {"value": batch.values}).items():
-            yield name, column if column.type in PLAIN else columns.to_python(column)
-        return
-    rows = [_row(key, value) for key, value in batch.pairs()]
-    if set(map(type, chain.from_iterable(rows))) != {str}:
-        rows = list(map(with_text_names, rows))
-    names = dict.fromkeys(chain.from_iterable(rows))
-    check_width(len(names))
-    for name in names:
-        yield name, [row.get(name) for row in rows]
-
-
-def with_text_names(row: Mapping[Any, Any]) -> dict[str, Any]:
-    named = {str(name): cell for name, cell in row.items()}
-    if len(named) < len(row):
-        raise TaskError(f"two fields of {keys.show(row)} would have the same name")
-    return named
-
-
-def check_width(width: int) -> None:
-    if width > limits.COLUMNS:
-        raise TaskError(
-            f"the output has more than the limit of {limits.COLUMNS:,} columns. Each name in a dict becomes "
-            "a column; write a list of pairs, or jsonl"
-        )
+_WRITE = pa.ipc.IpcWriteOptions(use_threads=False, allow_64bit=True)
+_READ = pa.ipc.IpcReadOptions(use_threads=False)
 
 
 @contextmanager
@@ -108,84 +40,204 @@ def _blaming(name: str) -> Iterator[None]:
         raise TaskError(f"the output column {name!r} cannot be written: {error}") from None
 
 
-class TableWriter(FileWriter):
-    @abstractmethod
-    def array(self, cells: "Column | list[Any]") -> Column:
-        """Return some of a column's cells in the form that `write_table` takes."""
+def _widened(types: Types, more: Mapping[str, pa.DataType]) -> Types:
+    found = dict(types)
+    for name, kind in more.items():
+        if found.setdefault(name, kind) != kind:
+            with _blaming(name):
+                found[name] = arrow_types.widen(found[name], kind)
+    check_width(len(found))
+    return found
 
-    def widen(self, kind: pa.DataType, other: pa.DataType) -> pa.DataType:
-        """Return the type that holds the values of two that `array` gave."""
-        return kind
+
+def _types(table: pa.RecordBatch) -> Types:
+    return dict(zip(table.schema.names, table.schema.types, strict=True))
+
+
+def _is_as_given(cells: Cells) -> bool:
+    """Say whether cells come from the user's own Arrow data, whose type is kept."""
+    return not isinstance(cells, list) and columns.is_arrow(cells)
+
+
+def typed(cells: Cells, like: pa.DataType | None = None) -> Column:
+    """Return cells as an ordinary Arrow array. `like` says where Python's dicts and tuples are lists."""
+    if not isinstance(cells, list):
+        if columns.is_arrow(cells):
+            array = columns.fields(cells)[0]
+            return convert(array, kept_types.storable(array.type))
+        found = None if like is not None and like.num_fields else columns.to_arrow(cells)
+        if found is not None:
+            return convert(found, arrow_types.natural(found.type))
+        cells = columns.to_python(cells)
+    return arrow_types.marked_array(cells, like)
+
+
+def _fitted(table: pa.RecordBatch, schema: pa.Schema) -> pa.RecordBatch:
+    if table.schema == schema:
+        return table
+    present = dict(zip(table.schema.names, table.columns, strict=True))
+    arrays = []
+    for field in schema:
+        with _blaming(field.name):
+            arrays.append(convert(present.get(field.name, pa.nulls(len(table))), field.type))
+    return pa.RecordBatch.from_arrays(arrays, schema=schema)
+
+
+class _Spool:
+    """Tables of any schemas, which can be read several times."""
+
+    def __init__(self, file: Any) -> None:
+        self._file = file
+        self._sizes: list[int] = []
+
+    def add(self, table: pa.RecordBatch) -> None:
+        start = self._file.tell()
+        with pa.ipc.new_stream(pa.PythonFile(self._file, "w"), table.schema, options=_WRITE) as stream:
+            stream.write_batch(table)
+        self._sizes.append(self._file.tell() - start)
+
+    def __iter__(self) -> Iterator[pa.RecordBatch]:
+        self._file.seek(0)
+        for size in self._sizes:
+            yield from pa.ipc.open_stream(pa.py_buffer(self._file.read(size)), options=_READ)
+
+
+class TableWriter(FileWriter):
+    has_types = True
+    """False if `array` gives every column the same type."""
+
+    def __init__(self, codec: str | None, schema: pa.Schema | None = None) -> None:
+        super().__init__(codec)
+        self.schema = schema
 
     @abstractmethod
     def write_table(self, schema: pa.Schema, tables: Iterator[pa.RecordBatch], file: BinaryIO) -> None:
         """Write rows. The bytes must not depend on how they are divided."""
 
-    @abstractmethod
     def read_types(self, part: InputFile) -> Types:
         """Return the columns of a part, or none if it has no rows."""
+        raise NotImplementedError
 
-    @abstractmethod
-    def read_tables(self, part: InputFile) -> Iterator[pa.RecordBatch]: ...
+    def read_tables(self, part: InputFile) -> Iterator[pa.RecordBatch]:
+        raise NotImplementedError
 
-    def _add_types(self, types: Types, more: Types) -> None:
-        for name, kind in more.items():
-            with _blaming(name):
-                types[name] = self.widen(types.get(name, kind), kind)
-        check_width(len(types))
+    def read_blanks(self, part: InputFile) -> Collection[str]:
+        """Return the columns of a part that have only nulls, so that their type says nothing."""
+        return ()
 
-    def _write_as(self, types: Types, tables: Iterable[pa.RecordBatch], file: BinaryIO) -> None:
-        def fitted(table: pa.RecordBatch) -> Iterator[Column]:
-            present = dict(zip(table.schema.names, table.columns, strict=True))
-            for name, kind in types.items():
-                column = present.get(name)
-                if column is None or column.type == columns.NONE:
-                    column = pa.nulls(len(table), cast(Any, kind))
-                elif column.type != kind:
-                    with _blaming(name):
-                        column = pa.array(column.to_pylist(), kind)
-                yield column
+    def stable(self, kind: pa.DataType) -> pa.DataType:
+        return kept_types.stable(kind)
 
-        schema = pa.schema(types)
-        self.write_table(
-            schema, (pa.RecordBatch.from_arrays(list(fitted(t)), schema=schema) for t in tables), file
-        )
+    def array(self, cells: Cells, like: pa.DataType | None) -> Column:
+        """Return cells in the form that `write_table` takes. `like` is the type of the input's column."""
+        array = typed(cells, like)
+        return array if like is not None or _is_as_given(cells) else convert(array, self.stable(array.type))
+
+    def declared(self, cells: Cells, field: "pa.Field[Any]") -> Column:
+        """Return cells in the form that `write_table` takes, as the schema has them."""
+        array = convert(typed(cells, field.type), field.type, declared=True)
+        if array.null_count and not field.nullable:
+            raise ValueError("it lacks a value, which the schema requires")
+        return array
+
+    def _table(self, likes: Types, batch: Batch) -> tuple[pa.RecordBatch, list[str]]:
+        """Return a batch's rows, and the columns that were made of Python's values."""
+        found, arrays = named_columns(self.naming.apply(batch)), {}
+        if self.schema is None:
+            for name, cells in found.items():
+                with _blaming(name):
+                    name.encode()
+                    arrays[name] = self.array(cells, likes.get(name))
+        else:
+            for field in self.schema:
+                with _blaming(field.name):
+                    arrays[field.name] = self.declared(found.get(field.name, pa.nulls(len(batch))), field)
+            if extra := [name for name in found if name not in arrays]:
+                raise TaskError(f"the schema has no column {extra[0]!r}; it has {', '.join(arrays)}")
+        return pa.RecordBatch.from_pydict(arrays), [n for n, c in found.items() if not _is_as_given(c)]
+
+    def check(self, batch: Batch) -> None:
+        naming_record(partial(self._table, kept_types.input_types(self.known)), batch)
+
+    def _write_as(self, schema: pa.Schema, tables: Iterable[pa.RecordBatch], file: BinaryIO) -> None:
+        self.write_table(schema, (_fitted(table, schema) for table in tables if len(table)), file)
+
+    def _blank_types(self) -> Types:
+        """Return the columns that are known for an output without rows."""
+        return {} if self.known.blank is None else _types(self._table({}, self.known.blank)[0])
+
+    def _restored(self, types: Types, names: Iterable[str], spool: _Spool) -> Types:
+        """Return `types`, with the input's for those of the named columns whose values all fit them."""
+        likes = kept_types.input_types(self.known, types)
+
+        def differs(name: str) -> bool:
+            return likes[name] != types[name] or self.stable(types[name]) != types[name]
+
+        schema = pa.schema({name: types[name] for name in names if name in likes and differs(name)})
+        found: Types = {}
+        for table in spool if schema.names and self.has_types else ():
+            arrays = zip(schema.names, _fitted(table, schema).columns, strict=True)
+            found = _widened(
+                found, {name: kept_types.kept(array, likes[name], self.stable) for name, array in arrays}
+            )
+        return types | found
 
     def write_file(self, batches: Iterator[Batch], file: BinaryIO) -> None:
+        likes = kept_types.input_types(self.known)
+        if self.schema is not None:
+            tables = (naming_record(partial(self._table, likes), batch)[0] for batch in batches)
+            self._write_as(self.schema if self.has_types else _as_text(self.schema), tables, file)
+            return
         types: Types = {}
-        count = 0
+        made: set[str] = set()
+
+        def widening(batch: Batch) -> tuple[pa.RecordBatch, list[str], Types]:
+            table, names = self._table(likes, batch)
+            return table, names, _widened(types, _types(table))
+
         scratch = context.task().scratch if context.in_task() else None
-        spool: Any
-        with tempfile.SpooledTemporaryFile(_SPOOL_MEMORY, dir=scratch) as spool:
-            for batch in batches:
-                arrays = {}
-                for name, cells in _named_columns(batch):
-                    with _blaming(name):
-                        name.encode()
-                        arrays[name] = self.array(cells)
-                self._add_types(types, {name: array.type for name, array in arrays.items()})
-                table = pa.RecordBatch.from_pydict(arrays)
-                with pa.ipc.new_stream(pa.PythonFile(spool, "w"), table.schema) as stream:
-                    stream.write_batch(table)
-                count += 1
-            spool.seek(0)
-            source = pa.PythonFile(spool, "r")
-            self._write_as(types, (table for _ in range(count) for table in pa.ipc.open_stream(source)), file)
+        with tempfile.SpooledTemporaryFile(_SPOOL_MEMORY, dir=scratch) as held:
+            spool = _Spool(held)
+            for batch in filter(len, batches):
+                table, names, types = naming_record(widening, batch)
+                made.update(names)
+                spool.add(table)
+            if types:
+                types = self._restored(
+                    types, [n for n in types if n in made or types[n] == columns.NONE], spool
+                )
+            else:
+                types = self._blank_types()
+            self._write_as(pa.schema(types), spool, file)
+
+    def _common_types(self, parts: list[InputFile], found: list[Types]) -> Types:
+        distinct = dict.fromkeys(tuple(own.items()) for own in found if own)
+        if len(distinct) < 2:
+            return dict(*distinct) or self._blank_types()
+        types: Types = {}
+        fallback: Types = {}
+        for part, own in zip(parts, found, strict=True):
+            fallback = own | fallback
+            types = _widened(types, own | dict.fromkeys(self.read_blanks(part) if own else (), columns.NONE))
+        return {name: fallback[name] if kind == columns.NONE else kind for name, kind in types.items()}
 
     def finish(self, directory: str) -> None:
-        entries = [entry for entry in fs.ls(directory) if os.path.basename(entry.path).startswith("part-")]
-        entries.sort(key=lambda entry: len(entry.path))
-        parts = [InputFile(0, entry.path, entry.path, entry.size) for entry in entries]
-        if len(parts) < 2:
+        if self.schema is not None:
             return
+        parts = [InputFile(0, entry.path, entry.path, entry.size) for entry in parts_below(directory)]
         found = list(map(self.read_types, parts))
-        types: Types = {}
-        for own in found:
-            self._add_types(types, own)
+        types = self._common_types(parts, found)
         for part, own in zip(parts, found, strict=True):
-            if list(own.items()) != list(types.items()):
-                rewritten = f"{directory}/_rewritten"
+            if self.must_rewrite(own, types):
+                rewritten = f"{directory}/_rewritten.tmp"
                 with fs.open(rewritten, "wb") as stream, compressing(stream, self.codec) as file:
-                    self._write_as(types, self.read_tables(part), file)
+                    self._write_as(pa.schema(types), self.read_tables(part) if own else (), file)
                 fs.remove(part.path)
                 fs.rename(rewritten, part.path)
+
+    def must_rewrite(self, own: Types, types: Types) -> bool:
+        return list(own.items()) != list(types.items())
+
+
+def _as_text(schema: pa.Schema) -> pa.Schema:
+    return pa.schema(dict.fromkeys(schema.names, columns.BYTES))

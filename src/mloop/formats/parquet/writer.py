@@ -1,6 +1,6 @@
 """Parquet output: a row for each record."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any, BinaryIO, cast
 
 import numpy as np
@@ -8,14 +8,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from mloop import fs
 from mloop.base.errors import Refused, TaskError
 from mloop.core import columns
-from mloop.core.batch import BATCH_BYTES
-from mloop.core.columns import Column, Rows
-from mloop.core.records import InputFile, Range
-from mloop.formats import arrow_types
+from mloop.core.batch import BATCH_ROWS
+from mloop.core.columns import Rows
+from mloop.core.records import InputFile
+from mloop.formats.arrow_casts import convert, is_list, item_type, list_parts, named
+from mloop.formats.arrow_types import list_like
 from mloop.formats.codecs import borrow
-from mloop.formats.parquet.reader import ParquetReader, open_parquet
 from mloop.formats.table_output import TableWriter, Types
 
 GROUP_BYTES = 16 << 20
@@ -23,17 +24,33 @@ GROUP_BYTES = 16 << 20
 _CODECS = ("snappy", "gzip", "zstd", "lz4", "brotli", "none")
 
 
-def _sizes(column: Column) -> Rows:
+# Parquet has no struct without fields, and a part cannot know whether another will bring some.
+_NO_FIELDS, _EMPTY_MAP = pa.struct([]), pa.map_(pa.string(), pa.null())
+
+
+def _swapped(kind: pa.DataType, old: pa.DataType, new: pa.DataType) -> pa.DataType:
+    if kind == old:
+        return new
+    if isinstance(kind, pa.StructType):
+        return pa.struct([field.with_type(_swapped(field.type, old, new)) for field in kind])
+    return list_like(kind, _swapped(item_type(kind), old, new)) if is_list(kind) else kind
+
+
+def _sizes(column: Any) -> Rows | int:
     """Return about how many bytes each value takes. Unlike `nbytes`, this depends on the values alone."""
-    sizes = np.full(len(column), 8)
-    if column.type in (columns.STR, columns.BYTES):
-        sizes += pc.binary_length(cast(Any, column)).fill_null(pa.scalar(0)).to_numpy()
-    elif isinstance(column, pa.StructArray):
-        sizes += sum(map(_sizes, column.flatten()))
-    elif isinstance(column, pa.ListArray):
-        offsets = column.offsets.to_numpy()
-        sizes += np.diff(np.append(0, np.cumsum(_sizes(column.flatten())))[offsets - offsets[0]])
-    return sizes
+    if isinstance(column, pa.ExtensionArray):
+        return _sizes(column.storage)
+    if isinstance(column, pa.StructArray):
+        return sum(map(_sizes, column.flatten()), 8)
+    if is_list(column.type):
+        offsets, items = list_parts(column)
+        if isinstance(sizes := _sizes(items), int):
+            return 8 + sizes * np.diff(offsets)
+        return 8 + np.diff(np.append(0, np.cumsum(sizes))[offsets])
+    if named(column.type) in ("text", "bytes"):
+        lengths = pc.binary_length(column)
+        return cast(Rows, (lengths.fill_null(0) if lengths.null_count else lengths).to_numpy() + np.int64(8))
+    return 8
 
 
 def _row_groups(tables: Iterator[pa.RecordBatch]) -> Iterator[pa.Table]:
@@ -41,7 +58,7 @@ def _row_groups(tables: Iterator[pa.RecordBatch]) -> Iterator[pa.Table]:
     held: list[pa.RecordBatch] = []
     room = GROUP_BYTES
     for table in tables:
-        ends = np.cumsum(sum(map(_sizes, table.columns)))
+        ends = np.cumsum(np.broadcast_to(sum(map(_sizes, table.columns)), len(table)))
         start = 0
         while (stop := int(ends.searchsorted(room)) + 1) <= len(table):
             yield pa.Table.from_batches([*held, table[start:stop]])
@@ -55,22 +72,19 @@ def _row_groups(tables: Iterator[pa.RecordBatch]) -> Iterator[pa.Table]:
 class ParquetWriter(TableWriter):
     suffix = ".parquet"
 
-    def __init__(self, compression: str | None = None) -> None:
+    def __init__(self, compression: str | None = None, schema: pa.Schema | None = None) -> None:
         # Parquet compresses its pages, never the file.
-        super().__init__(None)
+        super().__init__(None, schema)
         self._compression: Any = {None: "snappy", "gz": "gzip", "zst": "zstd"}.get(compression, compression)
         if self._compression not in _CODECS:
             raise Refused(f"Parquet has no codec {compression!r}; choose from {', '.join(_CODECS)}")
 
-    def array(self, cells: "Column | list[Any]") -> Column:
-        return arrow_types.array_of(cells) if isinstance(cells, list) else cells
-
-    def widen(self, kind: pa.DataType, other: pa.DataType) -> pa.DataType:
-        return arrow_types.widen(kind, other)
-
     def write_table(self, schema: pa.Schema, tables: Iterator[pa.RecordBatch], file: BinaryIO) -> None:
         # Other programs refuse a file without columns.
         schema = schema or pa.schema({"value": columns.NONE})
+        for number, field in enumerate(schema):
+            if str(_NO_FIELDS) in str(field.type):
+                schema = schema.set(number, field.with_type(_swapped(field.type, _NO_FIELDS, _EMPTY_MAP)))
         try:
             with (
                 borrow(file) as sink,
@@ -80,14 +94,28 @@ class ParquetWriter(TableWriter):
             ):
                 for group in _row_groups(tables):
                     # Where pages end depends on the chunks.
-                    writer.write_table(group.combine_chunks(), len(group))
-        except pa.ArrowNotImplementedError as error:
+                    arrays = list(map(convert, (c.combine_chunks() for c in group.columns), schema.types))
+                    writer.write_table(pa.Table.from_arrays(arrays, schema=schema), len(group))
+        except (pa.ArrowNotImplementedError, pa.ArrowInvalid) as error:
             raise TaskError(f"the output cannot be written as Parquet: {error}") from None
 
     def read_types(self, part: InputFile) -> Types:
-        with open_parquet(part) as parquet:
-            return {field.name: field.type for field in parquet.schema_arrow if parquet.metadata.num_rows}
+        with fs.open(part.location, "rb") as file:
+            parquet = pq.ParquetFile(file)
+            fields = parquet.schema_arrow if parquet.metadata.num_rows else ()
+            return {field.name: _swapped(field.type, _EMPTY_MAP, _NO_FIELDS) for field in fields}
+
+    def read_blanks(self, part: InputFile) -> Collection[str]:
+        with fs.open(part.location, "rb") as file:
+            metadata = pq.read_metadata(file)
+        flat = {field.name for field in metadata.schema.to_arrow_schema() if not field.type.num_fields}
+        for group in map(metadata.row_group, range(metadata.num_row_groups)):
+            chunks: Iterator[Any] = map(group.column, range(group.num_columns))
+            flat &= {c.path_in_schema for c in chunks if c.is_stats_set and not c.statistics.num_values}
+        return flat
 
     def read_tables(self, part: InputFile) -> Iterator[pa.RecordBatch]:
-        for records in ParquetReader().read(Range(part, 0, None, part.size), BATCH_BYTES):
-            yield records.table()
+        with fs.open(part.location, "rb") as file:
+            parquet = pq.ParquetFile(file)
+            for group in range(parquet.num_row_groups):
+                yield from parquet.iter_batches(BATCH_ROWS, [group], use_threads=False)

@@ -12,7 +12,8 @@ from mloop.core.stages import Writer
 from mloop.core.streams import lent
 from mloop.formats import output_registry
 from mloop.formats.codecs import borrow
-from mloop.formats.writer import FileWriter
+from mloop.formats.options import settle
+from mloop.formats.writer import FileWriter, Known
 from mloop.languages.python.functions import Function, UserFunction, blaming
 
 
@@ -32,8 +33,10 @@ class FunctionWriter(FileWriter):
                 close()
 
 
-def writer_for(format: Any, options: Options) -> Writer:
+def writer_for(format: Any, options: Options, known: Known | None = None) -> Writer:
     """Return the writer for a user's function, or for whatever `output_registry.writer_for` takes."""
-    if callable(format):
-        return FunctionWriter(format, output_registry.output_codec(options))
-    return output_registry.writer_for(format, options)
+    if not callable(format := settle(format, "output", options.output_options)):
+        return output_registry.writer_for(format, options, known)
+    if options.separator is not None:
+        raise Refused("--separator does not apply to a job with its own writer")
+    return FunctionWriter(format, output_registry.output_codec(options.compress))
