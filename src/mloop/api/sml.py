@@ -80,6 +80,7 @@ class SmlJob(Job):
             total_order=total_order,
             reader=self.reader or (SmlReader(executable) if "useReader" in flags else None),
             writer=self.writer,
+            outputs={**dict(flag.split("=", 1) for flag in sorted(flags) if "=" in flag), **self.outputs},
             name=self.name,
         )
 

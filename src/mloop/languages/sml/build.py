@@ -63,7 +63,7 @@ def build(path: str, compiler: str | None = None) -> Program:
     warnings += [
         f"{places[name]}: the result of {name} is ignored, and the job never uses {context}.emit"
         for name, context in _CONTEXTS.items()
-        if name in places and words.isdisjoint([context, f"{context}.emit"])
+        if name in places and words.isdisjoint([context, f"{context}.emit", "Outputs", "Outputs.emit"])
     ]
     return Program(path, chosen.option, executable, frozenset(places), static, tuple(warnings))
 

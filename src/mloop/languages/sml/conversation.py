@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager
 from typing import Any, NamedTuple
 
 from mloop.base.errors import Refused, TaskError
-from mloop.core import context
+from mloop.core import context, named
 from mloop.core.batch import Batch
 from mloop.core.columns import Column
 from mloop.core.context import Attempt, Task
@@ -24,11 +24,14 @@ class Conversation:
         self.process = process
         self.counting = counting
         self.flags = {frames.text(flag) for flag in self._last(process.replies()).fields}
-        """The job's flags that are true."""
+        """The job's flags that are true, and NAME=FORMAT for each of its named outputs."""
 
     def _counted(self, replies: Iterator[Frame]) -> Iterator[Frame]:
         for frame in replies:
-            if frame.verb != "count":
+            if frame.verb == "named":
+                spool = named.of(context.task()).spool(frames.text(frame.fields[0]))
+                spool.add_batch(frames.to_batch(frame.fields[1:], None))
+            elif frame.verb != "count":
                 yield frame
             elif self.counting:
                 name, amount = frame.fields

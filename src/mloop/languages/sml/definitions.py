@@ -27,6 +27,7 @@ API = {
     "setUpReader": Expected("unit -> 'a", "fun setUpReader () = ..."),
     "mloop_read": Expected("unit -> bool", "fun mloop_read () = ..."),
     "mloop_write": Expected("string * string -> 'a", "fun mloop_write (key, value) = ..."),
+    "mloop_outputs": Expected("(string * string) list", 'val mloop_outputs = [("rejected", "text")]'),
     **{
         flag: Expected("bool", f"val {flag} = true")
         for flag in ("useCombiner", "useReader", "useWriter", "sortValues", "totalOrder")

@@ -4,12 +4,19 @@ signature MAP_CONTEXT =
 sig
   (* Adds a pair to the output of mloop_map. *)
   val emit : string * string -> unit
+
+  (* The arguments of the running call of mloop_map. *)
+  val getInputKey : unit -> string
+  val getInputValue : unit -> string
 end
 
 signature REDUCE_CONTEXT =
 sig
   (* Adds a pair to the output of mloop_reduce or mloop_combine. A combiner must keep its key. *)
   val emit : string * string -> unit
+
+  (* The argument of the running call of mloop_reduce or mloop_combine. *)
+  val getInputKey : unit -> string
 
   (* Moves to the key's next value, or returns false if none is left. Values are read once, and need
      not fit in memory. *)
@@ -58,6 +65,13 @@ signature WRITER =
 sig
   (* Writes a pair to the part file, from mloop_write. *)
   val emit : string * string -> unit
+end
+
+signature OUTPUTS =
+sig
+  (* Adds a key and a value to the output of that name, which mloop_outputs must list. A combiner
+     may not call this. *)
+  val emit : string * string * string -> unit
 end
 
 signature COUNTER =

@@ -9,7 +9,7 @@ val () = PolyML.print_depth 0;
 
 app (fn file => use ("binding/" ^ file))
   [ "platform.sig", "platform-polyml.sml", "api.sig", "buffer.sml", "frame.sml", "column.sml", "output.sml"
-  , "host.sml", "groups.sml", "split.sml", "files.sml", "main.sml", "api.sml" ];
+  , "host.sml", "records.sml", "groups.sml", "split.sml", "files.sml", "main.sml", "api.sml" ];
 
 local
   fun readFile name =
@@ -32,7 +32,7 @@ local
   val start = Platform.start
   val () =
     app PolyML.Compiler.forgetStructure
-      ["Platform", "Buffer", "Frame", "Column", "Output", "Host", "Groups", "Split", "Files"]
+      ["Platform", "Buffer", "Frame", "Column", "Output", "Host", "Records", "Groups", "Split", "Files"]
 
   (* Returns the parse tree and the code, if the text gets that far. *)
   fun compile (text, onProblem) =

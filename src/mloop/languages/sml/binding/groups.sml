@@ -8,6 +8,7 @@ sig
   (* The number of the current group in its frame. *)
   val current : unit -> int
 
+  val key : unit -> string
   val nextValue : unit -> bool
   val value : unit -> string
 end
@@ -44,6 +45,10 @@ struct
     (Frame.mark (!group); next := Frame.word (!bounds, !group); stop := Frame.word (!bounds, !group + 1))
 
   fun current () = !group
+
+  fun key () =
+    if !group < !count then Column.sub (!keys, !group)
+    else raise Fail "only mloop_reduce and mloop_combine have an input key in ReduceContext"
 
   fun continue () =
     (Output.flush (); Frame.send ("done", []); load (#2 (Frame.receive continuation)); enter ())

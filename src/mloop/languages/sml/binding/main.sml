@@ -9,9 +9,11 @@ sig
   val setUpReader : (unit -> 'a) -> unit
   val mloop_read : (unit -> bool) -> unit
   val mloop_write : (string * string -> 'a) -> unit
+  val mloop_outputs : (string * string) list -> unit
   val flag : string -> bool -> unit
 
-  (* Tells the host which flags are true, then answers requests until it is told to close. *)
+  (* Tells the host which flags are true and which outputs there are,
+     then answers requests until it is told to close. *)
   val serve : unit -> unit
 end
 
@@ -35,25 +37,8 @@ struct
   fun setUpReader f = setUp := (ignore o f)
   fun mloop_read f = reader := f
   fun mloop_write f = writer := (ignore o f)
+  fun mloop_outputs outputs = app (fn (name, format) => flags := name ^ "=" ^ format :: !flags) outputs
   fun flag name value = if value then flags := name :: !flags else ()
-
-  fun eachRow count f =
-    let
-      val rows = Frame.toInt count
-      fun loop row = if row = rows then () else (Frame.mark row; f row; loop (row + 1))
-    in
-      loop 0
-    end
-
-  fun eachPair f [count, keyOffsets, keyBytes, valueOffsets, valueBytes] =
-        let
-          val keys = Column.fromFields (keyOffsets, keyBytes)
-          val values = Column.fromFields (valueOffsets, valueBytes)
-        in
-          Output.allow Output.AnyKey;
-          eachRow count (fn row => f (Column.sub (keys, row), Column.sub (values, row)))
-        end
-    | eachPair _ _ = Frame.abort "a frame of pairs has the wrong fields"
 
   fun partition (reducers, count, keys) =
     let
@@ -63,7 +48,7 @@ struct
         else raise Fail ("it returned " ^ Int.toString number ^ ", not 0 to " ^ Int.toString (reducers - 1))
       fun choose row = Buffer.addWord (numbers, check (!partitioner (Column.sub (keys, row), reducers)))
     in
-      eachRow count choose;
+      Records.eachRow count choose;
       [Buffer.contents numbers]
     end
 
@@ -72,7 +57,7 @@ struct
   fun write pair = !writer pair handle error => raise InWriter error
 
   (* A request has the name of the function that it runs. "mloop_write" turns the writer on. *)
-  fun perform ("mloop_map", fields) = eachPair (!mapper) fields
+  fun perform ("mloop_map", fields) = (Output.allow Output.AnyKey; Records.app (!mapper) fields)
     | perform ("mloop_reduce", fields) =
         Groups.app (fn key => (Output.allow (Output.FromGroup (Groups.current ())); !reducer key)) fields
     | perform ("mloop_combine", fields) =

@@ -14,6 +14,9 @@ sig
   val emit : string * string -> unit
   val setWriter : (string * string -> unit) -> unit
 
+  (* Adds a key and a value to a named output, if a mapper or a reducer is running. *)
+  val emitNamed : string * string * string -> unit
+
   (* Adds a pair whatever the rule. *)
   val add : string * string -> unit
 
@@ -61,6 +64,49 @@ struct
     ; if !bytes >= frameSize then sendPairs () else ()
     )
 
+  type named =
+    {name : string, keys : Column.builder, values : Column.builder, rows : int ref, bytes : int ref}
+
+  val outputs : named list ref = ref []
+
+  fun sendNamed ({name, keys, values, rows, bytes} : named) =
+    if !rows = 0 then ()
+    else
+      ( Frame.send
+          ( "named"
+          , [Frame.fromString name, Frame.fromInt (!rows)] @ Column.toFields keys @ Column.toFields values
+            @ [Frame.fromString ""]
+          )
+      ; app Column.clear [keys, values]
+      ; rows := 0
+      ; bytes := 0
+      )
+
+  fun outputNamed name =
+    case List.find (fn output : named => #name output = name) (!outputs) of
+      SOME output => output
+    | NONE =>
+        let
+          val output =
+            {name = name, keys = Column.builder (), values = Column.builder (), rows = ref 0, bytes = ref 0}
+        in
+          outputs := output :: !outputs; output
+        end
+
+  fun emitNamed (name, key, value) =
+    let val output as {keys, values, rows, bytes, ...} = outputNamed name
+    in
+      case !rule of
+        OnlyKey _ => raise Fail "a combiner cannot call Outputs.emit, because it may run any number of times"
+      | Closed => raise Fail "only mloop_map, mloop_reduce and mloop_write may call Outputs.emit"
+      | _ => ();
+      Column.add (keys, key);
+      Column.add (values, value);
+      rows := !rows + 1;
+      bytes := !bytes + size key + size value + 8;
+      if !bytes >= frameSize then sendNamed output else ()
+    end
+
   fun write (key, value) =
     ( case !rule of
         AnyKey => ()
@@ -96,5 +142,5 @@ struct
         ; counters := (name, ref amount) :: !counters
         )
 
-  fun flush () = (sendPairs (); sendCounters ())
+  fun flush () = (sendPairs (); app sendNamed (!outputs); sendCounters ())
 end
