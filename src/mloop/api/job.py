@@ -30,6 +30,7 @@ class Job(Parts):
 
     `mapper(key, value)`, `reducer(key, values)` and `combiner(key, values)` yield `(key, value)` pairs. No
     mapper is the identity. No reducer is map-only, unless `reducers` or `total_order` asks for a shuffle.
+    `outputs` gives the format of each further output, by the name that `mloop.emit` takes.
     """
 
     def run(

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from mloop.base.options import Options
     from mloop.core.stages import Mapper, Partitioner, Reader, Reducer, Writer
+    from mloop.formats.options import Format
 
 Function = Callable[..., Any]
 
@@ -23,8 +24,9 @@ class Parts:
     reducers: int | None = None
     sort_values: bool | Function = False
     total_order: bool = False
-    reader: str | Function | Reader | None = None
-    writer: str | Function | Writer | None = None
+    reader: str | Format | Function | Reader | None = None
+    writer: str | Format | Function | Writer | None = None
+    outputs: Mapping[str, str | Format | Function | None] = field(default_factory=dict, hash=False)
     name: str | None = None
 
     def completed(

@@ -7,7 +7,7 @@ import secrets
 import shutil
 import threading
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from mloop import fs
@@ -42,6 +42,7 @@ class Result:
     def __init__(self, outcome: Outcome | Pending[Outcome]) -> None:
         self._outcome = outcome
         self._as_files: Scratch | None = None
+        self._as_table: Scratch | None = None
 
     @property
     def outcome(self) -> Outcome:
@@ -62,6 +63,18 @@ class Result:
         """The job's counters by name. One that was never incremented reads as 0."""
         return Counter(self.outcome.history.counters)
 
+    @property
+    def outputs(self) -> dict[str, Result]:
+        """The records that `mloop.emit` gave to each of the job's named outputs."""
+        return {name: Result(self.outcome.named(name)) for name in self.outcome.outputs}
+
+    def __len__(self) -> int:
+        return self.outcome.records
+
+    def __bool__(self) -> bool:
+        """True even if there are no records, and without waiting for a submitted job."""
+        return True
+
     def __iter__(self) -> Iterator[tuple[Any, Any]]:
         """Yield the pairs in the order of the keys that were reduced, or of the input if none were."""
         for batch in self.outcome.batches():
@@ -74,35 +87,73 @@ class Result:
         from mloop.core.batch import Batch
         from mloop.formats.pairs import to_table
 
-        batches = list(self.outcome.batches()) or [Batch(pa.nulls(0), pa.nulls(0))]
+        batches = list(self.outcome.batches())
+        if not batches:
+            blank = self.outcome.known.blank
+            batches = [Batch(pa.nulls(0), pa.nulls(0)) if blank is None else blank]
         try:
             return pa.Table.from_batches([to_table(Batch.concat(batches))])
         except TaskError as error:
             raise MLoopError(str(error)) from None
 
+    def _rows(self) -> pa.RecordBatchReader:
+        """Return the rows that Parquet output would have. They lie in scratch, and need not fit in memory."""
+        import pyarrow as pa
+
+        from mloop.driver.printing import write_with
+        from mloop.formats.arrow_output import ArrowWriter
+        from mloop.fs.scratch import Scratch
+
+        if self._as_table is None:
+            scratch, writer = Scratch(), ArrowWriter(None)
+            writer.known = self.outcome.known
+            with open(f"{scratch.path}/rows", "wb") as file:
+                write_with(writer, self.outcome, file)
+            self._as_table = scratch
+        return pa.ipc.open_stream(pa.memory_map(f"{self._as_table.path}/rows"))
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> Any:
+        """Let DuckDB, Polars and `pyarrow.table` read the records, with the columns of `to_pandas`."""
+        return self._rows().__arrow_c_stream__(requested_schema)
+
+    def to_pandas(self) -> Any:
+        """Return a DataFrame with a column for each field of the keys and the values."""
+        from mloop.formats.arrow_output import to_pandas
+
+        return to_pandas(self._rows().read_all())
+
     def save(self, path: str | os.PathLike[str], format: Any = None, **options: Any) -> None:
         """Write the parts that the job would have written. `options` are the output options of `Job.run`."""
+        self.save_with((), path, format, options)
+
+    def save_with(
+        self, earlier: Sequence[Result], path: str | os.PathLike[str], format: Any, options: Mapping[str, Any]
+    ) -> None:
+        """Like `save`, with the named outputs of `earlier` results before this one's own."""
         ran_with = self.outcome.options
         own = ran_with.only("output") if format in (None, ran_with.output_format) else {}
         given = {
             name: value for name, value in {"output_format": format, **options}.items() if value is not None
         }
-        self._save(os.fspath(path), {**own, "overwrite": False, **given})
+        self._save(os.fspath(path), {**own, "overwrite": False, **given}, [*earlier, self])
 
-    def _save(self, path: str, options: Mapping[str, Any]) -> None:
+    def _save(self, path: str, options: Mapping[str, Any], named: Sequence[Result] = ()) -> None:
+        """`named` are the results whose named outputs are saved too."""
         from mloop.core.identity import IdentityMapper
         from mloop.driver.request import Input, Request
         from mloop.driver.run import run_job
 
         outcome = self.outcome
         settled = Options(**outcome.options.only("where", "hadoop")).updated(options)
+        sources = [(None, outcome), *((n, r.outcome.named(n)) for r in named for n in r.outcome.outputs)]
         request = Request(
             name=f"saving {outcome.history.name}",
-            inputs=[Input(outcome, None, IdentityMapper(), settled, by_part=True)],
+            inputs=[Input(one, None, IdentityMapper(), settled, True, name) for name, one in sources],
             options=settled,
             writer=outcome.writer,
+            outputs={name: one.writer for name, one in sources if name},
             params=outcome.params,
-            files=outcome.files,
+            files=list(dict.fromkeys(path for _, one in sources for path in one.files)),
             output=path,
             keep_pairs=False,
             internal=True,

@@ -21,7 +21,7 @@ from mloop.base.options import Options
 from mloop.core import context
 from mloop.driver import session as sessions
 from mloop.driver.session import Session
-from mloop.engines.registry import engine_for
+from mloop.engines.registry import engine_for, refuse_unused
 from mloop.shipping.side_files import side_files
 from mloop.watching import watched
 
@@ -38,7 +38,11 @@ def _flatten(inputs: Inputs, format: Any = None, mapper: Any = None) -> Iterator
         yield Read(os.fspath(inputs), format, mapper)
     elif isinstance(inputs, Items | Result):
         yield Read(inputs, format, mapper)
-    elif isinstance(inputs, Iterable) and not isinstance(inputs, bytes | Mapping):
+    elif (
+        isinstance(inputs, Iterable)
+        and not isinstance(inputs, bytes | Mapping)
+        and not hasattr(inputs, "columns")
+    ):
         for one in inputs:
             yield from _flatten(one, format, mapper)
     else:
@@ -89,6 +93,7 @@ def start(
         raise Refused("a task cannot run a job; start it from the driver, as in a workflow's main")
     outer = sessions.current()
     options = (outer.defaults() if outer else Options()).updated({"reducers": job.reducers}).updated(given)
+    refuse_unused(Options(engine=options.engine).updated(given))
     session = outer or Session(options)
     # Before the core is imported, so that a worker starts meanwhile.
     engine_for(options)
@@ -96,11 +101,13 @@ def start(
     from mloop.driver.pinning import detached
     from mloop.driver.request import Request
     from mloop.driver.run import run_job
+    from mloop.driver.writing import check_outputs
 
     params = {**session.params, **(params or {})}
     own_files = [files] if isinstance(files, str | os.PathLike) else files
     paths = side_files([*session.files, *(os.fspath(path) for path in own_files)])
     job = job.completed(options, params, paths, session.warn)
+    check_outputs(job.outputs)
     # The command line's number of reducers does not make a workflow's map-only jobs shuffle.
     if options.reducers is None and (job.reducer or job.total_order):
         options = replace(options, reducers=session.options.reducers)
@@ -111,6 +118,7 @@ def start(
         inputs=[_input(read, job, session, given) for read in reads],
         options=options,
         writer=job.writer,
+        outputs=dict(job.outputs),
         params=params,
         files=paths,
         output=None if output is None else os.fspath(output),

@@ -14,17 +14,19 @@ examples:
 import argparse
 import os
 import sys
+from dataclasses import replace
 from typing import Any
 
 from mloop.api.job import Job
 from mloop.api.loading import Workflow, call_workflow, load_program
 from mloop.api.result import Result
 from mloop.api.running import start
+from mloop.base import without_pandas
 from mloop.base.errors import JobFailed, Refused
 from mloop.base.options import Options
 from mloop.cli import arguments, chain
 from mloop.driver.session import Session, entered
-from mloop.engines.registry import engine_for
+from mloop.engines.registry import engine_for, refuse_unused
 from mloop.watching import watched
 
 INTERMIXED = True
@@ -54,33 +56,65 @@ class _Command:
         self._is_one_job = (
             len(self._steps) == 1 and isinstance(self._programs[0], Job) and not self._steps[0].loops
         )
+        if (
+            session.options.workers != 0
+            and _is_whole_process()
+            and all(type(p) is Job for p in self._programs)
+        ):
+            without_pandas.hide()
         self._resume: bool = args.resume
         self._published = False
+        self._with_outputs: list[Result] = []
+        """The results so far whose named outputs belong in the output directory."""
 
     def _output_options(self, writer: Any, ran_with: Options | None = None) -> dict[str, Any]:
-        """A job's own writer beats the command line's format, and the arguments of its run beat both."""
+        """The arguments of a job's run beat the command line's options."""
+        from mloop.formats.options import settle
+
         own = ran_with.only("output") if ran_with else {}
+        writer, format = own.get("output_format") or writer, self._session.options.output_format
+        if writer and format and getattr(settle(writer, "output", {}), "name", None) != format:
+            raise Refused(f"--output-format {format} does not apply, since the job names a writer of its own")
         return {
             **self._session.options.only("output"),
             **({"output_format": None} if writer else {}),
-            **{name: value for name, value in own.items() if value is not None and name != "overwrite"},
+            **{name: value for name, value in own.items() if value not in (None, {}) and name != "overwrite"},
         }
+
+    def _check_writer(self) -> None:
+        from mloop.driver.printing import stream_writer
+        from mloop.languages.python.writers import writer_for
+
+        options, last = self._session.options, self._programs[-1]
+        if options.overwrite and self._output is None:
+            raise Refused("--overwrite does not apply without -o, since the records are printed")
+        if not isinstance(last, Job) and not options.output_format:
+            return  # The options may be for a writer that only the workflow knows.
+        writer = last.writer if isinstance(last, Job) else None
+        options = replace(options, **self._output_options(writer))
+        if self._output is None:
+            stream_writer(writer, options)
+        else:
+            writer_for(options.output_format or writer, options)
 
     def _check_ahead(self) -> None:
         """Refuse now what would otherwise be found only after the first jobs have run."""
         from mloop.api.stages import mapper_stage, shuffle_stages
         from mloop.driver import listing
         from mloop.driver.publish import output_for
-        from mloop.languages.python.writers import writer_for
+        from mloop.driver.writing import check_outputs
 
         options = self._session.options
-        writer_for(options.output_format, options)
+        if all(type(program) is Job for program in self._programs):
+            refuse_unused(options)
+        self._check_writer()
         if self._is_one_job:
             return
         for program in self._programs:
             # Another language's job has its parts only once it is run.
             if type(program) is Job:
                 mapper_stage(program.mapper)
+                check_outputs(program.outputs)
                 shuffle_stages(program, program.reducers or options.reducers)
         locations = listing.locations(self._inputs, options)
         self._session.read.update(locations)
@@ -88,13 +122,22 @@ class _Command:
             output_for(self._output, options, locations)
 
     def _round(self, step: int, inputs: Any, is_last: bool) -> Result | None:
+        result = self._run_step(step, inputs, is_last)
+        if result is not None and not self._published:
+            known = {name for earlier in self._with_outputs for name in earlier.outcome.outputs}
+            # A result that is held keeps its scratch, which a long loop has no room for.
+            if any(len(output) or name not in known for name, output in result.outputs.items()):
+                self._with_outputs.append(result)
+        return result
+
+    def _run_step(self, step: int, inputs: Any, is_last: bool) -> Result | None:
         program = self._programs[step]
         if not isinstance(program, Job):
             return self._call(program, inputs if isinstance(inputs, list) else [inputs])
         given: dict[str, Any] = {}
         if program.reducers is None:
             given["reducers"] = self._session.options.reducers
-        if not is_last or self._output is None:
+        if not is_last or self._output is None or self._with_outputs:
             return start(program, inputs or [], given=given)
         self._published = True
         given |= self._output_options(program.writer)
@@ -118,10 +161,19 @@ class _Command:
             self._session.checkpoints = Checkpoints.open(command, self._resume, self._session)
         result = chain.run(self._steps, self._inputs, self._round)
         if result is None or self._output is None:
+            self._mention_outputs()
             return result
         if not self._published:
-            result.save(self._output, **self._output_options(result.outcome.writer, result.outcome.options))
+            earlier = [one for one in self._with_outputs if one is not result]
+            options = self._output_options(result.outcome.writer, result.outcome.options)
+            result.save_with(earlier, self._output, None, options)
         return None
+
+    def _mention_outputs(self) -> None:
+        for result in self._with_outputs:
+            for name, output in result.outputs.items():
+                if len(output):
+                    self._session.warn(f"the records of the output {name!r} are not printed; -o keeps them")
 
     def show(self, result: Result) -> None:
         from mloop.driver.printing import write_to_stream

@@ -11,16 +11,17 @@ from mloop.base.errors import TaskError
 from mloop.core import blocks, columns, context, keys
 from mloop.core.batch import BATCH_BYTES, Batch
 from mloop.core.context import Task
+from mloop.core.freezing import freeze_sized
 
 _MOST_HELD = 1 << 12
 
 
-def as_record(key: Any, value: Any) -> tuple[Any, Any]:
-    """Return a valid key and a frozen value, or raise where the user's traceback still shows the call."""
+def as_record(key: Any, value: Any) -> tuple[Any, Any, int]:
+    """Return a valid key, a frozen value and its size, or raise while the traceback still shows the call."""
     if hasattr(value, "__next__"):
         raise TypeError("mloop.emit was given an iterator as a value; give it list(...) of it")
     try:
-        return key if key is None or type(key) in (str, int) else keys.normalize(key), columns.freeze(value)
+        return key if key is None or type(key) in (str, int) else keys.normalize(key), *freeze_sized(value)
     except keys.BadKey as error:
         raise TypeError(f"mloop.emit was given as a key {error}") from None
 
@@ -33,15 +34,16 @@ class Spool:
         self._file = task.resources.enter_context(tempfile.TemporaryFile("a+b", dir=task.scratch))  # noqa: SIM115
         self._source = f"a named output in {task.scratch}"
         self._held: list[tuple[Any, Any]] = []
-        self._limit = 16
+        self._bytes = 0
         self._lock = threading.RLock()
         self._failure: OSError | None = None
 
     def add(self, key: Any, value: Any) -> None:
-        record = as_record(key, value)
+        key, frozen, size = as_record(key, value)
         with self._lock:
-            self._held.append(record)
-            if len(self._held) >= self._limit:
+            self._held.append((key, frozen))
+            self._bytes += size
+            if len(self._held) >= _MOST_HELD or self._bytes >= BATCH_BYTES:
                 self.flush()
 
     def add_batch(self, batch: Batch) -> None:
@@ -61,12 +63,10 @@ class Spool:
         with self._lock:
             if self._failure:
                 raise self._failure
-            held, self._held = self._held, []
+            held, self._held, self._bytes = self._held, [], 0
             if held:
                 found, values = zip(*held, strict=True)
-                batch = Batch(keys.from_python(found), columns.from_frozen(values))
-                self._limit = min(_MOST_HELD, 8 * self._limit, batch.rows_in(BATCH_BYTES))
-                self.add_batch(batch)
+                self.add_batch(Batch(keys.from_python(found), columns.from_frozen(values)))
             return os.fstat(self._file.fileno()).st_size
 
     def truncate(self, size: int) -> None:
@@ -75,6 +75,8 @@ class Spool:
 
     def batches(self) -> Iterator[Batch]:
         size = self.flush()
+        # The buffer does not know that a child has moved the position, until it is made to ask.
+        self._file.seek(0, os.SEEK_END)
         self._file.seek(0)
         for block in blocks.read(self._file, size, self._source):
             yield blocks.decode(block, self._source)

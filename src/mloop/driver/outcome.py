@@ -3,7 +3,7 @@
 import secrets
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from mloop.base.options import Options
@@ -13,15 +13,22 @@ from mloop.core.history import JobHistory
 from mloop.core.merge import merge
 from mloop.core.report import PairsFile, Skipped
 from mloop.core.spill import FAN_IN, external_sort
+from mloop.core.task_output import named_statistic
 from mloop.formats.pairs import read_part
+from mloop.formats.writer import Known
 from mloop.fs.scratch import Scratch
 from mloop.shipping.pickling import Definition
+
+# What a record of a named output is taken to weigh. Such records are mostly whole rows.
+_NAMED_RECORD = 256
 
 
 class Stored(NamedTuple):
     parts: Sequence[PairsFile]
     scratch: Scratch | None
     """Holds the parts for as long as it lives, unless an earlier run's checkpoint does."""
+    named: Mapping[str, Sequence[PairsFile]] = {}
+    """The parts of each named output."""
 
 
 class Recipe(NamedTuple):
@@ -49,6 +56,11 @@ class Outcome:
     definitions: frozenset[Definition]
     skipped: Sequence[Skipped]
     """The records that this job and those before it skipped."""
+    known: Known = field(default_factory=Known)
+    outputs: Mapping[str, Any] = field(default_factory=dict)
+    """The format of each named output."""
+    part_of: "tuple[Outcome, str] | None" = None
+    """If this is a named output, the job's outcome, which keeps the records alive, and the name."""
     fingerprint: str = field(default_factory=lambda: secrets.token_hex(16))
 
     @property
@@ -70,7 +82,26 @@ class Outcome:
 
     @property
     def records(self) -> int:
-        return self.history.statistics.get("output_records", 0)
+        return self._count(named_statistic(self.part_of[1]) if self.part_of else "output")
+
+    def _count(self, statistic: str) -> int:
+        return self.history.statistics.get(f"{statistic}_records", 0)
+
+    def named(self, name: str) -> "Outcome":
+        """Return one of the job's named outputs."""
+        return replace(
+            self,
+            options=replace(self.options, **Options().only("output")),
+            data=Recipe([self], lambda: Stored(self.stored.named[name], self.stored.scratch)),
+            interleaved=False,
+            writer=self.outputs[name],
+            size=_NAMED_RECORD * self._count(named_statistic(name)),
+            skipped=(),
+            known=self.known._replace(blank=None),
+            outputs={},
+            part_of=(self, name),
+            fingerprint=f"{self.fingerprint}/{name}",
+        )
 
     def batches(self) -> Iterator[Batch]:
         """Yield the records as one reducer would have written them, or in input order if there was none."""

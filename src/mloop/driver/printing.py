@@ -2,23 +2,32 @@
 
 import sys
 from contextlib import chdir, nullcontext, redirect_stdout
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from mloop.base.errors import JobFailed, Refused, TaskError
 from mloop.base.options import Options
 from mloop.core import context
 from mloop.core.context import Attempt, Task
+from mloop.core.failures import describe
 from mloop.driver.outcome import Outcome
-from mloop.formats.writer import FileWriter
+from mloop.formats.writer import FileWriter, Known
 from mloop.fs.scratch import Scratch
 from mloop.languages.python.writers import writer_for
 from mloop.shipping.side_files import link_files
 
 
-def write_to_stream(outcome: Outcome, options: Options, stream: BinaryIO) -> None:
-    writer = writer_for(options.output_format or outcome.writer, options)
+def stream_writer(format: Any, options: Options, known: Known | None = None) -> FileWriter:
+    writer = writer_for(options.output_format or format, options, known)
     if not isinstance(writer, FileWriter):
-        raise Refused("this job's writer needs a directory; give it one with -o")
+        raise Refused("this job's writer makes folders, so it needs a directory; give it one with -o")
+    return writer
+
+
+def write_to_stream(outcome: Outcome, options: Options, stream: BinaryIO) -> None:
+    write_with(stream_writer(outcome.writer, options, outcome.known), outcome, stream)
+
+
+def write_with(writer: FileWriter, outcome: Outcome, stream: BinaryIO) -> None:
     scratch = Scratch()
     # A user's writer may ask for its task.
     task = Task(Attempt(0, 0, "", scratch.path, lambda done, status: None), outcome.params)
@@ -34,7 +43,7 @@ def write_to_stream(outcome: Outcome, options: Options, stream: BinaryIO) -> Non
     except TaskError as error:
         if isinstance(error.__cause__, BrokenPipeError):
             raise error.__cause__ from None
-        raise JobFailed(f"writing the result failed: {error}") from None
+        raise JobFailed(describe(error, scratch.path).explain("writing the result")) from None
     except BrokenPipeError:
         raise
     except OSError as error:

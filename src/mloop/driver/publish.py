@@ -13,8 +13,10 @@ from mloop.core.report import Skipped
 from mloop.fs.scratch import ELSEWHERE, Scratch
 
 _JOB_FILE = re.compile(
-    r"\.?(part-([mr]-)?\d{5,}(\.(gz|bz2|xz|zst|deflate|snappy|lz4|parquet|csv|jsonl))*|_SUCCESS)(\.crc)?"
+    r"\.?(part-([mr]-)?\d{5,}(\.(gz|bz2|xz|zst|deflate|snappy|lz4|parquet|csv|jsonl|avro))*|_SUCCESS)(\.crc)?"
 )
+OUTPUT_NAME = r"[A-Za-z][A-Za-z0-9_-]{0,99}"
+RESERVED_NAMES = ("success", "skipped", "temporary", "metadata", "common_metadata", "delta_log")
 _SKIPPED = "_skipped"
 _SKIPPED_FILE = "records.jsonl"
 
@@ -28,11 +30,19 @@ def _is_scratch(entry: fs.FileInfo) -> bool:
     return os.path.basename(entry.path).startswith(ELSEWHERE)
 
 
-def _is_job_output(entry: fs.FileInfo) -> bool:
+def _stranger(entry: fs.FileInfo, is_top: bool = True) -> str | None:
+    """Return a path, at or below an entry of an output, that is no part of one job's output."""
     name = os.path.basename(entry.path)
-    if entry.is_dir:
-        return name == _SKIPPED and all(os.path.basename(e.path) == _SKIPPED_FILE for e in fs.ls(entry.path))
-    return bool(_JOB_FILE.fullmatch(name))
+    if not entry.is_dir:
+        # A folder with a mark of its own, such as day=1 from a daily job, is another job's whole output.
+        return None if _JOB_FILE.fullmatch(name) and (is_top or name != "_SUCCESS") else name
+    if is_top and name == _SKIPPED:
+        found = (own for e in fs.ls(entry.path) if (own := os.path.basename(e.path)) != _SKIPPED_FILE)
+    elif "=" in name[1:] or (is_top and re.fullmatch(f"_{OUTPUT_NAME}", name)):
+        found = (own for e in fs.ls(entry.path) if (own := _stranger(e, False)))
+    else:
+        return name
+    return next((f"{name}/{own}" for own in found), None)
 
 
 class Output:
@@ -81,11 +91,11 @@ class Output:
                 f"output {self._name} already exists; choose another, or replace it with --overwrite"
             )
         for entry in entries:
-            if not _is_job_output(entry):
-                raise refusal(
-                    f"output {self._name} holds {os.path.basename(entry.path)}, which no job wrote, "
-                    "so it is not overwritten"
+            if stranger := _stranger(entry):
+                whose = (
+                    "which marks another job's output" if "/_SUCCESS" in stranger else "which no job wrote"
                 )
+                raise refusal(f"output {self._name} holds {stranger}, {whose}, so it is not overwritten")
         return entries
 
     def _is_fixed(self) -> bool:

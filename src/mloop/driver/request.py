@@ -22,6 +22,8 @@ class Input:
     options: Options
     by_part: bool = False
     """Give each part of an outcome a task of its own."""
+    output: str | None = None
+    """The named output that this outcome is copied to. It is then not mapped."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,8 @@ class Request(Shuffle):
     inputs: Sequence[Input]
     options: Options
     writer: Any = None
+    outputs: Mapping[str, Any] = field(default_factory=dict)
+    """The format of each named output."""
     params: Mapping[str, Any] = field(default_factory=dict)
     files: Sequence[str] = ()
     output: str | None = None
@@ -63,6 +67,15 @@ class Request(Shuffle):
         return [given.origin for given in self.inputs if isinstance(given.origin, Outcome)]
 
     @property
+    def mapped(self) -> list[Input]:
+        return [given for given in self.inputs if given.output is None]
+
+    @property
+    def copied(self) -> list[str]:
+        """The named outputs that are filled from earlier results."""
+        return list(dict.fromkeys(given.output for given in self.inputs if given.output))
+
+    @property
     def own(self) -> tuple[object, ...]:
         """All that may hold the user's functions and objects, apart from items."""
         inputs = [(given.format, given.mapper) for given in self.inputs]
@@ -73,6 +86,7 @@ class Request(Shuffle):
             self.partitioner,
             self.value_order,
             self.writer,
+            self.outputs,
             self.params,
         )
 

@@ -5,8 +5,11 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from functools import cached_property
 
+from mloop import fs
 from mloop.base.errors import JobFailed, TaskError, full_disk
+from mloop.base.options import Options
 from mloop.core.failures import describe
 from mloop.core.history import JobHistory
 from mloop.core.identity import IdentityReducer
@@ -15,7 +18,7 @@ from mloop.core.plan import Plan
 from mloop.core.records import Split
 from mloop.core.report import PairsFile, Skipped
 from mloop.core.skipping import too_many
-from mloop.driver import listing, sampling, splits
+from mloop.driver import listing, sampling, splits, writing
 from mloop.driver.inputs import NOMINAL_RECORD, InputFiles
 from mloop.driver.outcome import Outcome, Recipe, Stored
 from mloop.driver.pinning import pinned
@@ -26,8 +29,8 @@ from mloop.engines.base import Engine, Submission
 from mloop.engines.registry import engine_for
 from mloop.formats.codecs import codec_of
 from mloop.formats.pairs import read_part
+from mloop.formats.writer import Known
 from mloop.fs.scratch import Scratch
-from mloop.languages.python.writers import writer_for
 from mloop.shipping import pickling
 from mloop.shipping.pickling import sending
 
@@ -41,6 +44,7 @@ def plan_for(request: Request, inputs: InputFiles, engine: Engine) -> Plan:
         reducer=request.reducer or IdentityReducer(),
         combiner=request.combiner,
         value_order=request.value_order,
+        outputs=dict.fromkeys(name for name in request.outputs if name not in request.copied),
         params=request.params,
         memory=engine.options.memory,
         skip_bad_records=options.skip_bad_records,
@@ -61,9 +65,13 @@ class Driver:
         if request.internal and request.output is not None:
             parts = (part for earlier in request.earlier for part in earlier.parts)
             self._engine = self._engine.for_light_work(sum(part.size for part in parts))
-        self.inputs = InputFiles(request.inputs, session, request.listings)
-        self._writer = writer_for(request.options.output_format or request.writer, request.options)
+        self.inputs = InputFiles(request.mapped, session, request.listings)
+        writing.check_writers(request)
         session.read.update([file.location for file in self.inputs.listed], request.files)
+
+    @cached_property
+    def _known(self) -> Known:
+        return writing.known_before(self.request, self.inputs.listed, self._engine.options.memory)
 
     def again(self) -> "Driver":
         """Return a driver that only computes the records once more."""
@@ -78,6 +86,7 @@ class Driver:
             output = output_for(request.output, request.options, list(self._session.read))
         with ExitStack() as cleanup, self._recorded(request.name, request.internal) as history:
             history.follows = [outcome.history for outcome in request.earlier]
+            history.skipped_files = listing.skipped(request.listings.values())
             placed, kept = engine.scratch(), engine.scratch()
             cleanup.callback(placed.remove)
             if keep:
@@ -92,17 +101,40 @@ class Driver:
             if output:
                 cleanup.callback(output.discard)
                 directory = output.stage()
-            plan = replace(plan, writer=self._writer if directory else None)
+            if directory:
+                writer, named = (
+                    writing.own_writer(request, self._known),
+                    writing.named_writers(request, self._known),
+                )
+                plan = replace(plan, writer=writer, outputs=named)
             tasks = self.inputs.splits(engine, combining=bool(plan.combiner))
             definitions = self._submit(engine, plan, tasks, directory, history)
             listing.check_unchanged([*self.inputs.listed, *request.watched], request.listings)
             skipped = self._skipped(history)
             if output and directory:
-                self._writer.finish(directory)
+                self._finish(directory, history)
                 output.publish(skipped)
         records = history.statistics.get("output_records", 0)
         size = max(records * NOMINAL_RECORD, min(self.inputs.size, records << 16))
         return self.outcome(history, Stored(_parts(history), kept), size, definitions, skipped)
+
+    def _finish(self, directory: str, history: JobHistory) -> None:
+        """Bring the committed parts into their final form, and add the named outputs that are copied."""
+        request = self.request
+        writing.own_writer(request, writing.known_after(self._known, history)).finish(directory)
+        for name, writer in writing.named_writers(request, self._known).items():
+            writer.finish(f"{directory}/_{name}")
+        for name in request.copied:
+            copying = replace(
+                request,
+                inputs=[replace(given, output=None) for given in request.inputs if given.output == name],
+                options=replace(request.options, **Options().only("output")),
+                writer=request.outputs[name],
+                outputs={},
+                output=f"{directory}/_{name}",
+            )
+            Driver(copying, self._session, self._cancelled).run()
+            fs.remove(f"{copying.output}/_SUCCESS")
 
     def outcome(
         self,
@@ -113,6 +145,11 @@ class Driver:
         skipped: Sequence[Skipped],
     ) -> Outcome:
         request = self.request
+        if isinstance(data, Stored):
+            reports = [*history.map_reports, *history.reduce_reports]
+            named = {n: [r.named_pairs[n] for r in reports if n in r.named_pairs] for n in request.outputs}
+            data = data._replace(named=named)
+        writers = [request.options.output_format or request.writer, *request.outputs.values()]
         return Outcome(
             history=history,
             options=replace(request.options, memory=self._engine.options.memory),
@@ -121,10 +158,12 @@ class Driver:
             textual=request.textual,
             writer=request.writer,
             params=request.params,
-            files=request.files if callable(request.options.output_format or request.writer) else (),
+            files=request.files if any(map(callable, writers)) else (),
             size=size,
             definitions=definitions,
             skipped=skipped,
+            known=writing.known_after(self._known, history),
+            outputs=request.outputs,
         )
 
     @contextmanager
