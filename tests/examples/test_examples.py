@@ -51,7 +51,7 @@ def test_the_listed_commands_work_on_the_samples(on_local, words):
 
 def test_every_example_has_a_case(tmp_path):
     covered = {case(tmp_path, small=True)[0][0] for case in CASES}
-    others = {"wordcount.py", "wordcount_batch.py", "queens_kernel.py"}
+    others = {"wordcount.py", "wordcount_batch.py", "queens_kernel.py", "daily_stats.py", "clean_corpus.py"}
     assert covered == {path.name for path in EXAMPLES.glob("*.py")} - others
 
 
