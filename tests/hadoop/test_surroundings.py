@@ -17,7 +17,7 @@ from mloop.shipping.packages import Platform, package_layers
 from mloop.shipping.pickling import Snapshot
 
 JOB = """
-import datetime, importlib.util, os, sys, mloop, tiny
+import argparse, datetime, importlib.util, os, sys, mloop, tiny
 
 def attempted(function):
     try:
@@ -27,6 +27,7 @@ def attempted(function):
 
 def mapper(*_):
     import lazy, packed
+    argparse.ArgumentParser()  # It looks for LANGUAGE.
     yield "named", (os.environ.get("LEAST"), lazy.level(), os.environ["given".upper()])
     yield "hour", datetime.datetime.fromtimestamp(0).hour
     yield "computed", attempted(lambda: os.environ.get("secret".upper()))
@@ -56,6 +57,7 @@ def test_variables_and_a_packed_environment(on_hadoop, write):
     install(write, "site-packages", "tiny", "def f(): return 'sent'")
     write("lazy.py", "import os\ndef level(): return os.getenv('LEVEL')")
     variables = {"LEAST": "eight!", "LEVEL": "2", "SECRET": "hunter2", "TZ": "JST-9"}
+    variables["LANGUAGE"] = "en"
     variables["PYTHONPATH"] = os.path.abspath("site-packages")
     run = replace(on_hadoop, env=on_hadoop.env | variables)
     options = ("--env", "GIVEN=3", "--node-environment", "env.tar.gz")

@@ -295,3 +295,16 @@ def test_what_a_librarys_metaclass_has_made_stays_the_workers_own(write):
         print(see(lambda: (models.TABLES[0] is models.Row.table, models.Row.most)))
     """
     assert script(source, PYTHONPATH=os.path.abspath("site-packages")) == ["(True, 2)"]
+
+
+def test_a_module_that_only_the_values_lead_to_has_its_state(write):
+    write("helper.py", "N = 0\nclass Thing:\n    def size(self): return N")
+    source = """
+        import helper
+        helper.N = 1
+        make, measure = mloop.Job(lambda *_: [(0, helper.Thing())]), mloop.Job(lambda _, v: [(0, v.size())])
+        print(list(measure.run(mloop.items([helper.Thing()]))))
+        print(list(measure.run(mloop.Job().run(make.run(mloop.items([0]))))))
+        print(list(measure.submit(make.submit(mloop.items([0])))))
+    """
+    assert script(source) == ["[(0, 1)]"] * 3

@@ -5,10 +5,22 @@ from dataclasses import replace
 from mloop import fs
 from mloop.core.columns import ATOMS
 from mloop.driver import listing
+from mloop.driver.outcome import Outcome
 from mloop.driver.request import Input, Request
 from mloop.driver.session import Session
 from mloop.shipping import pickling, variables
 from mloop.shipping.pickling import sending
+
+
+def _behind(given: Input) -> list[object]:
+    """Return the code that an input's values may bring with them, whose state tasks need as well."""
+    origin = given.origin
+    if isinstance(origin, Outcome):
+        return pickling.modules_behind(origin.definitions)
+    if isinstance(origin, list):
+        return [] if ATOMS.issuperset(map(type, origin)) else pickling.code_in(origin)
+    # The result of a submitted job that has not ended.
+    return pickling.modules_behind(None) if isinstance(origin, tuple) else []
 
 
 def pinned(request: Request, session: Session) -> Request:
@@ -17,7 +29,8 @@ def pinned(request: Request, session: Session) -> Request:
         return request
     given = variables.given(request.options.env)
     with sending():
-        snapshot = pickling.Snapshot(request.own, request.params, given, recorded=bool(session.checkpoints))
+        objects = request.own, request.options.output_format, [_behind(one) for one in request.inputs]
+        snapshot = pickling.Snapshot(objects, request.params, given, recorded=bool(session.checkpoints))
     return replace(
         request,
         snapshot=snapshot,

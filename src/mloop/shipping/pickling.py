@@ -17,11 +17,20 @@ from mloop.base.errors import Refused
 from mloop.shipping import arrays, children, generators, logs, overlay, settings, variables
 from mloop.shipping.generators import Stream
 from mloop.shipping.imports import codes_in
+from mloop.shipping.modules import user_modules
 from mloop.shipping.payload import Payload
 from mloop.shipping.pickler import Definition as Definition
-from mloop.shipping.pickler import Pickler, problem_with
+from mloop.shipping.pickler import Pickler, problem_with, travels_by_value
 from mloop.shipping.pickler import copied as copied
 from mloop.shipping.state import Entry, State
+
+
+class _Definitions(frozenset[Definition]):
+    modules: frozenset[str] = frozenset()
+    """The user's modules that the job reached and whose classes its values may be of."""
+
+
+_modules_with_classes: set[str] = set()
 
 
 class Needs(NamedTuple):
@@ -49,6 +58,26 @@ def definitions_in(values: object) -> set[Definition]:
     pickler = Pickler(io.BytesIO())
     pickler.dump(values)
     return pickler.classes | pickler.functions
+
+
+def code_in(values: object) -> list[object]:
+    """Return the definitions that travel with some values, and the user's modules that they import."""
+    pickler = Pickler(io.BytesIO(), lambda buffer: None)
+    pickler.dump(values)
+    return [
+        *sorted(pickler.classes | pickler.functions, key=lambda found: found.__qualname__),
+        *_own(pickler.modules),
+    ]
+
+
+def modules_behind(definitions: frozenset[Definition] | None) -> list[object]:
+    """Return the modules whose classes a result with these definitions may hold. None is any result."""
+    return _own(definitions.modules if isinstance(definitions, _Definitions) else set(_modules_with_classes))
+
+
+def _own(names: Iterable[str]) -> list[object]:
+    own = set(user_modules()).intersection(names)
+    return [sys.modules[name] for name in sorted(own) if not travels_by_value(name)]
 
 
 def dumps(value: object) -> bytes:
@@ -101,6 +130,8 @@ class Snapshot:
         state = self._dump(objects, params, careful=False) or self._dump(objects, params, careful=True)
         assert state
         self.state: Sequence[Entry] = state.entries
+        self._with_classes = frozenset(state.with_classes)
+        _modules_with_classes.update(state.with_classes)
         self.streams = generators.streams(
             self._pickler.generators, "random" in state.names or self._has_random
         )
@@ -149,7 +180,8 @@ class Snapshot:
         pickler = self._pickler.continued(file)
         given = list(definitions)
         pickler.dump((plan, given))
-        named = frozenset(pickler.classes.union(given))
+        named = _Definitions(pickler.classes.union(given))
+        named.modules = self._with_classes
         shared = list(named | pickler.functions) if self._starts_processes else []
         pickler.dump((list(named), shared, pickler.sources))
         payload = Payload(

@@ -91,6 +91,8 @@ class State:
         self._seen: set[object] = set()
         self._wanted: set[str] = set()
         self.entries: list[Entry] = []
+        self.with_classes: set[str] = set()
+        """The modules among them that define classes."""
         self.codes: list[CodeType] = []
         """All the user's code that the job can reach."""
         self.names: set[str] = set()
@@ -183,6 +185,7 @@ class State:
 
     def _of_class(self, kind: type, module: ModuleType) -> Iterator[Entry]:
         self._seen.add(kind)
+        self.with_classes.add(module.__name__)
         # A library's metaclass keeps its own records in the class, which the worker's import makes again.
         is_managed = type(kind) not in (type, ABCMeta) and type(kind).__module__ not in self._own
         for name, value in list(vars(kind).items()):

@@ -49,6 +49,14 @@ def _is_for_the_user(imports_count: bool = False) -> bool:
     return False
 
 
+def _is_asked_by_the_user() -> bool:
+    """Libraries look for many variables, such as LANG, that they do well without."""
+    frame: FrameType | None = sys._getframe(2)
+    while frame and frame.f_globals.get("__name__") in ("os", "collections.abc", "posixpath"):
+        frame = frame.f_back
+    return frame is not None and is_users_file(frame.f_code.co_filename)
+
+
 def _note(kind: str, path: object) -> None:
     if _uses is None or not isinstance(path, str | bytes | os.PathLike):
         return
@@ -95,7 +103,7 @@ class _Environment(os._Environ):  # type: ignore[type-arg]
         try:
             return super().__getitem__(name)
         except KeyError:
-            if _withheld and checksum(name) in _withheld and _is_for_the_user():
+            if _withheld and checksum(name) in _withheld and _is_asked_by_the_user():
                 raise TaskError(
                     f"the job reads the variable {name}, which is set in the driver and was not sent; "
                     f"add --env {name}"
