@@ -223,7 +223,8 @@ def test_input_options_hold_however_the_path_is_spelled(run, write):
 )
 def test_the_last_result_is_written_as_its_job_would(run, write, job, expected):
     write("flow.py", f"import mloop\ndef main(inputs, params): return {job}")
-    command = ("run", "flow.py", write("in", "a"), "--file", write("far/side", "beside"), "--separator", ";")
+    command = ("run", "flow.py", write("in", "a"), "--file", write("far/side", "beside"))
+    command += ("--separator", ";") if "separator" in job else ()
     assert run(*command).stdout == expected
     run(*command, "-o", "out")
     assert parts("out") == {"part-00000": expected.encode()}
