@@ -31,6 +31,8 @@ class ScriptedSlot:
         self.started.append(assignment)
         task, number, folder = assignment[:3]
         names = (f"part-{task}", f"day={task % 2}/deep/part-{task}")
+        if self.extents and assignment.split is not None:
+            names = (f"_errors/part-m-{task}",)
         for name in names:
             Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
             Path(folder, name).write_text(f"attempt {number}")
@@ -100,6 +102,7 @@ def test_reduces_go_largest_first_and_read_maps_in_input_order(job):
         ("map-0", "map-1", "map-2")
     }
     assert "part-2" not in job.files()
+    assert job.files()["_errors/part-m-0"] == "attempt 1"
 
 
 def test_a_backup_beats_a_straggler_which_is_stopped(job, monkeypatch):

@@ -1,14 +1,17 @@
 """Which files an input names: each is read, or counted as skipped, or the input is refused."""
 
+import json
 import os
 import re
 import socket
+from pathlib import Path
 
 import pytest
 
 import mloop
 from mloop.base.options import Options
 from mloop.driver import listing
+from tests.support import EXAMPLES
 
 
 @pytest.fixture
@@ -36,6 +39,13 @@ def test_a_hidden_name_is_read_if_it_is_asked_for(tree):
     assert listed("in/_errors") == (["in/_errors/b"], [])
     assert listed("in/_*") == (["in/_c.txt", "in/_errors/b"], [])
     assert listed("in", "in/_errors", "in/_c.txt")[1] == []
+
+
+def test_the_summary_counts_skipped_files(tree, on_local):
+    tree("in/a", "in/_b", "in/_SUCCESS")
+    shown = on_local("run", EXAMPLES / "wordcount.py", "in", "--summary", "summary.json").stderr
+    assert "1 hidden file: in/_b" in shown
+    assert json.loads(Path("summary.json").read_text())["statistics"]["skipped_files"] == 1
 
 
 @pytest.mark.parametrize(
