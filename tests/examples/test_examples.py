@@ -45,8 +45,10 @@ def test_local(case, on_local, tmp_path):
 @pytest.mark.parametrize(
     "words", re.findall(r"^\| `(\w+\.py[^`]*)`", (EXAMPLES / "README.md").read_text(), re.M)
 )
-def test_the_listed_commands_work_on_the_samples(on_local, words):
-    assert on_local("run", *words.split(), cwd=EXAMPLES).stdout
+def test_the_listed_commands_work_on_the_samples(on_local, words, tmp_path):
+    words, has_output, _ = words.partition(" -o ")
+    done = on_local("run", *words.split(), *(["-o", tmp_path / "out"] if has_output else []), cwd=EXAMPLES)
+    assert done.stdout or any(part.stat().st_size for part in tmp_path.glob("out/[!_]*"))
 
 
 def test_every_example_has_a_case(tmp_path):

@@ -1,5 +1,6 @@
 """Writing a whole result to one stream, such as stdout."""
 
+import os
 import sys
 from contextlib import chdir, nullcontext, redirect_stdout
 from typing import Any, BinaryIO
@@ -13,7 +14,7 @@ from mloop.driver.outcome import Outcome
 from mloop.formats.writer import FileWriter, Known
 from mloop.fs.scratch import Scratch
 from mloop.languages.python.writers import writer_for
-from mloop.shipping.side_files import link_files
+from mloop.shipping.side_files import WorkingFolder
 
 
 def stream_writer(format: Any, options: Options, known: Known | None = None) -> FileWriter:
@@ -31,15 +32,16 @@ def write_with(writer: FileWriter, outcome: Outcome, stream: BinaryIO) -> None:
     scratch = Scratch()
     # A user's writer may ask for its task.
     task = Task(Attempt(0, 0, "", scratch.path, lambda done, status: None), outcome.params)
-    link_files(scratch.path, outcome.files)
+    folder = WorkingFolder(f"{scratch.path}/files", outcome.files)
     try:
         with (
-            chdir(scratch.path) if outcome.files else nullcontext(),
+            chdir(folder.path) if outcome.files else nullcontext(),
             context.running(task),
             redirect_stdout(sys.stderr),
         ):
             writer.write_stream(outcome.batches(), stream)
         stream.flush()
+        folder.deliver(os.getcwd(), appended=())
     except TaskError as error:
         if isinstance(error.__cause__, BrokenPipeError):
             raise error.__cause__ from None
