@@ -16,9 +16,11 @@ from mloop.core.plan import Plan, Source
 from mloop.engines.hadoop.messages import Built
 from mloop.engines.hadoop.program import write_program
 from mloop.formats.encodings import Encoding
-from mloop.formats.registry import reader_for, writer_for
+from mloop.formats.output_registry import writer_for
+from mloop.formats.registry import reader_for
 from mloop.formats.text import TextReader
 from mloop.formats.text_output import TextWriter
+from mloop.formats.writer import Known
 from mloop.shipping import pickling, variables
 from mloop.shipping.bundle import layers_for
 from mloop.shipping.packages import Platform
@@ -32,14 +34,18 @@ def _plan(job: Parts, options: Options, params: dict[str, object], files: list[s
 
     job = job.completed(replace(options, reducers=reducers), params, files, warn)
     stages = shuffle_stages(job, reducers)
+    if job.outputs:
+        raise Refused("a built program has no named outputs; use `mloop run --engine hadoop`")
+    mapper = mapper_stage(job.mapper)
+    known = Known(textual=(stages.reducer or mapper).textual, memory=options.memory)
     return Plan(
-        sources=[Source(reader_for(job.reader or options.input_format, options), mapper_stage(job.mapper))],
+        sources=[Source(reader_for(job.reader or options.input_format, options), mapper)],
         reducers=reducers,
         partitioner=stages.partitioner or HashPartitioner(),
         reducer=stages.reducer or IdentityReducer(),
         combiner=stages.combiner,
         value_order=stages.value_order,
-        writer=writer_for(job.writer or options.output_format, options),
+        writer=writer_for(job.writer or options.output_format, options, known),
         params=params,
         memory=options.memory,
         compress_blocks=True,
