@@ -21,8 +21,7 @@ def chunks(
     path, format=None, split_size=None, split_records=None, chunk_size=1 << 16, uses=EVERYTHING, **options
 ):
     file = input_file(path)
-    reader = reader_for(format, Options().updated(options))
-    reader = reader.prepared([file], uses) if hasattr(reader, "prepared") else reader
+    reader = reader_for(format, Options().updated(options)).prepared([file], uses)
     bounds = None
     if split_size:
         bounds = reader.split(file, -(-file.size // split_size))

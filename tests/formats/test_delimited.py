@@ -29,7 +29,7 @@ def test_records_are_those_of_split_however_the_file_is_cut(write, delimiter):
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_paragraphs_as_people_save_them(write, line_end, encoding):
-    path = write("in", "a\nb\n\n\nc\n\nd".replace("\n", line_end).encode(encoding))
+    path = write("in", "a\nb\n\n\nc\n\nd\n".replace("\n", line_end).encode(encoding))
     for size in (1, 3, 99):
         how = {"encoding": encoding, "split_size": size, "chunk_size": size}
         assert values(path, input_options=[r"delimiter=\n\n"], **how) == ["a\nb", "\nc", "d"]

@@ -68,7 +68,7 @@ def _check_options(inputs: Sequence[Input]) -> None:
 
 def _manner(given: Input) -> object:
     """Return what decides an input's reader. Formats are not compared, since a filter cannot be."""
-    return id(given.format), getattr(given.mapper, "uses", EVERYTHING), given.options
+    return id(given.format), given.mapper.uses, given.options
 
 
 def _reader(given: Input, files: Sequence[InputFile]) -> Reader:
@@ -80,9 +80,7 @@ def _reader(given: Input, files: Sequence[InputFile]) -> Reader:
     elif isinstance(members, str) and not callable(given.format):
         raise Refused("the option members is for zip and tar archives, and the input has none")
     # A skipped record is listed whole and with its place, and a debugger shows all of a row.
-    uses = EVERYTHING if options.skip_bad_records else getattr(given.mapper, "uses", EVERYTHING)
-    if not hasattr(reader, "prepared"):
-        return reader
+    uses = EVERYTHING if options.skip_bad_records else given.mapper.uses
     return reader.prepared(files, uses._replace(fields=None) if options.workers == 0 else uses)
 
 

@@ -100,6 +100,11 @@ class DelimitedReader(TextReader):
         pieces = exact.split(b"\n") if self._any_line_end else [exact]
         self._pattern = re.compile(_LINE_END.join(map(re.escape, pieces)))
         self._alphabet = exact + b"\r" * self._any_line_end
+        self._starts_with_line_end = self._any_line_end and exact.startswith(b"\n")
+
+    def _last(self, piece: bytes) -> bytes:
+        """Where the delimiter takes the other records' last line end, the last record loses its own too."""
+        return piece.removesuffix(b"\n").removesuffix(b"\r") if self._starts_with_line_end else piece
 
     def _safe_start(self, stream: io.BufferedReader, start: int) -> int:
         """Return a byte before `start` that is in no delimiter, or 0. From there, they are found rightly."""
@@ -129,7 +134,7 @@ class DelimitedReader(TextReader):
                 start = match.end()
             if not more and start < len(data):
                 starts.append(position + start)
-                pieces.append(data[start:])
+                pieces.append(self._last(data[start:]))
             yield (starts, pieces) if is_record else (starts[1:], pieces[1:])
             data, position, is_record = data[start:], position + start, is_record or bool(start)
             # Or each of the many ranges inside a huge record would read all the rest of it.

@@ -15,14 +15,14 @@ class Wrapper(Reader):
 
     def __init__(self, inner: Reader) -> None:
         self.inner = inner
-        self.files, self.required = inner.files, inner.required
+        self.files, self.required, self.repeatable = inner.files, inner.required, inner.repeatable
 
     def check(self, file: InputFile) -> None:
         self.inner.check(file)
 
     def prepared(self, files: Sequence[InputFile], uses: Uses) -> Reader:
         reader = copy.copy(self)
-        reader.inner = self.inner.prepared(files, uses) if hasattr(self.inner, "prepared") else self.inner
+        reader.inner = self.inner.prepared(files, uses)
         return reader
 
     def read(self, span: Range, chunk_size: int) -> Iterator[Records]:

@@ -91,7 +91,9 @@ class CsvRecords(RowRecords):
                         "stands above the header with --input-option skip=LINES, or name the column",
                         place=self.place(row),
                     )
-                raise self._bad(f"{problem} of this row", row)
+                raise self._bad(
+                    f"{problem} of this row (if the header is lower down, use the option skip)", row
+                )
         return [fields[number] for number in kept]
 
     def _texts(self) -> list[Column]:
