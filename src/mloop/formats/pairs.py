@@ -63,21 +63,23 @@ def to_table(batch: Batch, types: Types = ()) -> pa.RecordBatch:
 
     A column is widened to hold all the `types` too, so that where a batch begins does not decide its type.
     """
-    from mloop.formats.arrow_types import array_of, of_columns
+    from mloop.formats.arrow_casts import convert
+    from mloop.formats.arrow_types import of_columns, unmarked
+    from mloop.formats.table_output import typed
 
     def ordinary(column: columns.Column) -> columns.Column:
         if columns.is_tuple(column):
             return columns.tuple_of([ordinary(field) for field in columns.fields(column)])
-        if not isinstance(column.type, pa.StructType):
-            return column
-        values = columns.to_python(column)
+        values = columns.to_python(column) if column.type == columns.PICKLED else []
         # Vectors keep their own type of number.
-        is_vectors = all(type(value) is np.ndarray and value.ndim == 1 for value in values)
-        return pa.array(values) if is_vectors else array_of(values)
+        if values and all(type(value) is np.ndarray and value.ndim == 1 for value in values):
+            return pa.array(values)
+        array = typed(values or column)
+        return convert(array, unmarked(array.type))
 
     def widened(column: columns.Column, side: int) -> columns.Column:
         with suppress(TypeError):
-            return column.cast(of_columns(pair[side] for pair in types)) if types else column
+            return convert(column, of_columns(pair[side] for pair in types)) if types else column
         return column
 
     try:

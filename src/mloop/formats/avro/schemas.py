@@ -1,5 +1,7 @@
 """Avro's types and Arrow's, each as the other."""
 
+import re
+from collections.abc import Iterator
 from typing import Any
 
 import pyarrow as pa
@@ -23,6 +25,14 @@ _LOGICAL: dict[tuple[str, str], pa.DataType] = {
     ("long", "local-timestamp-millis"): pa.timestamp("ms"),
     ("long", "local-timestamp-micros"): pa.timestamp("us"),
     ("string", "uuid"): pa.uuid(),
+}
+_ALIKE: dict[pa.DataType, pa.DataType] = {
+    pa.large_string(): pa.string(),
+    pa.large_binary(): pa.binary(),
+    pa.float16(): pa.float32(),
+    pa.date64(): pa.date32(),
+    pa.time32("s"): pa.time32("ms"),
+    pa.time64("ns"): pa.time64("us"),
 }
 
 
@@ -58,3 +68,46 @@ def fields_of(schema: Any, named: dict[str, Any]) -> dict[str, Any]:
     if not isinstance(schema, dict) or schema["type"] != "record":
         return {"value": to_arrow(schema, named)}
     return {field["name"]: to_arrow(field["type"], named) for field in schema["fields"]}
+
+
+def check_name(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
+        raise TypeError(
+            f"a name in Avro has letters, digits and _, and no digit first, unlike {name!r}"
+            + ". Yield a dict or a list in place of a tuple" * name.isdecimal()
+        )
+    return name
+
+
+def _single(kind: Any, numbers: Iterator[int]) -> Any:
+    types = pa.types
+    if types.is_struct(kind):
+        name = f"Record{next(numbers)}"
+        fields = [{"name": check_name(field.name), "type": from_arrow(field, numbers)} for field in kind]
+        return {"type": "record", "name": name, "fields": fields}
+    if types.is_map(kind) and _single(kind.key_type, numbers) == "string":
+        return {"type": "map", "values": from_arrow(kind.item_field, numbers)}
+    if types.is_list(kind) or types.is_large_list(kind) or types.is_fixed_size_list(kind):
+        return {"type": "array", "items": from_arrow(kind.value_field, numbers)}
+    if types.is_decimal(kind):
+        return {"type": "bytes", "logicalType": "decimal", "precision": kind.precision, "scale": kind.scale}
+    if types.is_integer(kind):
+        return "int" if kind.bit_width < 32 or kind == pa.int32() else "long"
+    if types.is_timestamp(kind):
+        kind = pa.timestamp("ms" if kind.unit in ("s", "ms") else "us", "UTC" if kind.tz else None)
+    elif types.is_fixed_size_binary(kind):
+        kind = pa.binary()
+    kind = _ALIKE.get(kind, kind)
+    for (base, logical), known in _LOGICAL.items():
+        if kind == known:
+            return {"type": base, "logicalType": logical}
+    for base, known in _PRIMITIVES.items():
+        if kind == known:
+            return base
+    raise TypeError(f"Avro has no type for {kind}")
+
+
+def from_arrow(field: "pa.Field[Any]", numbers: Iterator[int]) -> Any:
+    """Return a field's Avro type, with its records named by `numbers`. Raises `TypeError` if it has none."""
+    found = _single(field.type, numbers)
+    return ["null", found] if field.nullable and found != "null" else found

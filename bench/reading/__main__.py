@@ -1,0 +1,5 @@
+import sys
+
+from bench.reading.cli import main
+
+sys.exit(main())

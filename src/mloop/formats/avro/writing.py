@@ -1,0 +1,106 @@
+"""Avro output: a record for each row."""
+
+import base64
+import hashlib
+from collections.abc import Iterator
+from itertools import chain, count
+from typing import Any, BinaryIO
+
+import pyarrow as pa
+
+from mloop import fs
+from mloop.base.errors import Refused, TaskError
+from mloop.core.batch import BATCH_BYTES
+from mloop.core.records import InputFile, Range
+from mloop.formats.avro import library
+from mloop.formats.avro.reader import AvroReader
+from mloop.formats.avro.schemas import check_name, from_arrow
+from mloop.formats.codecs import borrow
+from mloop.formats.table_output import TableWriter, Types
+
+_CODECS = {
+    "snappy": "snappy",
+    "deflate": "deflate",
+    "bzip2": "bzip2",
+    "xz": "xz",
+    "zstd": "zstandard",
+    "none": "null",
+}
+_BLOCK_BYTES = 64 << 10
+# Avro has fewer types than Arrow, and parts are compared by Arrow's.
+_TYPES = "mloop.types"
+
+
+def _avro_schema(schema: pa.Schema) -> dict[str, Any]:
+    fields, numbers = [], count(1)
+    for field in schema:
+        try:
+            fields.append({"name": check_name(field.name), "type": from_arrow(field, numbers)})
+        except TypeError as error:
+            raise TaskError(f"the output column {field.name!r} cannot be written: {error}") from None
+    return {"type": "record", "name": "Row", "fields": fields}
+
+
+def _without_nanoseconds(kind: Any) -> Any:
+    if pa.types.is_timestamp(kind) and kind.unit == "ns":
+        return pa.timestamp("us", kind.tz)
+    if pa.types.is_struct(kind):
+        return pa.struct([field.with_type(_without_nanoseconds(field.type)) for field in kind])
+    if pa.types.is_map(kind):
+        return pa.map_(kind.key_type, _without_nanoseconds(kind.item_type))
+    if kind.num_fields:
+        return pa.large_list(_without_nanoseconds(kind.value_type))
+    return pa.time64("us") if kind == pa.time64("ns") else kind
+
+
+def _rows(table: pa.RecordBatch) -> Iterator[dict[str, Any]]:
+    values = []
+    for field, column in zip(table.schema, table.columns, strict=True):
+        try:
+            # The cast refuses to drop a digit.
+            exact: Any = column.cast(_without_nanoseconds(field.type)) if "[ns" in str(field.type) else column
+            if field.type == pa.uint64():
+                exact = exact.cast(pa.int64())
+            values.append(exact.to_pylist(maps_as_pydicts="strict"))
+        except (ValueError, OverflowError, KeyError) as error:
+            raise TaskError(f"the output column {field.name!r} cannot be written as Avro: {error}") from None
+    names = table.schema.names
+    return (dict(zip(names, row, strict=True)) for row in zip(*values, strict=True))
+
+
+class AvroWriter(TableWriter):
+    suffix = ".avro"
+
+    def __init__(self, compression: str | None = None, schema: pa.Schema | None = None) -> None:
+        # Avro compresses its blocks, never the file.
+        super().__init__(None, schema)
+        library()
+        if (compression or "snappy") not in _CODECS:
+            raise Refused(f"Avro has no codec {compression!r}; choose from {', '.join(_CODECS)}")
+        self._compression = _CODECS[compression or "snappy"]
+
+    def write_table(self, schema: pa.Schema, tables: Iterator[pa.RecordBatch], file: BinaryIO) -> None:
+        described, rows = _avro_schema(schema), chain.from_iterable(map(_rows, tables))
+        first = next(rows, None)
+        # The same for the same records, and yet not that of an Avro file which a record holds.
+        marker = hashlib.sha256(repr((described, first)).encode()).digest()[:16]
+        types = schema if first is not None else pa.schema([])
+        with borrow(file) as sink:
+            library().writer(
+                sink,
+                described,
+                rows if first is None else chain([first], rows),
+                codec=self._compression,
+                sync_interval=_BLOCK_BYTES,
+                sync_marker=marker,
+                metadata={_TYPES: base64.b64encode(types.serialize()).decode()},
+            )
+
+    def read_types(self, part: InputFile) -> Types:
+        with fs.open(part.location, "rb") as file:
+            stored = base64.b64decode(library().block_reader(file).metadata[_TYPES])
+        return {field.name: field.type for field in pa.ipc.read_schema(pa.py_buffer(stored))}
+
+    def read_tables(self, part: InputFile) -> Iterator[pa.RecordBatch]:
+        for records in AvroReader(numbered=False).read(Range(part, 0, None, part.size), BATCH_BYTES):
+            yield records.table()
