@@ -199,3 +199,19 @@ def test_a_value_is_what_it_was_when_it_was_yielded():
         for n in range(3)
         for value in ([*range(n + 1)], {"n": n}, ("x", {"n": n}), {"in": [*range(n + 1)]})
     ]
+
+
+@pytest.mark.parametrize("usual", [7, 0.5, "é"])
+@pytest.mark.parametrize(
+    "odd", [True, None, 2**31, -(2**31), -0.0, "", "a\0", "\ud800", b"abcd", b"", (), Size.SMALL]
+)
+def test_one_odd_value_among_many_usual_ones_keeps_its_type(usual, odd):
+    for place in (0, 150, 300):
+        found = [usual] * place + [odd] + [usual] * (300 - place)
+        for build in (columns.from_python, keys.from_python):
+            assert repr(columns.to_python(build(found))) == repr(found)
+
+
+def test_repeated_days_and_prices_come_back():
+    found = [(date(2024, 1, 1 + n % 9), Decimal(n % 7).scaleb(-2), Decimal(n)) for n in range(900)]
+    assert repr(columns.to_python(columns.from_python(found)[5:])) == repr(found[5:])

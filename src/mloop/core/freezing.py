@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from mloop.core import atoms, layouts
+from mloop.core import atoms, layouts, packing
 from mloop.core.arrays import Column, Pieces, Rows
 from mloop.core.joining import assemble, dumps, of_pickles
 
@@ -110,6 +110,8 @@ def in_columns(values: Iterable[object], rows: int, size: int) -> Iterator[Colum
 
 def from_frozen(values: Sequence[Any], depth: int = 0) -> Column:
     """Build a column of what `freeze` returns, or of keys."""
+    if (column := packing.numbers(values)) is not None:
+        return column
     kinds = set(map(type, values))
     if len(kinds) <= 1:
         return _uniform(values, kinds.pop() if kinds else NoneType, depth)

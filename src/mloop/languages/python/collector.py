@@ -5,6 +5,8 @@ This is the loop that every record of a Python job goes through.
 
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +16,7 @@ from mloop.core import columns, keys
 from mloop.core.batch import BATCH_BYTES, Batch
 from mloop.core.columns import Column
 from mloop.core.freezing import ITEM_BYTES, SMALL, freeze_sized, pickled
+from mloop.languages.python.counting import only_value
 from mloop.languages.python.functions import USER_ERRORS, Function, explain
 
 # Few enough that the objects are still in the processor's cache when they are converted.
@@ -22,6 +25,7 @@ _MOST_RECORDS = 1 << 14
 _MOST_BYTES = 2 * BATCH_BYTES
 # Every value is measured, but only one key in so many, since most keys are short and counting is common.
 _COUNTDOWN = 19
+_KEYS_AT_ONCE = 61
 _LARGEST_CONSTANT = 128
 # After a batch of containers that were too irregular for columns, so many are pickled without trying.
 _IRREGULAR_BATCHES = 16
@@ -85,10 +89,40 @@ class Collector:
 
     def feed(self, firsts: Iterable[Any], seconds: Iterable[Any]) -> Iterator[Collected]:
         """Like `run`, but hold back a batch that is not full."""
+        if known := only_value(self._function):
+            return self._feed_keys(firsts, seconds, *known)
+        return self._feed_pairs(firsts, seconds)
+
+    def _feed_keys(self, firsts: Iterable[Any], seconds: Iterable[Any], value: object) -> Iterator[Collected]:
+        """With no pair to check and no value to freeze, the loop over the pairs can run in C."""
+        function, found, starts = self._function, self._keys, self._starts
+
+        def calls() -> Iterator[Iterable[Any]]:
+            for first, second in zip(firsts, seconds, strict=False):
+                starts.append(len(found))
+                yield function(first, second)
+
+        yielded = map(itemgetter(0), chain.from_iterable(calls()))
+        try:
+            while True:
+                self._constant, before = value, len(found)
+                found.extend(islice(yielded, _KEYS_AT_ONCE))
+                if len(found) - before < _KEYS_AT_ONCE:
+                    return
+                key = found[-1]
+                self._room -= _KEYS_AT_ONCE * (len(key) if type(key) is str else _size_of_key(key))
+                if self._room < 0 or len(found) >= _MOST_RECORDS:
+                    yield self._flush()
+        except CallFailed:
+            raise
+        except USER_ERRORS as error:
+            raise self._failed(explain(error)) from error
+
+    def _feed_pairs(self, firsts: Iterable[Any], seconds: Iterable[Any]) -> Iterator[Collected]:
         function, found, values, starts = self._function, self._keys, self._values, self._starts
         constant, room, countdown, small = self._constant, self._room, 1, SMALL
         copies_dicts = not self._irregular
-        pairs = None
+        pairs = usual = None
         try:
             for first, second in zip(firsts, seconds, strict=False):
                 starts.append(len(found))
@@ -103,7 +137,11 @@ class Collector:
                         key, value = pair
                     except ValueError:
                         raise self._not_a_pair(pair, pairs) from None
-                    if value is not constant:
+                    if value is constant:
+                        pass
+                    elif type(value) is usual:
+                        values.append(value)
+                    else:
                         # Flat values are frozen here as `freeze_sized` would, which saves two calls.
                         kind = type(value)
                         if constant is not _VARIED:
@@ -111,7 +149,7 @@ class Collector:
                             constant = self._admit(value, value is pair[1] and size <= _LARGEST_CONSTANT)
                             room -= size
                         elif kind in small:
-                            pass
+                            usual = kind
                         elif kind is str:
                             room -= len(value)
                         elif kind is tuple and len(value) < 32:
@@ -151,7 +189,7 @@ class Collector:
                         if room < 0 or len(found) >= _MOST_RECORDS:
                             yield self._flush()
                             constant, room, copies_dicts = self._constant, self._room, not self._irregular
-                            countdown = 1
+                            countdown, usual = 1, None
             self._room = room
         except CallFailed:
             raise

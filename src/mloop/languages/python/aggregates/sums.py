@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from mloop.core import arrays, columns, decimals, times
+from mloop.core import arrays, columns, context, decimals, times
 from mloop.core.batch import Batch, Groups
 from mloop.core.columns import Column, Rows
 from mloop.languages.python.aggregates.base import Aggregate, Condensed, Preparing, without_nones
@@ -159,6 +159,11 @@ class Count(Preparing, Sum):
         values = columns.fields(batch.values)[0] if columns.is_arrow(batch.values) else None
         present = without_nones(batch.values)[1] if values is None else values.is_valid().to_numpy(False)
         return _ones(len(batch)) if present is None else pa.array(present.astype(np.int64))
+
+    def prepare(self, batch: Batch) -> Batch:
+        if batch.values.type == columns.NONE and context.in_task():
+            context.task().statistics["uncounted_records"] += len(batch)
+        return super().prepare(batch)
 
 
 def _totals_and_counts(groups: Groups) -> list[Groups]:
