@@ -20,11 +20,11 @@ from mloop.compiler.text.json import (
     kind,
     member,
     parse,
-    quoted,
     size,
     text_of,
     value_of,
 )
+from mloop.compiler.text.json_output import quoted
 from mloop.formats import jsonl
 from mloop.native.primitives import allocate, f64, i64
 from mloop.native.routines import native

@@ -3,7 +3,7 @@
 from mloop.native.primitives import allocate, fall_back, i64, mask_equal, release, trailing_zeros, u8
 from mloop.native.routines import native
 
-_FIELD_LIMIT = 1 << 17
+FIELD_LIMIT = 1 << 17
 """Python's default for `csv.field_size_limit`."""
 
 
@@ -36,7 +36,7 @@ def fields(line: int, size: int, delimiter: int) -> tuple[int, int]:
     """
     while size > 0 and u8[line + size - 1] in b"\r\n":
         size -= 1
-    if size > _FIELD_LIMIT:
+    if size > FIELD_LIMIT:
         fall_back()
     copies = allocate(size)
     items = item = allocate(16 * (size + 1))

@@ -7,7 +7,7 @@ value.
 """
 
 from mloop.compiler.text.numbers import parse_float, parse_int
-from mloop.compiler.text.unicode import decode, put
+from mloop.compiler.text.unicode import put
 from mloop.native.primitives import (
     allocate,
     below,
@@ -38,8 +38,6 @@ _MOST_KEYS = 200
 
 _SHORT_ESCAPES = dict(zip(b'"\\/bfnrt', b'"\\/\b\f\n\r\t', strict=True))
 _MEANINGS = table(bytes(_SHORT_ESCAPES.get(byte, 0) for byte in range(256)))
-_LETTERS = table(bytes(next((k for k, v in _SHORT_ESCAPES.items() if v == byte), 0) for byte in range(128)))
-_HEX = table(b"0123456789abcdef")
 _NULL, _TRUE, _ALSE, _NAN, _INFINITY = (
     int.from_bytes(word, "little") for word in (b"null", b"true", b"alse", b"NaN", b"Infinity")
 )
@@ -299,32 +297,16 @@ def size(node: int) -> int:
     return count
 
 
-@native
-def _put_escape(at: int, code: int) -> int:
-    u16[at] = ord("\\") | ord("u") << 8
-    for index in range(4):
-        u8[at + 2 + index] = u8[_HEX + (code >> 12 - 4 * index & 15)]
-    return at + 6
-
-
 @native(inline=False)
-def quoted(text: int, length: int) -> tuple[int, int]:
-    """Return what `json.dumps` makes of a string."""
-    made = allocate(6 * length + 2)
-    u8[made], at, target = ord('"'), text, made + 1
-    while at < text + length:
-        code, width = decode(at)
-        if 32 <= code < 127 and code not in b'"\\':
-            u8[target], target = code, target + 1
-        elif code < 127 and u8[_LETTERS + code]:
-            u16[target], target = ord("\\") | u8[_LETTERS + code] << 8, target + 2
-        elif code < 0x10000:
-            target = _put_escape(target, code)
-        else:
-            target = _put_escape(
-                _put_escape(target, 0xD800 + (code - 0x10000 >> 10)), 0xDC00 + (code & 0x3FF)
-            )
-        at += width
-    u8[target] = ord('"')
-    release(target + 1)
-    return made, target + 1 - made
+def is_true(node: int) -> bool:
+    if kind(node) <= TRUE:
+        return kind(node) == TRUE
+    if kind(node) >= STRING:
+        return not is_empty(node) if kind(node) > STRING else i64[node + _SIZE] > 0
+    # Looking at a number's digits spares compiling all that reads it. With an exponent, it may round to 0.
+    found = False
+    for at in range(i64[node + _START], i64[node + _START] + i64[node + _SIZE]):
+        if u8[at] | 32 == ord("e"):
+            fall_back()
+        found |= u8[at] > ord("0")
+    return found

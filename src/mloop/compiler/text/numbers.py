@@ -108,6 +108,21 @@ def parse_int(start: int, size: int) -> tuple[int, bool]:
     return _parse_unusual_int(start, size)
 
 
+@native
+def parse_int_in_base(start: int, size: int, base: int) -> int:
+    """Falls back on all but a sign and digits."""
+    first, value = start + (size > 0 and u8[start] in b"+-"), 0
+    if not (2 <= base <= 36 and 0 < start + size - first < _LONGEST):
+        fall_back()
+    for at in range(first, start + size):
+        letter = (u8[at] | 32) - ord("a")
+        digit = u8[at] - ord("0") if _is_digit(u8[at]) else letter + 10 if below(letter, 26) else base
+        if digit >= base or value >> 57:
+            fall_back()
+        value = value * base + digit
+    return -value if u8[start] == ord("-") else value
+
+
 @native(inline=True)
 def _nearest(digits: int, power: int) -> float:
     """Return `digits * 10 ** power`, or -1 if that is hard to tell. The method is Eisel and Lemire's."""

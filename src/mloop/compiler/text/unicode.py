@@ -18,7 +18,7 @@ def _ask_python(name: str) -> Callable[[int], int]:
     return cast(Callable[[int], int], Primitive(write))
 
 
-is_alpha, is_space = _ask_python("IsAlpha"), _ask_python("IsWhitespace")
+is_alpha, is_space, is_printable = map(_ask_python, ("IsAlpha", "IsWhitespace", "IsPrintable"))
 is_decimal, is_digit, is_numeric = map(_ask_python, ("IsDecimalDigit", "IsDigit", "IsNumeric"))
 is_lower, is_upper, is_title = map(_ask_python, ("IsLowercase", "IsUppercase", "IsTitlecase"))
 # Where a letter becomes several, these give only the first.

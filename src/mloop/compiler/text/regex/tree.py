@@ -252,3 +252,17 @@ def parse(pattern: re.Pattern[Any]) -> tuple[Nodes, bool]:
     return _Builder(isinstance(pattern.pattern, str)).sequence(parsed, pattern.flags), parsed.getwidth()[
         0
     ] == 0
+
+
+def _sure_groups(nodes: Nodes) -> Iterator[int]:
+    for node in nodes:
+        if isinstance(node, Group):
+            yield node.number
+        if isinstance(node, Group | Atomic | Look) or (isinstance(node, Repeat) and node.least):
+            yield from _sure_groups(node.body)
+
+
+@lru_cache(256)
+def sure_groups(pattern: re.Pattern[Any]) -> frozenset[int]:
+    """Return the groups that take part in every match of a supported pattern."""
+    return frozenset([0, *_sure_groups(parse(pattern)[0])])

@@ -1,0 +1,296 @@
+"""JSON and CSV. A parsed JSON value stays a node, and becomes a Python value only as far as it is used."""
+
+import csv
+import json
+import operator
+from collections.abc import Callable, Sequence
+from types import NoneType
+from typing import Annotated, Any
+
+from mloop.compiler import types, values
+from mloop.compiler.coder import Coder, Cursor, Opaque
+from mloop.compiler.expressions import concatenate, get_slice
+from mloop.compiler.flow import Join
+from mloop.compiler.operations import lists, records
+from mloop.compiler.operations.comparing import ORDERS
+from mloop.compiler.operations.dicts import AnyView, View, is_mapping
+from mloop.compiler.operations.formatting import MOST_NESTING, AnyName, ascii_text, listing
+from mloop.compiler.operations.iterators import mapped
+from mloop.compiler.operations.string_methods import only_text
+from mloop.compiler.operations.strings import is_str, narrow
+from mloop.compiler.outside import FROZEN
+from mloop.compiler.table import Number, Str, Text, operation
+from mloop.compiler.text import csv as csv_text
+from mloop.compiler.text import json as nodes
+from mloop.compiler.text import json_output, splitting, strings
+from mloop.compiler.text.json import ARRAY, FALSE, FLOAT, INT, NULL, OBJECT, STRING, TRUE
+from mloop.compiler.values import NONE, Value, boolean, integer, real, tuple_of
+from mloop.native import ir
+from mloop.native.ir import Word
+from mloop.native.primitives import i64
+from mloop.native.routines import native
+
+_NUMBERS = (INT, FLOAT)
+_SCALARS = (STRING, *_NUMBERS, TRUE, NULL)
+_ARITHMETIC = (operator.add, operator.sub, operator.mul, operator.truediv, operator.floordiv, operator.mod)
+
+
+@native(inline=False)
+def _items(array: int) -> int:
+    made = lists.make(0, nodes.size(array), 8)
+    item = nodes.first(array)
+    while item:
+        i64[made + lists.HEADER + 8 * i64[made]] = item
+        i64[made], item = i64[made] + 1, nodes.following(item)
+    return made
+
+
+def _array(c: Coder, node: Word) -> Value:
+    """Return a copy, which must not be changed, since the document would not show the change."""
+    c.inference.learn("tables from outside")
+    made = lists.adopted(c, c.run(_items, node), JSON)
+    c.f.store(c.f.binary("+", made.word, lists.CAPACITY), FROZEN)
+    return made
+
+
+def _is(c: Coder, value: Value, kind: int) -> Word:
+    """`TRUE` stands for both truth values."""
+    found = c.run(nodes.kind, value.word)
+    if kind == TRUE:
+        return c.f.binary("|", c.f.compare("==", found, TRUE), c.f.compare("==", found, FALSE))
+    return c.f.compare("==", found, kind)
+
+
+def opened(c: Coder, value: Value, kinds: Sequence[int] = (*_SCALARS, ARRAY, OBJECT)) -> Value:
+    """Return a node as one of Python's types. Leaving out a kind, which then falls back, saves code."""
+    node = value.word
+    makers: dict[int, Callable[[], Value]] = {
+        NULL: lambda: NONE,
+        TRUE: lambda: boolean(c.f.compare("==", c.run(nodes.kind, node), TRUE)),
+        INT: lambda: integer(c.run(nodes.int_of, node)),
+        FLOAT: lambda: real(c.run(nodes.float_of, node)),
+        STRING: lambda: values.text(types.STR, *c.run(nodes.text_of, node)),
+        ARRAY: lambda: _array(c, node),
+        OBJECT: lambda: Value(JSON_OBJECT, [node]),
+    }
+    if not kinds:
+        c.fall_back()
+    return c.choose(_is(c, value, kinds[0]), makers[kinds[0]], lambda: opened(c, value, kinds[1:]))
+
+
+class _Object(types.Simple):
+    stands_for = dict
+
+
+JSON = Opaque("JSON value", opened, ir.INT)
+JSON_OBJECT = _Object(type("JSON object", (), {}), ir.INT)
+
+Json = Annotated[Value, JSON.python]
+Node = Annotated[Value, JSON.python, JSON_OBJECT.python]
+
+
+@operation(json.loads, keywords=["s"])
+def loaded(c: Coder, s: Text) -> Value:
+    c.require(is_str(s) or c.run(strings.is_utf8, *s.span))
+    node, is_valid = c.run(nodes.parse, *s.span)
+    # Bytes may have a byte order mark, or be UTF-16.
+    c.require(is_valid, json.JSONDecodeError if is_str(s) else None)
+    return Value(JSON, [node])
+
+
+def _member(c: Coder, value: Value, name: Value, error: type) -> Word:
+    c.require(value.type is JSON_OBJECT or _is(c, value, OBJECT), error)
+    found: Word = c.run(nodes.member, value.word, *name.span)
+    return found
+
+
+@operation(operator.getitem)
+def get(c: Coder, value: Node, name: Str) -> Value:
+    c.require(found := _member(c, value, name, TypeError), KeyError)
+    return Value(JSON, [found])
+
+
+@operation(".get")
+def get_or(c: Coder, value: Node, name: Str, default: Value = NONE) -> Value:
+    found = _member(c, value, name, AttributeError)
+    return c.choose(found, lambda: Value(JSON, [found]), lambda: default)
+
+
+@operation(operator.contains)
+def has(c: Coder, value: Node, name: Str) -> Value:
+    return c.choose(
+        value.type is JSON_OBJECT or _is(c, value, OBJECT),
+        lambda: boolean(c.f.truth(c.run(nodes.member, value.word, *name.span))),
+        lambda: c.apply(operator.contains, opened(c, value, (STRING, ARRAY)), name),
+    )
+
+
+@operation(bool)
+def is_true(c: Coder, value: Node) -> Value:
+    return boolean(c.run(nodes.is_true, value.word))
+
+
+def _is_container(c: Coder, value: Value) -> Word:
+    return c.f.compare(">=", c.run(nodes.kind, value.word), ARRAY)
+
+
+@operation(len)
+def count(c: Coder, value: Node) -> Value:
+    return c.choose(
+        _is_container(c, value),
+        lambda: integer(c.run(nodes.size, value.word)),
+        lambda: c.apply(len, opened(c, value, [STRING])),
+    )
+
+
+@operation(iter)
+def cursor(c: Coder, value: Node) -> Value:
+    f = c.f
+    c.require(_is_container(c, value))
+    f.set(following := f.variable(ir.INT), c.run(nodes.first, value.word))
+
+    def pull(done: Join) -> Value:
+        c.leave_if(f.negation(item := f.get(following)), done)
+        f.set(following, c.run(nodes.following, item))
+        return Value(JSON, [item])
+
+    return Value(Cursor(pull))
+
+
+def _enter_view(part: str) -> None:
+    @operation(f".{part}")
+    def view(c: Coder, value: Node) -> Value:
+        c.require(_is(c, value, OBJECT), AttributeError)
+        return Value(View(Value(JSON_OBJECT, value.words), part))
+
+
+@operation(iter)
+def view_cursor(c: Coder, view: AnyView) -> Any:
+    def seen(key: Value) -> Value:
+        value, part = Value(JSON, [c.run(nodes.value_of, key.word)]), view.type.part
+        if part == "values":
+            return value
+        name = values.text(types.STR, *c.run(nodes.text_of, key.word))
+        return name if part == "keys" else tuple_of([name, value])
+
+    owner = view.type.owner
+    return mapped(c, cursor(c, owner), seen) if owner.type is JSON_OBJECT else NotImplemented
+
+
+# The entries below only keep the code small: without them, a value would be opened into every type.
+
+
+@operation(operator.eq)
+def equals_text(c: Coder, value: Json, other: Str) -> Value:
+    return c.choose(
+        _is(c, value, STRING),
+        lambda: c.apply(operator.eq, opened(c, value, [STRING]), other),
+        lambda: boolean(False),
+    )
+
+
+@operation(operator.eq)
+def text_equals(c: Coder, other: Str, value: Json) -> Value:
+    return equals_text(c, value, other)
+
+
+@operation(operator.eq, operator.is_)
+def is_none(c: Coder, value: Json, other: Annotated[Value, NoneType]) -> Value:
+    return boolean(_is(c, value, NULL))
+
+
+def _enter_binary(key: Any) -> None:
+    @operation(key)
+    def with_number(c: Coder, value: Json, other: Number) -> Value:
+        return c.apply(key, opened(c, value, (*_NUMBERS, TRUE)), other)
+
+    @operation(key)
+    def after_number(c: Coder, other: Number, value: Json) -> Value:
+        return c.apply(key, other, opened(c, value, (*_NUMBERS, TRUE)))
+
+    @operation(key)
+    def with_another(c: Coder, a: Json, b: Json) -> Value:
+        kinds = (*_NUMBERS, STRING) if key is operator.add or key in ORDERS else _NUMBERS
+        return c.apply(key, opened(c, a, kinds), opened(c, b, kinds))
+
+
+def _enter_unary(key: Any, kinds: Sequence[int]) -> None:
+    @operation(key, keywords=AnyName())
+    def unary(c: Coder, value: Json, /, *given: Value, **named: Value) -> Value:
+        return c.apply(key, opened(c, value, kinds), *given, **named)
+
+
+for _part in ("keys", "values", "items"):
+    _enter_view(_part)
+for _key in (*_ARITHMETIC, *ORDERS):
+    _enter_binary(_key)
+for _function in (int, float, round, abs, str, format):
+    _enter_unary(_function, _SCALARS if _function in (str, format) else (STRING, *_NUMBERS, TRUE))
+for _name in sorted(set(dir(str)) - {name for kind in (list, dict, int, float) for name in dir(kind)}):
+    _enter_unary(f".{_name}", [STRING])
+_enter_unary(get_slice, (STRING, ARRAY))
+
+
+def _dumped(c: Coder, value: Value, depth: int) -> Value:
+    def inner(item: Value) -> Value:
+        if depth > MOST_NESTING:
+            c.refuse("json.dumps() of values that are nested so deeply")
+        return c.split(item, lambda one: _dumped(c, one, depth + 1))
+
+    def name(key: Value) -> Value:
+        if key.type not in (types.STR, types.INT):
+            c.refuse(f"json.dumps() of a {key.type.name} as a key")
+        return c.apply(json.dumps, c.apply(str, key))
+
+    def pair(given: Value) -> Value:
+        return c.apply(concatenate, c.split(given.items[0], name), c.constant(": "), inner(given.items[1]))
+
+    if value.type is JSON or value.type is JSON_OBJECT:
+        return ascii_text(c.run(json_output.dumped, value.word))
+    kind = (value := c.opened(value)).type
+    if kind is types.NONE:
+        return c.constant("null")
+    if kind is types.BOOL:
+        return c.choose(value.word, lambda: c.constant("true"), lambda: c.constant("false"))
+    if kind is types.INT:
+        return c.apply(str, value)
+    if kind is types.STR or kind is types.FLOAT:
+        return ascii_text(
+            c.run(json_output.quoted if kind is types.STR else json_output.float_text, *value.span)
+        )
+    if isinstance(kind, types.TupleOf | types.ListOf):
+        return listing(c, "[", value, "]", inner)
+    if isinstance(kind, types.Record):
+        pairs = (tuple_of([c.constant(n), records.field(c, value, i)]) for i, n in enumerate(kind.names))
+        return listing(c, "{", tuple_of(pairs), "}", pair)
+    if is_mapping(value):
+        return listing(c, "{", c.apply(".items", value), "}", pair)
+    return c.refuse(f"json.dumps() of a {kind.name}")
+
+
+@operation(json.dumps, keywords=["obj"])
+def dumped(c: Coder, obj: Value) -> Value:
+    return c.split(obj, lambda one: _dumped(c, one, 0))
+
+
+@native
+def _row(line: int, size: int, is_narrow: bool, delimiter: int) -> int:
+    found, count = csv_text.fields(line, size, delimiter)
+    items = item = splitting.begin(count)
+    for field in range(found, found + 16 * count, 16):
+        item = splitting.add(item, i64[field], i64[field] + i64[field + 8], is_narrow)
+    return splitting.finish(items, item)
+
+
+@operation(csv.reader, keywords=["delimiter"])
+def rows(c: Coder, lines: Value, *, delimiter: Str = NONE) -> Any:
+    mark = "," if delimiter is NONE else delimiter.known
+    if type(mark) is not str or len(mark) != 1 or not mark.isascii() or mark in '"\r\n\0':
+        return NotImplemented
+    c.require(c.outside.read(csv.field_size_limit, lambda: csv.field_size_limit() >= csv_text.FIELD_LIMIT))
+
+    def row(item: Value) -> Value:
+        line = only_text(c, item, types.STR)
+        return lists.adopted(c, c.run(_row, *line.span, narrow(line), ord(mark)), types.STR)
+
+    return mapped(c, c.iterator(lines), row)
