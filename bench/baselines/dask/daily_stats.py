@@ -10,6 +10,8 @@ import pandas as pd
 
 HIT = re.compile(r'(\S+) \S+ \S+ \[(\d\d/\w{3}/\d{4}):[^]]+\] "[A-Z]+ ([^ "?]+)[^"]*" (\d{3}) (\d+|-)')
 NAMES = ["client", "day", "page", "status", "size"]
+RESULT = {"day": "str", "page": "str", "hits": int, "errors": int, "bytes": int, "visitors": int}
+RESULT |= {"median_bytes": float}
 
 
 def parse(lines):
@@ -48,5 +50,5 @@ if __name__ == "__main__":
     with dask.config.set(scheduler="synchronous"):
         hits = {"pattern": by_pattern, "csv": by_csv}[how](source)
         # Exact medians and distinct counts need each group in one place, and one shuffle serves both.
-        found = hits.shuffle("day").map_partitions(statistics)
+        found = hits.shuffle("day").map_partitions(statistics, meta=RESULT)
         found.to_parquet(output, partition_on=["day"], write_index=False)

@@ -6,8 +6,10 @@ from pathlib import Path
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from mloop.base import without_pandas
+
 # Like MLoop's workers, it is spared the import of pandas that pyarrow would make.
-sys.modules["pandas"] = None
+without_pandas.hide()
 
 source, output = map(Path, sys.argv[1:])
 output.mkdir()

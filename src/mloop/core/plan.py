@@ -37,6 +37,9 @@ class Plan:
     compress_blocks: bool = False
     compiles: bool = False
     """Tasks may run Python functions as native code."""
+    input_size: int = 0
+    slots: int = 1
+    """With `input_size`, this tells a task whether compiling will pay."""
 
     @property
     def stage_files(self) -> list[str]:

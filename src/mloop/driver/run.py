@@ -51,6 +51,8 @@ def plan_for(request: Request, inputs: InputFiles, engine: Engine) -> Plan:
         retries=options.crash_attempts > 1,
         compress_blocks=engine.compress_blocks,
         compiles=not options.no_compile and options.workers != 0,
+        input_size=inputs.size,
+        slots=engine.slots,
     )
 
 

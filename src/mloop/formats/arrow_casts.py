@@ -22,6 +22,14 @@ _NAMES = {
     "instant": lambda kind: pa.types.is_timestamp(kind) and kind.tz is not None,
     "timestamp": pa.types.is_timestamp,
 }
+_LISTS = (
+    pa.ListType,
+    pa.LargeListType,
+    pa.FixedSizeListType,
+    pa.ListViewType,
+    pa.LargeListViewType,
+    pa.MapType,
+)
 _WIDENINGS = {("integer", "float"), ("integer", "decimal"), ("decimal", "integer")}
 
 
@@ -34,8 +42,7 @@ def named(kind: pa.DataType) -> str:
 
 def is_list(kind: pa.DataType) -> bool:
     """A map counts as a list of pairs."""
-    lists = pa.ListType | pa.LargeListType | pa.FixedSizeListType | pa.ListViewType | pa.LargeListViewType
-    return isinstance(kind, lists | pa.MapType)
+    return isinstance(kind, _LISTS)
 
 
 def item_type(kind: Any) -> pa.DataType:
@@ -49,8 +56,10 @@ def list_parts(array: Any) -> tuple[Rows, Column]:
     is_map = isinstance(array.type, pa.MapType)
     if is_map:
         array = array.view(pa.list_(array.type.field(0)))
-    offsets = np.zeros(len(array) + 1, np.int64)
-    np.cumsum(pc.list_value_length(array).fill_null(pa.scalar(0)).to_numpy(), out=offsets[1:])
+    offsets, lengths = np.zeros(len(array) + 1, np.int64), pc.list_value_length(array)
+    np.cumsum(
+        (lengths.fill_null(pa.scalar(0)) if lengths.null_count else lengths).to_numpy(), out=offsets[1:]
+    )
     items = array.flatten()
     return offsets, pa.StructArray.from_arrays(items.flatten(), ["0", "1"]) if is_map else items
 

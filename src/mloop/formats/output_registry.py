@@ -8,7 +8,7 @@ from mloop.base.errors import Refused
 from mloop.base.options import Options
 from mloop.core.stages import Writer
 from mloop.formats.codecs import codec_named
-from mloop.formats.options import Csv, Format, Jsonl, Parquet, Table, settle
+from mloop.formats.options import Avro, Csv, Format, Parquet, Table, settle
 from mloop.formats.table_rows import Naming
 from mloop.formats.text_output import TextWriter
 from mloop.formats.writer import FileWriter, Known
@@ -60,8 +60,10 @@ def _file_writer(format: Format, options: Options) -> FileWriter:
         from mloop.formats.parquet.writer import ParquetWriter
 
         return ParquetWriter(compress, schema)
-    if not isinstance(format, Jsonl):
-        raise Refused(f"{format.name} cannot be written")
+    if isinstance(format, Avro):
+        from mloop.formats.avro.writing import AvroWriter
+
+        return AvroWriter(compress, schema)
     if schema is None:
         from mloop.formats.jsonl_output import JsonlWriter
 

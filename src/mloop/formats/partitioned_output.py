@@ -98,7 +98,9 @@ class PartitionedWriter(Writer):
         found = None if known.blank is None else whole_columns(self._naming.apply(known.blank))
         rest = {name: column for name, column in (found or {}).items() if name not in names}
         writer.known = known._replace(
-            inputs=inputs, blank=Batch(pa.nulls(0), _as_rows(rest)) if rest else None
+            memory=known.memory // 2,
+            inputs=inputs,
+            blank=Batch(pa.nulls(0), _as_rows(rest)) if rest else None,
         )
 
     def _check_columns(self, row: Any) -> None:
@@ -129,7 +131,7 @@ class PartitionedWriter(Writer):
     def write(self, batches: Iterator[Batch], path: str) -> None:
         directory, _, part = path.rpartition("/")
         divided = (naming_record(self._divided, batch) for batch in batches)
-        # A reduce's own sort may hold the other three quarters.
+        # This and the writer share the quarter of the memory that a reduce's own sort leaves.
         ordered = external_sort(divided, self._writer.known.memory // 4, context.task().scratch, Counter())
         for folder, runs in groupby(_runs(ordered), itemgetter(0)):
             fs.mkdir(directory + folder)

@@ -7,13 +7,14 @@ it has seen the last, and the driver then rewrites those parts, usually none, th
 import tempfile
 from abc import abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from contextlib import contextmanager
-from functools import partial
+from contextlib import ExitStack, contextmanager
+from functools import cached_property, lru_cache, partial
 from typing import Any, BinaryIO
 
 import pyarrow as pa
 
 from mloop import fs
+from mloop.base import limits
 from mloop.base.errors import TaskError
 from mloop.core import columns, context
 from mloop.core.batch import Batch
@@ -27,7 +28,7 @@ from mloop.formats.writer import FileWriter, naming_record, parts_below
 
 Types = dict[str, pa.DataType]
 
-_SPOOL_MEMORY = 4 << 20
+_COLUMN_BYTES = 512
 _WRITE = pa.ipc.IpcWriteOptions(use_threads=False, allow_64bit=True)
 _READ = pa.ipc.IpcReadOptions(use_threads=False)
 
@@ -59,6 +60,27 @@ def _is_as_given(cells: Cells) -> bool:
     return not isinstance(cells, list) and columns.is_arrow(cells)
 
 
+@lru_cache(maxsize=16)
+def _is_table(kind: pa.DataType) -> bool:
+    """Say whether a type is that of rows which can be written just as they are."""
+    if (
+        not isinstance(kind, pa.StructType)
+        or not 0 < len(set(kind.names)) == kind.num_fields <= limits.COLUMNS
+    ):
+        return False
+    return kind == kept_types.storable(kind)
+
+
+def _given_table(batch: Batch) -> pa.RecordBatch | None:
+    """Return a batch mapper's own table, if that is all of a batch. This saves visiting each column."""
+    if batch.keys.type != columns.NONE or not columns.is_arrow(batch.values):
+        return None
+    rows: Any = columns.fields(batch.values)[0]
+    if rows.null_count or not _is_table(rows.type):
+        return None
+    return pa.RecordBatch.from_arrays(rows.flatten(), rows.type.names)
+
+
 def typed(cells: Cells, like: pa.DataType | None = None) -> Column:
     """Return cells as an ordinary Arrow array. `like` says where Python's dicts and tuples are lists."""
     if not isinstance(cells, list):
@@ -84,20 +106,32 @@ def _fitted(table: pa.RecordBatch, schema: pa.Schema) -> pa.RecordBatch:
 
 
 class _Spool:
-    """Tables of any schemas, which can be read several times."""
+    """Tables of any schemas, which can be read several times. Those beyond `room` bytes go to a file."""
 
-    def __init__(self, file: Any) -> None:
-        self._file = file
+    def __init__(self, room: int, cleanup: ExitStack) -> None:
+        self._room, self._cleanup = room, cleanup
+        self._held: list[pa.RecordBatch] = []
         self._sizes: list[int] = []
 
+    @cached_property
+    def _file(self) -> BinaryIO:
+        scratch = context.task().scratch if context.in_task() else None
+        return self._cleanup.enter_context(tempfile.TemporaryFile(dir=scratch))
+
     def add(self, table: pa.RecordBatch) -> None:
-        start = self._file.tell()
-        with pa.ipc.new_stream(pa.PythonFile(self._file, "w"), table.schema, options=_WRITE) as stream:
+        self._room -= table.get_total_buffer_size() + _COLUMN_BYTES * table.num_columns
+        if self._room >= 0:
+            self._held.append(table)
+            return
+        sink = pa.BufferOutputStream()
+        with pa.ipc.new_stream(sink, table.schema, options=_WRITE) as stream:
             stream.write_batch(table)
-        self._sizes.append(self._file.tell() - start)
+        self._sizes.append(self._file.write(sink.getvalue()))
 
     def __iter__(self) -> Iterator[pa.RecordBatch]:
-        self._file.seek(0)
+        yield from self._held
+        if self._sizes:
+            self._file.seek(0)
         for size in self._sizes:
             yield from pa.ipc.open_stream(pa.py_buffer(self._file.read(size)), options=_READ)
 
@@ -142,7 +176,10 @@ class TableWriter(FileWriter):
 
     def _table(self, likes: Types, batch: Batch) -> tuple[pa.RecordBatch, list[str]]:
         """Return a batch's rows, and the columns that were made of Python's values."""
-        found, arrays = named_columns(self.naming.apply(batch)), {}
+        batch = self.naming.apply(batch)
+        if self.has_types and self.schema is None and (given := _given_table(batch)) is not None:
+            return given, []
+        found, arrays = named_columns(batch), {}
         if self.schema is None:
             for name, cells in found.items():
                 with _blaming(name):
@@ -195,9 +232,9 @@ class TableWriter(FileWriter):
             table, names = self._table(likes, batch)
             return table, names, _widened(types, _types(table))
 
-        scratch = context.task().scratch if context.in_task() else None
-        with tempfile.SpooledTemporaryFile(_SPOOL_MEMORY, dir=scratch) as held:
-            spool = _Spool(held)
+        with ExitStack() as cleanup:
+            # A reduce's sort may hold the other three quarters.
+            spool = _Spool(self.known.memory // 4, cleanup)
             for batch in filter(len, batches):
                 table, names, types = naming_record(widening, batch)
                 made.update(names)

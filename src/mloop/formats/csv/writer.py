@@ -12,7 +12,7 @@ from mloop.core import columns
 from mloop.core.batch import BATCH_BYTES, Batch
 from mloop.core.columns import BYTES, Column
 from mloop.core.records import InputFile, Range
-from mloop.formats.csv.cutting import Layout
+from mloop.formats.csv.dialect import Layout
 from mloop.formats.csv.doubts import are_names
 from mloop.formats.csv.header import DELIMITERS, check_delimiter
 from mloop.formats.csv.reader import CsvReader, CsvRecords

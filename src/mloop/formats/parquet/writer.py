@@ -14,7 +14,7 @@ from mloop.core import columns
 from mloop.core.batch import BATCH_ROWS
 from mloop.core.columns import Rows
 from mloop.core.records import InputFile
-from mloop.formats.arrow_casts import convert, is_list, item_type, list_parts, named
+from mloop.formats.arrow_casts import convert, is_list, item_type, list_parts
 from mloop.formats.arrow_types import list_like
 from mloop.formats.codecs import borrow
 from mloop.formats.table_output import TableWriter, Types
@@ -24,6 +24,7 @@ GROUP_BYTES = 16 << 20
 _CODECS = ("snappy", "gzip", "zstd", "lz4", "brotli", "none")
 
 
+_VARYING = {kind.id for kind in (pa.string(), pa.binary(), columns.STR, columns.BYTES)}
 # Parquet has no struct without fields, and a part cannot know whether another will bring some.
 _NO_FIELDS, _EMPTY_MAP = pa.struct([]), pa.map_(pa.string(), pa.null())
 
@@ -47,10 +48,10 @@ def _sizes(column: Any) -> Rows | int:
         if isinstance(sizes := _sizes(items), int):
             return 8 + sizes * np.diff(offsets)
         return 8 + np.diff(np.append(0, np.cumsum(sizes))[offsets])
-    if named(column.type) in ("text", "bytes"):
+    if column.type.id in _VARYING:
         lengths = pc.binary_length(column)
         return cast(Rows, (lengths.fill_null(0) if lengths.null_count else lengths).to_numpy() + np.int64(8))
-    return 8
+    return max(8, column.type.byte_width) if isinstance(column, pa.FixedSizeBinaryArray) else 8
 
 
 def _row_groups(tables: Iterator[pa.RecordBatch]) -> Iterator[pa.Table]:
