@@ -91,6 +91,8 @@ class Fingerprinter:
         if kind in ATOMS or (kind in (tuple, list) and ATOMS.issuperset(map(type, value))):
             # Version 2 writes equal objects alike, whether or not they are the same object.
             return hashlib.sha256(marshal.dumps(value, 2)).digest()
+        if getattr(kind, "is_incidental", False) is True:
+            return b""
         if kind is PickleBuffer:
             return xxhash.xxh3_128_digest(value.raw())
         if id(value) in self._seen:
