@@ -59,6 +59,11 @@ class Opaque(types.Simple):
 Iterator = Annotated[Value, Cursor, Stream]
 
 
+def as_sequence(given: Any) -> Any:
+    """A key of the table: a `ListOf` with the same items, which shares a list's memory."""
+    return given
+
+
 def is_immutable(given: Any) -> bool:
     return all(map(is_immutable, given)) if type(given) in (tuple, frozenset) else type(given) in _IMMUTABLE
 
@@ -68,8 +73,7 @@ class Coder(Flow, ABC):
         super().__init__(inference)
         self.outside = outside
         self.is_sorting = False
-        self.counters: dict[str, int] = {}
-        """The names of counters, each with its place in the output."""
+        self.counters: Any = None
 
     @abstractmethod
     def call(self, callee: Value, /, *given: Value, **named: Value) -> Value: ...
@@ -81,6 +85,11 @@ class Coder(Flow, ABC):
     def context(self, offset: int) -> Word:
         return self.f.binary("+", self.f.context, offset)
 
+    @property
+    def output(self) -> Word:
+        """The address of the output's memory."""
+        return self.f.fixed(OUTPUT)
+
     def apply(self, key: Hashable, /, *given: Value, **named: Value) -> Value:
         """Write the operation that the table has for these types, or refuse it."""
         arguments = [*given, *named.values()]
@@ -91,6 +100,10 @@ class Coder(Flow, ABC):
                 key, *changed[: len(given)], **dict(zip(named, changed[len(given) :], strict=True))
             )
 
+        if key in (iter, reversed) and len(given) == 1 and isinstance(given[0].type, Union):
+            # An iterator is fleeting, so the paths must meet before it is made.
+            arguments = [self.split(given[0], lambda single: self.apply(as_sequence, single))]
+            given = (arguments[0],)
         if (folded := self._folded(key, given, named)) is not None:
             return folded
         for entry in ENTRIES.get(key, ()):
@@ -138,7 +151,7 @@ class Coder(Flow, ABC):
 
     def from_outside(self, container: Any) -> Value:
         f, (index, kind) = self.f, self.outside.table(container)
-        return Value(kind, [f.load(f.binary("+", f.load(self.context(TABLES)), 8 * index))], container)
+        return Value(kind, [f.load(f.binary("+", f.fixed(TABLES), 8 * index))], container)
 
     def truth(self, value: Value) -> Word:
         return (value if value.type is types.BOOL else self.apply(bool, value)).word
@@ -157,7 +170,10 @@ class Coder(Flow, ABC):
 
         if isinstance(iterable.type, Opaque) and not self._has(iter, iterable):
             iterable = self.opened(iterable)
-        self.split(iterable, lambda single: consume(self.iterator(single)))
+        if all(isinstance(kind, types.TupleOf | types.ListOf) for kind in types.variants(iterable.type)):
+            consume(self.iterator(iterable))
+        else:
+            self.split(iterable, lambda single: consume(self.iterator(single)))
 
     def _has(self, key: Hashable, given: Value) -> bool:
         return any(

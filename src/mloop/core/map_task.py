@@ -15,20 +15,27 @@ from mloop.core.report import Skipped, TaskReport
 from mloop.core.skipping import map_skipping
 from mloop.core.streams import counted, measured
 from mloop.core.task_output import TaskOutput
+from mloop.core.workload import workload
 
 Emit = Callable[[int, memoryview], None]
 
 
 def _mapped(plan: Plan, split: Split, task: Task, skipped: list[Skipped]) -> Generator[Batch]:
     total = max(1, sum(span.size for span in split))
+    work = workload()
+    work.compiles, work.memory, work.input_size = plan.compiles, plan.memory, plan.input_size / plan.slots
 
     def read(source: Source, spans: Iterable[Range]) -> Iterator[Records]:
         for span in spans:
             task.input_path, task.input_range = span.file.path, span
             chunks = source.reader.read(span, source.mapper.chunk_size)
             for records in counted(chunks, task.statistics, "input_records"):
+                done = task.statistics["input_bytes"] + records.progress * span.size
+                work.records_left = (
+                    task.statistics["input_records"] * max(total, work.input_size) / max(1, done)
+                )
                 yield records
-                task.advance((task.statistics["input_bytes"] + records.progress * span.size) / total)
+                task.advance(done / total)
             task.statistics["input_bytes"] += span.size
 
     for index, spans in groupby(split, lambda span: span.file.source):

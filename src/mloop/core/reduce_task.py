@@ -16,6 +16,7 @@ from mloop.core.secondary import secondary_sort
 from mloop.core.spill import external_sort
 from mloop.core.streams import counted, lent
 from mloop.core.task_output import TaskOutput
+from mloop.core.workload import workload
 
 _HEAVIEST = 5
 
@@ -28,11 +29,15 @@ def _sorted(batches: Iterable[Batch], plan: Plan, task: Task) -> Iterator[Batch]
     )
 
 
-def _observed(stream: Iterable[Groups], task: Task, heaviest: list[tuple[int, str]]) -> Iterator[Groups]:
+def _observed(
+    stream: Iterable[Groups], task: Task, heaviest: list[tuple[int, str]], rounds: float
+) -> Iterator[Groups]:
     """Pass the groups on, keeping the progress, their number and a heap of the largest."""
     statistics = task.statistics
     done = earlier_pieces = 0
+    work = workload()
     for groups in stream:
+        work.records_left = statistics["reduce_input_records"] * rounds - done
         if groups.unfinished:
             earlier_pieces += len(groups.values)
         else:
@@ -67,7 +72,10 @@ def run_reduce(plan: Plan, shuffled: Iterable[blocks.Block], attempt: Attempt) -
         received = counted(shuffled, task.statistics, "reduce_input_bytes")
         decoded = (blocks.decode(block, source) for block in received)
         batches = counted(decoded, task.statistics, "reduce_input_records")
-        groups = _observed(grouping.from_sorted(_sorted(batches, plan, task)), task, heaviest)
+        work = workload()
+        work.compiles, work.memory = plan.compiles, plan.memory
+        rounds = max(1, (plan.reducers - attempt.index) / plan.slots)
+        groups = _observed(grouping.from_sorted(_sorted(batches, plan, task)), task, heaviest, rounds)
         with closing(_reduced(groups, plan)) as reduced:
             output.write(reduced)
         output.finish()

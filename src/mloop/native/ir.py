@@ -11,6 +11,10 @@ from typing import NamedTuple, TypeAlias
 
 INT, FLOAT, BOOL = "i64", "double", "i1"
 
+EITHER = "either"
+"""In place of a function's attributes: it is inlined if it is short, or is called from one place."""
+_SHORT = 60
+
 PADDING = 64
 """So many bytes may be read after the end of any string or allocation. What they hold is undefined."""
 
@@ -96,11 +100,13 @@ class Module:
         return self.functions[key]
 
     def text(self) -> str:
-        while self._waiting:
-            function, write, attributes = self._waiting.pop()
+        # The list grows as it is read.
+        for function, write, _ in self._waiting:
             if write:
                 write(function)
+        for function, _, attributes in self._waiting:
             self.add(function.text(attributes))
+        self._waiting.clear()
         return "\n".join(self._parts)
 
 
@@ -112,9 +118,11 @@ class Function:
         self.parameters = [Word(kind, f"%p{index}") for index, kind in enumerate(parameters)]
         self.context = Word(INT, "%context")
         self.reachable = True
+        self.callers = 0
         self._allocations: list[str] = []
         self._lines: list[str] = []
         self._targets: set[str] = set()
+        self._fixed: set[str] = set()
         self._open = True
         self._has_fall = False
         self._count = 0
@@ -122,6 +130,8 @@ class Function:
     def text(self, attributes: str) -> str:
         if self._open:
             self.end("unreachable")
+        if attributes == EITHER:
+            attributes = "alwaysinline" if self.callers == 1 or len(self._lines) < _SHORT else ""
         parameters = ", ".join(map(str, [self.context, *self.parameters]))
         head = (
             f"define internal {_result_type(self.results)} {self.name}({parameters}) nounwind {attributes} {{"
@@ -218,6 +228,7 @@ class Function:
         words = list(map(word, arguments))
         given, wanted = [w.kind for w in words], [p.kind for p in callee.parameters]
         assert given == wanted, f"{callee.name} takes {wanted}, not {given}"
+        callee.callers += 1
         return self._call(callee.name, callee.results, [self.context, *words])
 
     def external(self, name: str, results: Sequence[str], *arguments: Operand) -> list[Word]:
@@ -248,6 +259,21 @@ class Function:
         self._count += 1
         self._allocations.append(f"%v{self._count} = alloca {kind}, align 8")
         return Word(kind, f"%v{self._count}")
+
+    def fixed(self, *offsets: int) -> Word:
+        """Follow offsets from the context to a word that does not change. It is read once, on entry."""
+        if not offsets:
+            return self.context
+        name = "%fixed." + ".".join(map(str, offsets))
+        if name not in self._fixed:
+            self._fixed.add(name)
+            base = self.fixed(*offsets[:-1])
+            self._allocations += [
+                f"{name}.sum = add {base}, {offsets[-1]}",
+                f"{name}.at = inttoptr i64 {name}.sum to ptr",
+                f"{name} = load i64, ptr {name}.at",
+            ]
+        return Word(INT, name)
 
     def get(self, variable: Word) -> Word:
         return self.let(variable.kind, f"load {variable.kind}, ptr {variable.text}")

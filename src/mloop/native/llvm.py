@@ -10,6 +10,9 @@ from mloop.native.cache import cached
 
 # LLVM's global context is not for several threads at once.
 _LOCK = threading.Lock()
+# LLVM's own lists take twice as long, and give no quicker code for what is written here.
+_PASSES = """sroa simplify_cfg always_inliner ipsccp global_dead_code_eliminate simplify_cfg
+instruction_combine jump_threading simplify_cfg"""
 
 
 @cache
@@ -30,7 +33,10 @@ def _compile(text: str) -> bytes:
     module.triple, module.data_layout = machine.triple, str(machine.target_data)
     module.verify()
     builder = binding.create_pass_builder(machine, binding.create_pipeline_tuning_options(1))
-    builder.getModulePassManager().run(module, builder)
+    passes = binding.create_new_module_pass_manager()
+    for name in _PASSES.split():
+        getattr(passes, f"add_{name}_pass")()
+    passes.run(module, builder)
     return bytes(machine.emit_object(module))
 
 

@@ -22,7 +22,7 @@ from collections.abc import Callable, Mapping
 from functools import cache, cached_property
 from typing import Any, TypeVar, cast, overload
 
-from mloop.native.ir import BOOL, FLOAT, INT, Function, Module, Operand, Word, word
+from mloop.native.ir import BOOL, EITHER, FLOAT, INT, Function, Module, Operand, Word, word
 from mloop.native.primitives import BUILTINS, Primitive, Table
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -55,7 +55,7 @@ _FOLDED = {"+": operator.add, "-": operator.sub, "*": operator.mul, "<<": operat
 class Routine:
     def __init__(self, source: Callable[[], str], names: Mapping[str, Any], inline: bool | None) -> None:
         self._source, self.names = source, names
-        self._attributes = {None: "", True: "alwaysinline", False: "noinline"}[inline]
+        self._attributes = {None: EITHER, True: "alwaysinline", False: "noinline"}[inline]
 
     @cached_property
     def tree(self) -> ast.FunctionDef:
@@ -89,7 +89,7 @@ def native(function: F, /) -> F: ...
 @overload
 def native(*, inline: bool) -> Callable[[F], F]: ...
 def native(function: Any = None, /, *, inline: bool | None = None) -> Any:
-    """Make a routine of a module's function. LLVM decides whether to inline it, unless `inline` does."""
+    """Make a routine of a module's function. It is inlined if it is short, unless `inline` says otherwise."""
     if function is None:
         return lambda given: Routine(lambda: _source_of(given), given.__globals__, inline)
     return Routine(lambda: _source_of(function), function.__globals__, None)

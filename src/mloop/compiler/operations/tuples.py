@@ -4,7 +4,7 @@ import operator
 from typing import Annotated, Any
 
 from mloop.compiler import types
-from mloop.compiler.coder import Coder, Cursor
+from mloop.compiler.coder import Coder, Cursor, as_sequence
 from mloop.compiler.expressions import get_slice, unpack
 from mloop.compiler.flow import Join
 from mloop.compiler.operations import lists
@@ -29,6 +29,12 @@ def _as_items(c: Coder, given: Value) -> Value:
         return c.from_outside(c.inference.kept(("tuple", repr(given.known)), lambda: given.known))
     made = lists.display(c, *given.items)
     return Value(ListOf(made.type.item, tuple), made.words)
+
+
+@operation(as_sequence)
+def sequence(c: Coder, given: Annotated[Value, tuple, list]) -> Value:
+    items = _as_items(c, given)
+    return Value(ListOf(items.type.item, tuple), items.words)
 
 
 @operation(len)

@@ -2,44 +2,67 @@
 
 from collections import deque
 from collections.abc import Iterator
-from itertools import chain, repeat
-from typing import Any
+from itertools import chain
+
+import numpy as np
 
 from mloop.base.errors import TaskError
 from mloop.core import columns, context, grouping, keys
-from mloop.core.batch import Batch, Groups
+from mloop.core.batch import BATCH_BYTES, BATCH_ROWS, Batch, Groups
 from mloop.core.columns import Column
 from mloop.core.records import BadRecord, Records
 from mloop.core.stages import Mapper, Reducer
 from mloop.core.uses import Uses
+from mloop.core.workload import LARGE_INPUT, is_forced, workload
+from mloop.languages.python.calls import LongCall, MapCalls, Output, ReduceCalls, iterate
+from mloop.languages.python.calls import value_iterators as value_iterators
 from mloop.languages.python.collector import CallFailed, Collector, closing_output
+from mloop.languages.python.compiling import Pace, Sources, pace_of
 from mloop.languages.python.functions import Function, UserFunction
 from mloop.languages.python.usage import fields_used, is_used
 
 _MOST_HELD = 32
+_FEW_RECORDS = 100
+
+
+def chunk_size_for(pace: Pace) -> int:
+    # The interpreter wants a chunk's objects to stay in the processor's cache. Native code wants few chunks.
+    return BATCH_BYTES if pace.is_open and workload().input_size >= LARGE_INPUT else 96 << 10
 
 
 class RecordMapper(Mapper):
-    # A chunk's lines and their output then stay in the processor's cache.
-    chunk_size = 96 << 10
-
     def __init__(self, function: Function) -> None:
         self._function = UserFunction(function, "mapper", "key", "value")
+        self._sources = Sources.of(function)
         self.uses = Uses(is_used(function, 0), fields_used(function, 1))
+
+    @property
+    def chunk_size(self) -> int:  # type: ignore[override]
+        return chunk_size_for(pace_of(self, "mapper", self._sources))
 
     def map(self, chunks: Iterator[Records]) -> Iterator[Batch]:
         function, close = self._function.start()
-        collector = Collector(function, self._function.name)
+        collector, pace = Collector(function, self._function.name), pace_of(self, "mapper", self._sources)
         # Small files share a batch, since making one costs as much as mapping fifty lines.
         held: list[Records] = []
+
+        def finish() -> Iterator[Batch]:
+            yield from (collected.batch for collected in collector.finish())
+            held.clear()
+
         try:
             for records in chunks:
+                if not records.is_small or is_forced() or (pace.is_eager and len(records) > _FEW_RECORDS):
+                    yield from finish()
+                    yield from (batch for batch, _ in pace.run(MapCalls(function, collector, records)))
+                    continue
                 held.append(records)
-                yield from (collected.batch for collected in collector.feed(*records.pairs()))
-                if not records.is_small or len(held) == _MOST_HELD:
-                    yield from (collected.batch for collected in collector.finish())
-                    held.clear()
-            yield from (collected.batch for collected in collector.finish())
+                pace.count(len(records))
+                fed = pace.timed(collector.feed(*records.pairs()), len(records))
+                yield from (collected.batch for collected in fed)
+                if len(held) == _MOST_HELD:
+                    yield from finish()
+            yield from finish()
         except CallFailed as failure:
             row = failure.call
             for records in held:
@@ -50,66 +73,67 @@ class RecordMapper(Mapper):
         yield from closing_output(close, self._function.name)
 
 
-def _iterate(values: Column) -> Iterator[Any]:
-    if columns.is_constant(values):
-        return repeat(columns.item(values, 0), len(values))
-    return iter(columns.to_python(values))
-
-
-def value_iterators(groups: Groups) -> Iterator[Iterator[Any]]:
-    """Return an iterator over each group's values."""
-    if columns.is_constant(groups.values):
-        return map(repeat, repeat(columns.item(groups.values, 0)), groups.sizes.tolist())
-    values, offsets = columns.to_python(groups.values), groups.offsets.tolist()
-    return map(iter, map(values.__getitem__, map(slice, offsets, offsets[1:])))
+def gathered(first: Groups, rest: Iterator[Groups]) -> tuple[Groups, Iterator[Column]]:
+    """Join the pieces of an unfinished group while they fit in memory. Return that, and any pieces left."""
+    pieces, taken, room = grouping.pieces_of(first, rest), [], workload().memory // 8
+    for piece in pieces:
+        taken.append(piece)
+        if (room := room - piece.nbytes) < 0:
+            break
+    values = columns.concat(taken)
+    return Groups(first.keys, np.array([0, len(values)]), values, unfinished=room < 0), pieces
 
 
 class RecordReducer(Reducer):
     def __init__(self, function: Function, role: str = "reducer") -> None:
         self._function = UserFunction(function, role, "key", "values")
+        self._sources = Sources.of(function)
 
     def reduce(self, groups: Iterator[Groups]) -> Iterator[Batch]:
         function, close = self._function.start()
         collector = Collector(function, self._function.name)
+        pace = pace_of(self, self._function.role, self._sources)
         for some in groups:
-            if some.unfinished:
+            pieces: Iterator[Column] = iter(())
+            if some.unfinished and pace.is_eager:
+                some, pieces = gathered(some, groups)
+            elif some.unfinished:
                 pieces = grouping.pieces_of(some, groups)
-                yield from self._call(
-                    collector, some.keys, iter([chain.from_iterable(map(_iterate, pieces))])
-                )
-                deque(pieces, maxlen=0)
+                next(pieces)
+            if some.unfinished:
+                held = [some.values[at : at + BATCH_ROWS] for at in range(0, len(some.values), BATCH_ROWS)]
+                values = chain.from_iterable(map(iterate, chain(held, pieces)))
+                outputs = pace.interpret(LongCall(function, collector, some, values), len(some.values))
             else:
-                yield from self._call(collector, some.keys, value_iterators(some))
+                outputs = pace.run(ReduceCalls(function, collector, some), some.offsets)
+            yield from self._batches(outputs, some.keys)
+            deque(pieces, maxlen=0)
         yield from closing_output(close, self._function.name)
 
-    def _call(self, collector: Collector, given: Column, values: Iterator[Iterator[Any]]) -> Iterator[Batch]:
-        key_objects = columns.to_python(given)
-        try:
-            for collected in collector.run(key_objects, values):
-                yield self._finish(collected.batch, collected.origins(given))
-        except CallFailed as failure:
-            place = f"key {keys.show(key_objects[failure.call])}"
-            raise TaskError(str(failure), place=place) from failure.__cause__
-
-    def _finish(self, batch: Batch, origins: Column) -> Batch:
-        return Batch(batch.keys, batch.values, origins)
+    def _batches(self, outputs: Iterator[Output], given: Column) -> Iterator[Batch]:
+        for batch, calls in outputs:
+            rows = calls()
+            is_each_once = len(rows) == len(given) and (rows[1:] != rows[:-1]).all()
+            yield Batch(batch.keys, batch.values, given if is_each_once else given.take(rows))
 
 
 class RecordCombiner(RecordReducer):
     def __init__(self, function: Function) -> None:
         super().__init__(function, "combiner")
 
-    def _call(self, collector: Collector, given: Column, values: Iterator[Iterator[Any]]) -> Iterator[Batch]:
+    def _batches(self, outputs: Iterator[Output], given: Column) -> Iterator[Batch]:
         with context.task().combining():
-            yield from super()._call(collector, given, values)
+            for batch in super()._batches(outputs, given):
+                assert batch.origins is not None
+                self._check(batch.origins, batch.keys)
+                yield Batch(batch.origins, batch.values)
 
-    def _finish(self, batch: Batch, origins: Column) -> Batch:
-        if not batch.keys.equals(origins):
-            for given, yielded in zip(columns.to_python(origins), columns.to_python(batch.keys), strict=True):
+    def _check(self, origins: Column, found: Column) -> None:
+        if not found.equals(origins):
+            for given, yielded in zip(columns.to_python(origins), columns.to_python(found), strict=True):
                 if given != yielded:
                     raise TaskError(
                         f"{self._function.name} yielded the key {keys.show(yielded)}. A combiner must keep "
                         "its key, because it may run any number of times",
                         place=f"key {keys.show(given)}",
                     )
-        return Batch(origins, batch.values)

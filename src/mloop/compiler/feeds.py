@@ -1,0 +1,165 @@
+"""Records and groups as compiled code takes them: a form, and the memory that it describes."""
+
+import codecs
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from mloop.core import columns
+from mloop.core.batch import Groups
+from mloop.core.columns import Column, Rows
+from mloop.core.records import BadRecord, Records
+from mloop.formats.arrow_rows import is_plain
+from mloop.formats.csv.reader import CsvRecords
+from mloop.formats.delimited import DelimitedRecords
+from mloop.formats.encodings import Encoding
+from mloop.formats.jsonl import JsonRecords
+from mloop.formats.keyvalue import KeyValueRecords
+from mloop.formats.pairs import PairRecords
+from mloop.formats.parquet.records import ParquetRecords
+from mloop.formats.text import TextRecords
+from mloop.formats.whole import WholeRecord
+from mloop.native.machine import Block
+
+_NUMBERS = {columns.INT: "int", columns.FLOAT: "float", columns.BOOL: "bool"}
+_TEXTS = {columns.STR: "str", columns.BYTES: "bytes"}
+
+
+class Form(NamedTuple):
+    """How one argument is stored. `loading` has a function for each kind."""
+
+    kind: str
+    slot: int = 0
+    """Where its addresses start in the feed."""
+    parts: tuple["Form", ...] = ()
+    detail: Any = None
+
+
+class Unfit(Exception):
+    """Compiled code cannot take these records, for the reason given."""
+
+
+class Feed:
+    """The two arguments of consecutive calls."""
+
+    forms: tuple[Form, Form]
+
+    def __init__(self, spare: list[Block]) -> None:
+        """`spare` is memory that the last feed used, and that is still in the processor's cache."""
+        self.slots: list[int] = []
+        self._spare, self._taken = spare, 0
+
+    def _copy(self, data: Any) -> Block:
+        """Compiled code reads past the end of a string, so it gets a copy that has padding."""
+        given = np.frombuffer(data, np.uint8)
+        if self._taken == len(self._spare):
+            self._spare.append(Block(0))
+        if len(self._spare[self._taken].bytes) < len(given):
+            self._spare[self._taken] = Block(len(given) * 5 // 4)
+        block = self._spare[self._taken]
+        block.bytes[: len(given)] = given
+        self._taken += 1
+        return block
+
+    def _form(self, kind: str, *arrays: Any, parts: tuple[Form, ...] = (), detail: Any = None) -> Form:
+        slot = len(self.slots)
+        self.slots += [each if isinstance(each, int) else self._copy(each).address for each in arrays]
+        return Form(kind, slot, parts, detail)
+
+    def numbers(self, given: Rows) -> Form:
+        return self._form("int", np.ascontiguousarray(given, np.int64))
+
+    def text(self, kind: str, offsets: Rows, data: Any, encoding: Encoding | None = None) -> Form:
+        """With an `encoding`, the data is not yet known to be UTF-8."""
+        is_ascii = int(np.frombuffer(data, np.uint8).max(initial=0)) < 128
+        if encoding and not (encoding.name == "utf-8" if is_ascii else encoding.is_utf8(data)):
+            raise Unfit("text that is not UTF-8")
+        return self._form(kind, offsets, data, int(is_ascii))
+
+    def lines(self, records: TextRecords) -> Form:
+        bounds = records.bounds
+        if not records.offset and records.data.startswith(codecs.BOM_UTF8):
+            bounds = np.concatenate([[len(codecs.BOM_UTF8)], bounds[1:]])
+        return self.text("line", bounds, records.data, records.encoding)
+
+    def column(self, column: Column) -> Form:
+        if column.type == columns.NONE:
+            return Form("none")
+        if kind := _NUMBERS.get(column.type):
+            return self._form(kind, column.to_numpy(zero_copy_only=False))
+        if kind := _TEXTS.get(column.type):
+            return self.text(kind, *columns.string_buffers(column))
+        if columns.is_tuple(column) or columns.is_dict(column):
+            parts = tuple(map(self.column, columns.fields(column)))
+            return (
+                Form("tuple", 0, parts)
+                if columns.is_tuple(column)
+                else self.named(columns.names(column), parts)
+            )
+        if columns.is_list(column):
+            offsets, items = columns.list_parts(column)
+            return self._form("list", offsets, parts=(self.column(items),))
+        if columns.is_mixed(column):
+            # In one order, so that the same code serves wherever each type came first.
+            labels, *variants = columns.fields(column)
+            order = sorted(range(len(variants)), key=lambda index: str(variants[index].type))
+            numbers = np.argsort(order).astype(np.uint8)[labels.to_numpy()]
+            return self._form("mixed", numbers, parts=tuple(self.column(variants[index]) for index in order))
+        return Form(
+            "other", detail="a pickled value" if column.type == columns.PICKLED else f"a {column.type}"
+        )
+
+    def named(self, names: list[str], parts: tuple[Form, ...]) -> Form:
+        return Form("dict", 0, parts, tuple(names))
+
+    def groups(self, groups: Groups) -> None:
+        values = self.column(groups.values)
+        self.forms = self.column(groups.keys), self._form("group", groups.offsets, parts=(values,))
+
+    def records(self, records: Records) -> None:
+        if type(records) is TextRecords:
+            self.forms = self.numbers(records.offsets), self.lines(records)
+        elif type(records) is KeyValueRecords:
+            line = self.lines(records)
+            self.forms = Form("side", 0, (line,), 0), Form("side", 0, (line,), 2)
+        elif type(records) is JsonRecords:
+            line = self.text("line", *columns.string_buffers(records.rows), records.encoding)
+            self.forms = self.numbers(records.offsets), Form("json", 0, (line,))
+        elif type(records) is CsvRecords:
+            self.forms = self.numbers(records.offsets), self._csv(records)
+        elif type(records) is ParquetRecords:
+            self.forms = self.numbers(records.numbers), self._table(records.table())
+        elif isinstance(records, PairRecords | WholeRecord | DelimitedRecords):
+            try:
+                batch = records.batch()
+            except BadRecord:
+                raise Unfit("a bad record") from None
+            self.forms = self.column(batch.keys), self.column(batch.values)
+        else:
+            raise Unfit("this input format")
+
+    def _csv(self, records: CsvRecords) -> Form:
+        names, kept, layout = records.header
+        if not layout.is_standard or len(layout.delimiter.encode()) > 1 or len(kept) != layout.width:
+            raise Unfit("this dialect of CSV")
+        if len(records._misquoted):
+            raise Unfit("a bad record")
+        line = self.text("line", *columns.string_buffers(records.rows), records.encoding)
+        return Form("csv", 0, (line,), (tuple(names), ord(layout.delimiter)))
+
+    def _table(self, table: pa.RecordBatch) -> Form:
+        def form(array: Column) -> Form:
+            is_simple = is_plain(array.drop_null()) or array.type in (
+                columns.BOOL,
+                pa.int8(),
+                pa.int16(),
+                pa.float32(),
+            )
+            return (
+                self.column(columns.from_arrow(array))
+                if is_simple
+                else Form("other", detail=f"a {array.type}")
+            )
+
+        return self.named(table.schema.names, tuple(map(form, table.columns)))

@@ -1,0 +1,136 @@
+"""Making calls in native code, and giving those that fall back to the interpreter, in order."""
+
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from typing import Any, Protocol
+
+import numpy as np
+
+from mloop.compiler.feeds import Feed, Unfit
+from mloop.compiler.flow import Obstacle
+from mloop.compiler.kernel import Kernel, NotCompiled
+from mloop.compiler.sinks import FULL
+from mloop.core.batch import Batch
+from mloop.core.columns import Rows
+from mloop.native.machine import Block
+
+_MOST_KERNELS = 6
+# What going to the interpreter and back costs, counted in interpreted calls, and in objects checked.
+_COST_OF_FALLING = 12
+_OBJECTS_PER_CALL = 40
+_PATIENCE = 5000
+_CHECKED_EACH_TIME = 10_000
+
+
+Output = tuple[Batch, Callable[[], Rows]]
+"""Pairs, and a function that gives for each the number of the call that made it."""
+
+
+class Calls(Protocol):
+    """Consecutive calls of one function."""
+
+    function: Any
+
+    def __len__(self) -> int: ...
+
+    def fill(self, feed: Feed) -> None:
+        """Give the arguments to a feed, or raise `Unfit`."""
+
+    def interpret(self, start: int, stop: int) -> Iterator[Output]:
+        """Make some of the calls. The last of their output may be held back."""
+
+    def finish(self) -> Iterator[Output]:
+        """Yield what has been held back."""
+
+
+def _merged(outputs: list[Output]) -> Iterator[Output]:
+    outputs = [output for output in outputs if len(output[0])]
+    if len(outputs) < 2:
+        yield from outputs
+        return
+    calls = np.concatenate([rows() for _, rows in outputs])
+    order = np.argsort(calls, kind="stable")
+    yield Batch.concat([batch for batch, _ in outputs]).take(order), lambda: calls[order]
+
+
+class Runner:
+    """The compiled forms of one stage's function, which a process keeps from task to task."""
+
+    def __init__(self, sources: Mapping[str, str], memory: int, is_forced: bool) -> None:
+        self.has_given_up = False
+        self.compiled_calls = 0
+        self.obstacles: Counter[Obstacle] = Counter()
+        """What has kept how many calls from running compiled."""
+        self._sources, self._memory, self._is_forced = sources, memory, is_forced
+        self._kernels: dict[Hashable, Kernel | Obstacle] = {}
+        self._spare: list[Block] = []
+        self._builds = 0
+        self._credit = _PATIENCE
+
+    def _kernel(self, function: Any, feed: Feed) -> Kernel | Obstacle:
+        found = self._kernels.get(feed.forms)
+        if isinstance(found, Kernel):
+            outside = found.outside
+            if found.function != function:
+                # A class has a new instance, whose code is most likely the same, and in the cache.
+                found, self._builds = None, self._builds - 1
+            elif not outside.is_unchanged(outside.size < _CHECKED_EACH_TIME):
+                found = None
+        if found is None:
+            self._builds += 1
+            self.has_given_up |= self._builds >= _MOST_KERNELS and not self._is_forced
+            try:
+                found = Kernel(function, feed.forms, self._sources, self._memory, self._is_forced)
+            except NotCompiled as refusal:
+                found = refusal.obstacle
+            self._kernels[feed.forms] = found
+        return found
+
+    def _charge(self, obstacle: Obstacle, calls: int, cost: int) -> None:
+        self.obstacles[obstacle] += calls
+        self._credit -= cost
+        self.has_given_up |= self._credit < 0 and not self._is_forced
+
+    def run(self, calls: Calls, start: int = 0) -> Iterator[Output]:
+        """Yield the output of the calls from `start` on, in order."""
+        feed, stop = Feed(self._spare), len(calls)
+        try:
+            calls.fill(feed)
+            found = self._kernel(calls.function, feed)
+        except Unfit as error:
+            found = Obstacle("", 0, str(error))
+        if isinstance(found, Kernel):
+            found.begin(feed, start, stop)
+            yield from self._run(found, calls)
+            start = found.row
+        else:
+            self._charge(found, stop - start, max(stop - start, _PATIENCE // 4))
+        yield from calls.interpret(start, stop)
+        yield from calls.finish()
+
+    def _run(self, kernel: Kernel, calls: Calls) -> Iterator[Output]:
+        def taken() -> Output:
+            batch, first, sizes = kernel.take()
+            return batch, lambda: np.repeat(np.arange(first, first + len(sizes)), sizes)
+
+        stop, is_valid = len(calls), True
+        cost = _COST_OF_FALLING + kernel.outside.size // _OBJECTS_PER_CALL
+        while kernel.row < stop and is_valid:
+            start = kernel.row
+            reason = kernel.run(stop)
+            self.compiled_calls += kernel.row - start
+            self._credit += kernel.row - start
+            if not reason or (reason == FULL and kernel.held):
+                yield from _merged([taken(), *calls.finish()])
+                continue
+            self._charge(kernel.obstacle(reason), 1, cost)
+            for output in calls.interpret(kernel.row, kernel.row + 1):
+                yield from _merged([taken(), output])
+            kernel.skip()
+            # The interpreter may have changed what the code takes for constant.
+            is_valid = kernel.outside.is_unchanged()
+            if not is_valid:
+                self._kernels = {forms: each for forms, each in self._kernels.items() if each is not kernel}
+            is_valid &= not self.has_given_up
+            if kernel.row == stop or not is_valid:
+                yield from _merged([taken(), *calls.finish()])

@@ -1,0 +1,42 @@
+"""What a task knows of the work ahead, from which it judges whether native code will repay compiling."""
+
+import os
+import sys
+from dataclasses import dataclass
+from functools import cache
+from importlib.util import find_spec
+
+from mloop.core import context
+
+LARGE_INPUT = 12 << 20
+"""A worker that gets this many bytes is sure to gain from native code."""
+
+
+@dataclass
+class Workload:
+    compiles: bool = False
+    memory: int = 512 << 20
+    input_size: float = 0
+    """About how many bytes of the job's input each worker maps."""
+    records_left: float = 0
+    """About how many records this worker has still to give to the mapper or reducer."""
+
+
+def workload() -> Workload:
+    return context.task().once(Workload, Workload) if context.in_task() else Workload()
+
+
+def is_forced() -> bool:
+    """Say whether to use native code however little work there is, as tests and `mloop explain` want."""
+    return os.environ.get("MLOOP_COMPILE") == "always"
+
+
+def is_warm() -> bool:
+    """Say whether this process has already paid for starting LLVM."""
+    return "mloop.native.llvm" in sys.modules
+
+
+@cache
+def has_llvm() -> bool:
+    """A cluster's nodes are not sent it for small jobs."""
+    return find_spec("llvmlite") is not None

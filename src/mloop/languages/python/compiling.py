@@ -1,0 +1,128 @@
+"""When a user's function is compiled: once the interpreter would need longer than the compiler."""
+
+import linecache
+import time
+import weakref
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from mloop.core import context
+from mloop.core.columns import Rows
+from mloop.core.workload import LARGE_INPUT, has_llvm, is_forced, is_warm, workload
+
+if TYPE_CHECKING:
+    from mloop.compiler.runner import Calls, Output, Runner
+
+# Compiling takes about half as long as this.
+_COLD_SECONDS, _WARM_SECONDS = 0.3, 0.06
+_SAMPLE_SECONDS = 0.002
+_LEAST_MEMORY, _MOST_MEMORY = 8 << 20, 512 << 20
+_MOST_SOURCE = 1 << 20
+
+
+class Sources(dict[str, str]):
+    """The text of the file that a function comes from, since the file may not be where the tasks run."""
+
+    is_incidental = True
+    """Checkpoints do not depend on it."""
+
+    @staticmethod
+    def of(*functions: Any) -> "Sources":
+        found = Sources()
+        for function in functions:
+            function = (
+                function.__call__ if isinstance(function, type) else getattr(function, "func", function)
+            )
+            if code := getattr(function, "__code__", None) or getattr(function.__call__, "__code__", None):
+                linecache.checkcache(code.co_filename)
+                text = "".join(linecache.getlines(code.co_filename))
+                found[code.co_filename] = text if len(text) < _MOST_SOURCE else ""
+        return found
+
+
+class Pace:
+    """How one stage's function has fared in this process."""
+
+    def __init__(self, role: str, sources: Sources) -> None:
+        self.role, self._sources = role, sources
+        self.runner: Runner | None = None
+        self._steps = 0
+        self._seconds, self._records = 0.0, 0
+
+    @property
+    def is_open(self) -> bool:
+        """The function is compiled, or may yet be."""
+        work = workload()
+        has_given_up = self.runner is not None and self.runner.has_given_up
+        return work.compiles and work.memory >= _LEAST_MEMORY and not has_given_up and has_llvm()
+
+    @property
+    def is_eager(self) -> bool:
+        """The next calls will go to native code."""
+        return self.is_open and (self.runner is not None or is_forced() or self._pays())
+
+    def _pays(self) -> bool:
+        work, seconds = workload(), self._seconds
+        if self.role == "combiner":
+            seconds *= 4 if work.input_size >= LARGE_INPUT else 1
+        elif seconds > _SAMPLE_SECONDS:
+            seconds += seconds / max(1, self._records) * work.records_left
+        return seconds > (_WARM_SECONDS if is_warm() else _COLD_SECONDS)
+
+    def count(self, calls: int, compiled: int = 0) -> None:
+        if context.in_task():
+            context.task().statistics[f"{self.role}_calls"] += calls
+            context.task().statistics[f"{self.role}_compiled_calls"] += compiled
+
+    def timed(self, outputs: Iterator[Any], records: int) -> Iterator[Any]:
+        """Pass on what some interpreted calls yield, and note how long they take."""
+        started = time.thread_time()
+        for output in outputs:
+            self._seconds += time.thread_time() - started
+            yield output
+            started = time.thread_time()
+        self._seconds += time.thread_time() - started
+        self._records += records
+
+    def interpret(self, calls: "Calls", records: int) -> Iterator["Output"]:
+        self.count(len(calls))
+        yield from self.timed(calls.interpret(0, len(calls)), records)
+        yield from calls.finish()
+
+    def run(self, calls: "Calls", offsets: Rows | None = None) -> Iterator["Output"]:
+        """Yield the output of all the calls, in order. A reducer's have `offsets` among the records."""
+        start, stop = 0, len(calls)
+        while start < stop and self.is_open and not self.is_eager:
+            # Steps grow, since one call may take a microsecond or a minute.
+            end = min(stop, start + 1 + 7 * self._steps)
+            records = end - start if offsets is None else int(offsets[end] - offsets[start])
+            yield from self.timed(calls.interpret(start, end), records)
+            self._steps += end - start
+            start = end
+        if start == stop or not self.is_open:
+            self.count(stop)
+            yield from calls.interpret(start, stop)
+            yield from calls.finish()
+            return
+        yield from calls.finish()
+        if not self.runner:
+            from mloop.compiler.runner import Runner
+
+            self.runner = Runner(self._sources, min(workload().memory, _MOST_MEMORY), is_forced())
+        before = self.runner.compiled_calls
+        yield from self.runner.run(calls, start)
+        self.count(stop, self.runner.compiled_calls - before)
+
+
+_PACES: dict[int, Pace] = {}
+watchers: list[list[Pace]] = []
+"""Each of these lists is given every new pace."""
+
+
+def pace_of(stage: object, role: str, sources: Sources) -> Pace:
+    if (key := id(stage)) not in _PACES:
+        _PACES[key] = Pace(role, sources)
+        weakref.finalize(stage, _PACES.pop, key, None)
+        for watcher in watchers:
+            watcher.append(_PACES[key])
+    return _PACES[key]
