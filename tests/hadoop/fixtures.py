@@ -17,11 +17,11 @@ from tests.support import Mloop
 
 
 @contextlib.contextmanager
-def running_cluster(nodes=1, version=None, warm=True):
+def running_cluster(nodes=1, version=None, warm=True, insecure=False):
     # Not under pytest's folders, whose names may hold characters that the daemons cannot take.
     cluster = Cluster(tempfile.mkdtemp(prefix="mloop-cluster-"))
     try:
-        cluster.up(nodes, version, warm=warm)
+        cluster.up(nodes, version, warm=warm, insecure=insecure)
         yield cluster
     finally:
         with contextlib.suppress(Exception):

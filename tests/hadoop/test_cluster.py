@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -17,7 +18,7 @@ from mloop import fs
 from mloop.base.options import Options
 from mloop.core.history import JobHistory
 from mloop.engines.hadoop.monitor import Monitor
-from mloop.tools.cluster.settings import MARK
+from mloop.tools.cluster.processes import MARK
 from tests.hadoop.fixtures import pointed_at, running_cluster
 from tests.support import Mloop, output_lines
 
@@ -64,16 +65,14 @@ def listeners(pid):
     return [row[1].partition(":")[0] for row in rows if row[3] == "0A" and f"socket:[{row[9]}]" in own]
 
 
-@pytest.mark.hadoop
-def test_only_the_shuffle_listens_beyond_loopback(three_nodes):
-    for daemon, pid in three_nodes.status().items():
+def check_only_the_shuffle_listens_beyond_loopback(cluster):
+    for daemon, pid in cluster.status().items():
         addresses = listeners(pid)
         assert len(addresses) - addresses.count("0100007F") == daemon.startswith("nodemanager"), daemon
         assert "0100007F" in addresses
 
 
-@pytest.mark.hadoop
-def test_calls_from_any_other_address_are_refused(cluster):
+def check_calls_from_any_other_address_are_refused(cluster):
     """The test's own NameNode, through a relay that connects from another loopback address."""
     namenode = ("127.0.0.1", cluster.shape().ports["dfs.namenode.rpc-address"])
 
@@ -107,8 +106,6 @@ def test_losing_a_worker_and_then_a_node_leaves_output_and_counters_exact(three_
     with Mloop(options=("--engine", "hadoop")).start(
         *("run", write("job.py", FAULTY), "in", "-o", "out", "--split-records", 201),
         *("--param", f"signs={signs}", "--summary", "summary.json"),
-        # On a busy machine a backup could win before the first attempt has come to its crash.
-        *("-D", "mapreduce.map.speculative=false"),
     ) as client:
         while len(list(signs.glob("reducing-*"))) < 3 and client.poll() is None:
             time.sleep(0.1)
@@ -126,7 +123,9 @@ def test_losing_a_worker_and_then_a_node_leaves_output_and_counters_exact(three_
 
 @pytest.mark.hadoop
 def test_down_ends_only_its_own_processes_and_keeps_the_data(on_local):
-    with running_cluster(warm=False) as cluster, pointed_at(cluster):
+    with running_cluster(warm=False, insecure=True) as cluster, pointed_at(cluster):
+        check_only_the_shuffle_listens_beyond_loopback(cluster)
+        check_calls_from_any_other_address_are_refused(cluster)
         folder = ("--folder", cluster.folder)
         with fs.open("hdfs:///kept", "w") as file:
             file.write("kept")
@@ -149,6 +148,9 @@ def test_down_ends_only_its_own_processes_and_keeps_the_data(on_local):
         assert stranger.returncode == 0
 
         assert "could lose" in on_local("cluster", "up", *folder, "--hadoop", "3.5.0", status=2).stderr
+        on_local("cluster", "up", *folder)
+        # Without their gateway the daemons are out of reach, so all start again.
+        os.kill(cluster.status()["gateway"], signal.SIGKILL)
         on_local("cluster", "up", *folder)
         on_local("doctor", "hadoop", "cluster")
         exports = on_local("cluster", "env", *folder).stdout

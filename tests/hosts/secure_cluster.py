@@ -20,18 +20,20 @@ from mloop.fs.hadoop_site import to_xml
 from mloop.tools.cluster import settings
 from mloop.tools.cluster.commands import write_commands
 from mloop.tools.cluster.daemons import CLASSES, java_command
-from mloop.tools.cluster.jars import DEPENDENCY_PLUGIN, lib_folder
+from mloop.tools.cluster.jars import DEFAULT_VERSION, DEPENDENCY_PLUGIN, lib_folder
 from mloop.tools.cluster.java import java_home
 from tests.hosts import secure_site
 from tests.hosts.kerberos import Realm
 from tests.hosts.network import CLIENT, DISK, NODES, running_hosts
-from tests.hosts.secure_site import MOUNTS, NAMENODES, SERVICE, STORE_PASSWORD
+from tests.hosts.secure_site import MANAGERS, MOUNTS, NAMENODES, SERVICE, STORE_PASSWORD
 from tests.support import Mloop
 
 # Without Hadoop's setuid launcher, containers run as the NodeManager's account, and a secure shuffle serves
 # only files that the job's user owns. To HDFS this is an ordinary user.
 USER = "root"
 _START_SECONDS = 300
+_CLASSES = CLASSES | {"kms": "crypto.key.kms.server.KMSWebServer"}
+_FOR_KMS = (f"org.apache.hadoop:hadoop-kms:{DEFAULT_VERSION}", "org.slf4j:jul-to-slf4j:1.7.36")
 
 
 def _fetched(artifact):
@@ -62,7 +64,8 @@ class SecureCluster:
         conf.mkdir(parents=True)
         for name, values in secure_site.site_files(folder, lib, keytab).items():
             (conf / name).write_bytes(to_xml(values))
-        (conf / "log4j.properties").write_text(settings.LOG4J)
+        for name in ("log4j.properties", "kms-log4j.properties"):
+            (conf / name).write_text(settings.LOG4J)
         self._java = [*java_command(lib), *secure_site.java_options(folder)]
         write_commands(folder / "bin", self._java, lib, conf)
         # A secure shuffle needs Hadoop's native library, which Apache's jars lack.
@@ -75,13 +78,14 @@ class SecureCluster:
 
     def start(self):
         (self.folder / "edits").mkdir()
+        self._launch("kms", CLIENT)
         assert not self._launch("namenode", self.active, "-format", "-force").wait(), self._log(
             "namenode", self.active
         )
         shutil.copytree(*(self.hosts.disk(host) / "namenode/data" for host in NAMENODES))
         for daemon, hosts in {
             "namenode": NAMENODES,
-            "resourcemanager": [CLIENT],
+            **{f"resourcemanager-{manager}": [CLIENT] for manager in MANAGERS},
             "datanode": NODES,
             "nodemanager": NODES,
         }.items():
@@ -92,6 +96,7 @@ class SecureCluster:
         self._make_active(self.active)
         self._prepare_folders()
         self._launch("historyserver", CLIENT)
+        self._make_manager_active(MANAGERS[0])
         for host in NODES:
             self._await("datanode", host, "Acknowledging ACTIVE Namenode")
             self._await("nodemanager", host, "Registered with ResourceManager")
@@ -110,14 +115,31 @@ hdfs.set_owner("/user/{USER}", "{USER}")
 """
         self.hosts.run(CLIENT, sys.executable, "-c", script, env=os.environ | self._as_superuser)
 
-    def hadoop(self, program, *words, host=CLIENT):
+    def hadoop(self, program, *words, host=CLIENT, **how):
         """Run one of Hadoop's own commands as the superuser."""
         return self.hosts.run(
-            host, self.folder / "bin" / program, *words, env=os.environ | self._as_superuser
+            host, self.folder / "bin" / program, *words, env=os.environ | self._as_superuser, **how
+        )
+
+    def encrypt(self, path):
+        """Make an empty directory an encryption zone."""
+        key = f"key{Path(path).name}"
+        self.hadoop("hadoop", "key", "create", key)
+        self.hadoop(
+            "hdfs", "crypto", "-fs", f"hdfs://{SERVICE}", "-createZone", "-keyName", key, "-path", path
         )
 
     def _make_active(self, host):
         self.hadoop("hdfs", "haadmin", "-transitionToActive", "--forceactive", host, host=host)
+
+    def _make_manager_active(self, manager):
+        self._await(f"resourcemanager-{manager}", CLIENT, "IPC Server listener on")
+        self.hadoop("yarn", "rmadmin", "-transitionToActive", "--forceactive", manager)
+
+    def lose_first_manager(self):
+        """Kill the first ResourceManager, and make the second active."""
+        os.kill(self._pids[f"resourcemanager-{MANAGERS[0]}", CLIENT], signal.SIGKILL)
+        self._make_manager_active(MANAGERS[1])
 
     def freeze_active(self):
         os.kill(self._pids["namenode", self.active], signal.SIGSTOP)
@@ -144,7 +166,16 @@ hdfs.set_owner("/user/{USER}", "{USER}")
             f"-D{name}={DISK}/{daemon}" for name in ("mloop.daemon", "hadoop.tmp.dir", "hadoop.log.dir")
         ]
         command = [*self._java, "-Xms32m", "-Xmx512m", f"-Djava.io.tmpdir={DISK}/tmp", *properties]
-        command += ["-cp", f"{lib_folder()}/*:{conf}", f"org.apache.hadoop.{CLASSES[daemon]}", *arguments]
+        command += [f"-Dkms.config.dir={conf}", f"-Dkms.log.dir={DISK}/tmp"]
+        command += ["-Dlog4j.configuration=log4j.properties"]
+        role, _, manager = daemon.partition("-")
+        command += [f"-Dmloop.manager={manager}"] if manager else []
+        command += [
+            "-cp",
+            ":".join(map(str, [f"{lib_folder()}/*", conf, *map(_fetched, _FOR_KMS)])),
+            f"org.apache.hadoop.{_CLASSES[role]}",
+            *arguments,
+        ]
         # No ticket: a task has nothing but its delegation tokens.
         environment = {
             "PATH": f"{Path(sys.executable).resolve().parent}:{os.environ['PATH']}",

@@ -1,4 +1,6 @@
-"""The configuration of a cluster such as a company runs: Kerberos, HTTPS only, two NameNodes and ViewFS."""
+"""The configuration of a cluster such as a company's: Kerberos, HTTPS, standby servers, ViewFS and a KMS."""
+
+import itertools
 
 from mloop.tools.cluster import settings
 from mloop.tools.cluster.archive import CONTAINER_OPTIONS
@@ -7,6 +9,7 @@ from tests.hosts.network import CLIENT, DISK, NODES
 
 SERVICE = "pair"
 NAMENODES = NODES[:2]
+MANAGERS = ("first", "second")
 MOUNTS = {"/user": "/user", "/tmp": "/tmp", "/shelf/data": "/volumes/data"}
 STORE_PASSWORD = "unimportant"
 # Not the native one, which depends on the machine's OpenSSL.
@@ -22,8 +25,16 @@ def site_files(folder, lib, keytab):
     }
     files["core-site.xml"] |= _core()
     files["hdfs-site.xml"] |= _hdfs(folder, keytab)
-    files["yarn-site.xml"] |= _yarn(keytab)
+    files["yarn-site.xml"] |= _yarn(folder, keytab)
     files["mapred-site.xml"] |= _mapreduce(keytab)
+    files["kms-site.xml"] = {
+        "hadoop.kms.key.provider.uri": f"jceks://file@{folder}/keys",
+        "hadoop.kms.authentication.type": "kerberos",
+        "hadoop.kms.authentication.kerberos.principal": f"HTTP/{CLIENT}@{REALM}",
+        "hadoop.kms.authentication.kerberos.keytab": keytab,
+        "hadoop.kms.key.authorization.enable": False,
+    }
+    files["kms-acls.xml"] = {}
     for name in CONTAINER_OPTIONS:
         files["mapred-site.xml"][name] += " " + " ".join(java_options(folder))
     for side in ("server", "client"):
@@ -46,6 +57,7 @@ def _core():
         "fs.default.name": "viewfs:///",
         "fs.permissions.umask-mode": "027",
         "hadoop.security.authentication": "kerberos",
+        "hadoop.security.key.provider.path": f"kms://http@{CLIENT}:9600/kms",
         "hadoop.rpc.protection": "privacy",
         "hadoop.security.crypto.codec.classes.aes.ctr.nopadding": JAVA_CIPHER,
         # Hadoop's own clients would wait minutes for a host that is silent.
@@ -81,15 +93,29 @@ def _hdfs(folder, keytab):
     return values
 
 
-def _yarn(keytab):
+def _yarn(folder, keytab):
     values = {
-        "yarn.resourcemanager.hostname": CLIENT,
+        "yarn.resourcemanager.cluster-id": "test",
+        "yarn.resourcemanager.ha.enabled": True,
+        "yarn.resourcemanager.ha.automatic-failover.enabled": False,
+        "yarn.resourcemanager.ha.rm-ids": ",".join(MANAGERS),
+        "yarn.resourcemanager.ha.id": "${mloop.manager}",
+        "mloop.manager": MANAGERS[0],
+        "yarn.resourcemanager.recovery.enabled": True,
+        "yarn.resourcemanager.fs.state-store.uri": f"file://{folder}/yarn-state",
+        "yarn.resourcemanager.work-preserving-recovery.scheduling-wait-ms": 0,
+        "yarn.resourcemanager.connect.max-wait.ms": 300_000,
         "yarn.http.policy": "HTTPS_ONLY",
         "yarn.nodemanager.resource.memory-mb": 4096,
         "yarn.nodemanager.resource.cpu-vcores": 15,
         "yarn.scheduler.maximum-allocation-vcores": 15,
         "yarn.nodemanager.local-dirs": f"{DISK}/local",
     }
+    ports = itertools.count(8030)
+    for manager in MANAGERS:
+        values[f"yarn.resourcemanager.hostname.{manager}"] = CLIENT
+        for use in ("", "scheduler.", "resource-tracker.", "admin.", "webapp.https."):
+            values[f"yarn.resourcemanager.{use}address.{manager}"] = f"{CLIENT}:{next(ports)}"
     for daemon in ("resourcemanager", "nodemanager"):
         values[f"yarn.{daemon}.principal"] = f"yarn/_HOST@{REALM}"
         values[f"yarn.{daemon}.keytab"] = keytab

@@ -16,9 +16,11 @@ _ENVIRONMENT_VARIABLE = re.compile(r"env\.(\w+)(?:(:?)-(.*))?")
 # Hadoop's own limit, which ends a cycle of references.
 _MAX_EXPANSIONS = 20
 _MOST_LENGTH = 1 << 17
+KEY_SERVER = "hadoop.security.key.provider.path"
 _NEW_NAMES = {
     "fs.default.name": "fs.defaultFS",
     "dfs.block.size": "dfs.blocksize",
+    "dfs.encryption.key.provider.uri": KEY_SERVER,
     "dfs.umaskmode": "fs.permissions.umask-mode",
 }
 

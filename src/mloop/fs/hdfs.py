@@ -5,12 +5,14 @@ import errno
 import io
 import os
 import posixpath
+import secrets
 from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, BinaryIO, TypeVar, cast
 
 from mloop.base.errors import Refused
 from mloop.fs import hdfs_settings
 from mloop.fs.base import FileInfo, failure
+from mloop.fs.hadoop_site import KEY_SERVER
 from mloop.fs.hdfs_files import Reader, Writer
 from mloop.fs.hdfs_settings import Creation, client_settings, configure
 from mloop.fs.namenodes import NameService, Unreachable, reason
@@ -20,7 +22,7 @@ from mloop.fs.viewfs import MountTable
 if TYPE_CHECKING:
     from hdfs_native import Client, FileStatus
 
-__all__ = ["HadoopFileSystem", "client_settings", "configure", "create_as", "locate", "on_hdfs"]
+__all__ = ["HadoopFileSystem", "client_settings", "configure", "create_as", "is_zone", "locate", "on_hdfs"]
 
 T = TypeVar("T")
 
@@ -149,6 +151,25 @@ def _status(client: "Client", name: str) -> "FileStatus | None":
 
 def _info(url: str, status: "FileStatus") -> FileInfo:
     return FileInfo(url, status.length, status.isdir, status.modification_time / 1000)
+
+
+def is_zone(url: str) -> bool:
+    """Say whether a directory may be the top of an encryption zone, which its replacement would not be."""
+    if KEY_SERVER not in client_settings() or not _call(url, lambda client, name, _: _status(client, name)):
+        return False
+    # The library cannot ask, but HDFS lets nothing be moved out of a zone.
+    system, probe = HadoopFileSystem(), f".mloop-{secrets.token_hex(6)}"
+    inside, outside = f"{url}/{probe}", f"{posixpath.dirname(url)}/{probe}"
+    system.mkdir(inside, private=True)
+    try:
+        system.rename(inside, outside)
+    except OSError as error:
+        system.remove(inside, recursive=False)
+        if isinstance(error, PermissionError) or "encryption zone" in str(error):
+            return True
+        raise
+    system.remove(outside, recursive=False)
+    return False
 
 
 def _refuse_mount_point(url: str) -> None:

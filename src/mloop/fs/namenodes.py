@@ -17,7 +17,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from mloop.base.errors import Refused
-from mloop.fs.hadoop_site import is_secure, listed
+from mloop.fs.hadoop_site import KEY_SERVER, is_secure, listed
 
 if TYPE_CHECKING:
     from hdfs_native import Client
@@ -103,6 +103,11 @@ def _is_active(probe: Future[Any]) -> bool:
 
 
 def _namenodes(root: str, settings: Mapping[str, str]) -> list[_NameNode]:
+    tokens = os.environ.get("HADOOP_TOKEN_FILE_LOCATION") if is_secure(settings) else None
+    if tokens and KEY_SERVER in settings:
+        from mloop.fs import key_server
+
+        settings = {**settings, KEY_SERVER: key_server.with_token(settings[KEY_SERVER], tokens)}
     authority = root.removeprefix("hdfs://")
     key = f"dfs.ha.namenodes.{authority}"
     if names := listed(settings.get(key, "")):
@@ -112,7 +117,7 @@ def _namenodes(root: str, settings: Mapping[str, str]) -> list[_NameNode]:
     host, port = authority, "8020"
     if with_port := re.fullmatch(r"(.+):(\d+)", authority):
         host, port = with_port.groups()
-    if is_secure(settings) and "HADOOP_TOKEN_FILE_LOCATION" in os.environ:
+    if tokens:
         # The library looks for a token under the very name that it is given, so give it Hadoop's.
         by_address = settings.get("hadoop.security.token.service.use_ip", "true").lower() == "true"
         host = socket.gethostbyname(host) if by_address else host.lower()

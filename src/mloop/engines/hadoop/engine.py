@@ -21,6 +21,8 @@ _LEAST_SPLIT = 8 << 20
 # The client copies this much in the time that YARN takes to start and end a job.
 _LIGHT_WORK = 1 << 30
 
+_advisor = rounds.Advisor()
+
 
 def require_extra() -> None:
     if not all(importlib.util.find_spec(name) for name in ("hdfs_native", "packaging")):
@@ -86,4 +88,4 @@ class HadoopEngine(Engine):
         finally:
             scratch.remove()
             local.remove()
-        rounds.advise(submission.history)
+        _advisor.advise(submission.history)

@@ -1,13 +1,8 @@
 """Notices a loop of short jobs, for which Hadoop is the wrong engine."""
 
-import itertools
-import threading
-
 from mloop.core.history import JobHistory
 
 _ROUNDS = 3
-_jobs = itertools.count(1)
-_untold = threading.Lock()
 
 
 def busy_seconds(history: JobHistory) -> float:
@@ -19,12 +14,19 @@ def busy_seconds(history: JobHistory) -> float:
     return total
 
 
-def advise(history: JobHistory) -> None:
-    """Call as a job ends. It speaks at most once in a process."""
-    if history.internal or next(_jobs) < _ROUNDS:
-        return
-    if busy_seconds(history) < history.seconds / 2 and _untold.acquire(blocking=False):
-        history.tell(
-            "most of this job's time went on starting it, and Hadoop starts a job anew for each round of a "
-            "loop. --engine spark keeps its workers on the same cluster: see docs/engines.md"
-        )
+class Advisor:
+    def __init__(self) -> None:
+        self._jobs = 0
+        self._has_told = False
+
+    def advise(self, history: JobHistory) -> None:
+        """Call as each job ends. It speaks at most once."""
+        if history.internal or self._has_told:
+            return
+        self._jobs += 1
+        if self._jobs >= _ROUNDS and busy_seconds(history) < history.seconds / 2:
+            self._has_told = True
+            history.tell(
+                "most of this job's time went on starting it, and Hadoop starts a job anew for each round of "
+                "a loop. --engine spark keeps its workers on the same cluster: see docs/engines.md"
+            )

@@ -9,9 +9,11 @@ _CLASSES = {
     "hadoop": {
         "fs": "fs.FsShell",
         "jar": "util.RunJar",
+        "key": "crypto.key.KeyShell",
         "version": "util.VersionInfo",
     },
     "hdfs": {
+        "crypto": "hdfs.tools.CryptoAdmin",
         "dfs": "fs.FsShell",
         "dfsadmin": "hdfs.tools.DFSAdmin",
         "fsck": "hdfs.tools.DFSck",
@@ -28,6 +30,7 @@ _CLASSES = {
         "jar": "util.RunJar",
         "logs": "yarn.client.cli.LogsCLI",
         "node": "yarn.client.cli.NodeCLI",
+        "rmadmin": "yarn.client.cli.RMAdminCLI",
     },
 }
 
