@@ -30,9 +30,9 @@ Command = Sequence[str | Path]
 def wide_table(path: Path, rows: int) -> None:
     """Row groups repeat, since neither reader gains by that and a table of 151 columns is slow to make."""
     generator = np.random.default_rng(0)
-    group = pa.table(
-        {f"c{n}": generator.integers(1000, size=min(rows, _GROUP_ROWS)) for n in range(_COLUMNS)}
-    )
+    # One summed column has a dictionary, and the other too many values for one. The rest are kept small.
+    highs = {f"c{n}": 4 for n in range(_COLUMNS)} | {"c7": 1000, "c90": 10_000_000}
+    group = pa.table({n: generator.integers(high, size=min(rows, _GROUP_ROWS)) for n, high in highs.items()})
     with pq.ParquetWriter(path, group.schema) as writer:
         for start in range(0, rows, _GROUP_ROWS):
             writer.write_table(group[: rows - start])

@@ -83,6 +83,8 @@ class _Choice(NamedTuple):
     names: list[str]
     """Those that the mapper gets."""
     decoded: list[str]
+    leaves: list[int]
+    """The numbers of the stored columns that make up the decoded ones."""
     folders: dict[str, Any]
     condition: Any
     tested: list[str]
@@ -162,7 +164,9 @@ class ParquetReader(Reader):
             if own[name] > 1:
                 raise TaskError(f"{own[name]} columns are named {name!r}", place=file.path)
         folders = {name: value for name, value in folders.items() if name in wanted}
-        return _Choice(schema, names, [name for name in wanted if name in own], folders, condition, needed)
+        paths = parquet.reader.column_paths
+        leaves = [number for number, path in enumerate(paths) if path[0] in wanted]
+        return _Choice(schema, names, [n for n in wanted if n in own], leaves, folders, condition, needed)
 
     def arrow_schema(self, file: InputFile) -> pa.Schema:
         """Return the columns that the mapper gets."""
@@ -174,16 +178,12 @@ class ParquetReader(Reader):
         self, file: InputFile, parquet: pq.ParquetFile, group: int, choice: _Choice, chunk_size: int
     ) -> Iterator[tuple[pa.RecordBatch, int]]:
         """Yield a row group's rows, each time with the number that make a chunk."""
-        about, decoded = parquet.metadata.row_group(group), set(choice.decoded)
-        leaves = [
-            leaf
-            for leaf in map(about.column, range(about.num_columns))
-            if leaf.path_in_schema in decoded or leaf.path_in_schema.partition(".")[0] in decoded
-        ]
+        about = parquet.metadata.row_group(group)
+        leaves = list(map(about.column, choice.leaves))
         sizes = (max(_LEAST_VALUE_BYTES, leaf.total_uncompressed_size // about.num_rows) for leaf in leaves)
         rows = max(1, chunk_size // max(_LEAST_VALUE_BYTES, sum(sizes)))
         times = [leaf.path_in_schema for leaf in leaves if leaf.physical_type == "INT96"]
-        times = [name for name in times if name in decoded]
+        times = [name for name in times if name in choice.decoded]
         finer, done = _finer_times(file, parquet, group, times) if times else {}, 0
         # A call of Arrow costs as much as thousands of values, so it decodes several chunks at once.
         at_once = rows * -(-2 * BATCH_BYTES // chunk_size)
