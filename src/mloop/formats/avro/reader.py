@@ -89,7 +89,8 @@ def _count(stream: BinaryIO, end: int) -> int:
 
 class AvroReader(Reader):
     def __init__(self, numbered: bool = True) -> None:
-        library()
+        # A stage that refers to the library takes it along to a cluster.
+        self._library = library()
         self._numbered = numbered
 
     def prepared(self, files: Sequence[InputFile], uses: Uses) -> Reader:
@@ -101,7 +102,7 @@ class AvroReader(Reader):
     def arrow_schema(self, file: InputFile) -> pa.Schema | None:
         def read() -> Iterator[dict[str, Any]]:
             with fs.open(file.location, "rb") as stream:
-                yield fields_of(library().block_reader(stream).writer_schema, {})
+                yield fields_of(self._library.block_reader(stream).writer_schema, {})
 
         [types] = blamed(read(), "Avro", file)
         return pa.schema({name: kind for name, kind in types.items() if kind is not None})
@@ -109,7 +110,7 @@ class AvroReader(Reader):
     def _read(self, span: Range, chunk_size: int) -> Iterator[Records]:
         file, start, end, _ = span
         with fs.open(file.location, "rb") as stream:
-            blocks = library().block_reader(stream)
+            blocks = self._library.block_reader(stream)
             header_size, first = stream.tell(), 0
             stream.seek(header_size - _MARKER_BYTES)
             found = markers.find(

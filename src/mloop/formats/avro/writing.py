@@ -74,7 +74,7 @@ class AvroWriter(TableWriter):
     def __init__(self, compression: str | None = None, schema: pa.Schema | None = None) -> None:
         # Avro compresses its blocks, never the file.
         super().__init__(None, schema)
-        library()
+        self._reader = AvroReader(numbered=False)
         if (compression or "snappy") not in _CODECS:
             raise Refused(f"Avro has no codec {compression!r}; choose from {', '.join(_CODECS)}")
         self._compression = _CODECS[compression or "snappy"]
@@ -102,5 +102,5 @@ class AvroWriter(TableWriter):
         return {field.name: field.type for field in pa.ipc.read_schema(pa.py_buffer(stored))}
 
     def read_tables(self, part: InputFile) -> Iterator[pa.RecordBatch]:
-        for records in AvroReader(numbered=False).read(Range(part, 0, None, part.size), BATCH_BYTES):
+        for records in self._reader.read(Range(part, 0, None, part.size), BATCH_BYTES):
             yield records.table()
