@@ -8,12 +8,12 @@ import pyarrow as pa
 
 from mloop import fs
 from mloop.base.errors import Refused, TaskError
-from mloop.base.options import flag
+from mloop.base.options import Options, flag
 from mloop.core import columns
 from mloop.core.batch import BATCH_ROWS, Batch
 from mloop.core.output import keep_pairs
 from mloop.core.plan import Source
-from mloop.core.records import InputFile, Range, Split
+from mloop.core.records import InputFile, Split
 from mloop.core.report import PairsFile
 from mloop.core.stages import Reader
 from mloop.core.uses import EVERYTHING
@@ -34,7 +34,6 @@ from mloop.shipping import pickling
 
 # What an item or a typed record is taken to weigh, where only their number may count.
 NOMINAL_RECORD = 32
-_LIMITED_RECORD = 1024
 _TAPERED_SIZES = range(64 << 10, 16 << 20)
 
 
@@ -52,11 +51,14 @@ def _check_options(inputs: Sequence[Input]) -> None:
     """Refuse what would have no effect."""
     paths = [given for given in inputs if isinstance(given.origin, str)]
     registry.check_options((given.format, given.options) for given in paths)
+    has_results = any(isinstance(given.origin, Outcome) for given in inputs)
     for given in inputs:
         options = given.options
-        if not paths and (options.input_options or options.delimiter):
-            name = flag("input_options" if options.input_options else "delimiter")
-            raise Refused(f"{name} is for files, and does not apply to items or to a job's result")
+        # The text of an earlier result is decoded too.
+        unused = ["input_options", "delimiter"] + ["encoding", "encoding_errors"] * (not has_results)
+        for name in () if paths else unused:
+            if getattr(options, name) != getattr(Options(), name):
+                raise Refused(f"{flag(name)} is for files, and the job reads none")
         if options.split_size and options.split_records:
             raise Refused("--split-size and --split-records both say how large a task is; give one of them")
         if options.java_reader and isinstance(given.origin, str):
@@ -169,8 +171,8 @@ class InputFiles:
 
     @property
     def size(self) -> int:
-        last = sum(file.size for file in self.files if self._tail.has(file)) if self._tail.files else 0
-        return sum(file.size for file in self.files) - max(0, last - self._tail.records * _LIMITED_RECORD)
+        whole = sum(file.size for file in self.files if not self._tail.has(file))
+        return whole + sum(span.size for span in self._tail.ranges(self.files))
 
     def splits(self, engine: Engine, combining: bool = False) -> list[Split]:
         """Return the map tasks' inputs, in input order. There is always one at least."""
@@ -182,7 +184,7 @@ class InputFiles:
         found: list[Split] = []
         packable: list[Split] = []
         files: list[list[InputFile]] = [[] for _ in self._inputs]
-        tail = tuple(Range(file, 0, None, file.size) for file in self.files if self._tail.has(file))
+        tail = self._tail.ranges(self.files)
         for file in self.files:
             if not self._tail.has(file):
                 files[file.source].append(file)

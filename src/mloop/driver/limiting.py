@@ -5,11 +5,13 @@ from contextlib import closing
 from typing import Any, NamedTuple, cast
 
 from mloop.core import context
-from mloop.core.records import InputFile, Range, Records
+from mloop.core.records import InputFile, Range, Records, Split
 from mloop.core.stages import Reader
 from mloop.formats.wrapping import Wrapper
 
 _CHUNK = 256 << 10
+# What a record is taken to weigh, so that a few from a large file make a small job.
+_RECORD_BYTES = 1024
 
 
 class Tail(NamedTuple):
@@ -20,6 +22,10 @@ class Tail(NamedTuple):
 
     def has(self, file: InputFile) -> bool:
         return (file.source, file.path) in self.files
+
+    def ranges(self, files: Sequence[InputFile]) -> Split:
+        share = -(-self.records * _RECORD_BYTES // max(1, len(self.files)))
+        return tuple(Range(file, 0, None, min(file.size, share)) for file in files if self.has(file))
 
 
 def first_files(

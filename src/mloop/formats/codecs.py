@@ -30,7 +30,7 @@ _READ_BY_SUFFIX = _BY_SUFFIX | {
     ".tbz2": "bzip2",
     ".txz": "xz",
 }
-_UNSUPPORTED = (".lzo", ".lzo_deflate", ".br", ".lzma")
+_UNSUPPORTED = (".lzo", ".lzo_deflate")
 _BUFFER = 64 << 10
 
 
@@ -60,9 +60,9 @@ def codec_named(name: str) -> str:
     return codec
 
 
-def check_codec(path: str) -> None:
-    """Refuse a file whose suffix names a codec that MLoop lacks."""
-    if (suffix := _suffix(path)) in _UNSUPPORTED:
+def check_codec(path: str, *others: str) -> None:
+    """Refuse a file whose suffix names a codec that MLoop lacks, or is one of the `others`."""
+    if (suffix := _suffix(path)) in (*_UNSUPPORTED, *others):
         raise Refused(
             f"input {path} is compressed with {suffix[1:]}, which MLoop cannot read. Decompress it, as "
             f"`hadoop fs -text` does, or compress it as {', '.join(_BY_SUFFIX)}"

@@ -164,7 +164,8 @@ class TextReader(Reader):
         self._needs_offsets = True
 
     def check(self, file: InputFile) -> None:
-        check_codec(file.path)
+        # A user's reader may decompress these itself.
+        check_codec(file.path, ".br", ".lzma")
 
     def prepared(self, files: Sequence[InputFile], uses: Uses) -> Reader:
         reader = copy.copy(self)

@@ -187,6 +187,9 @@ class ParquetReader(Reader):
         finer, done = _finer_times(file, parquet, group, times) if times else {}, 0
         # A call of Arrow costs as much as thousands of values, so it decodes several chunks at once.
         at_once = rows * -(-2 * BATCH_BYTES // chunk_size)
+        if 2 * chunk_size >= BATCH_BYTES:
+            # A mapper that takes this much works on columns, and pays for each of them in every chunk.
+            rows = at_once
         for table in parquet.iter_batches(at_once, [group], choice.decoded, use_threads=False):
             for name, column in finer.items():
                 index = table.schema.get_field_index(name)
