@@ -80,8 +80,8 @@ def _best(commands: Mapping[str, Command], rounds: int) -> dict[str, Time]:
 def _parquet(rows: int, rounds: int) -> str:
     def times(size: int) -> dict[str, Time]:
         source = data.prepare(wide_table, size)
-        ours = [*_MLOOP, "run", ROOT / "bench/jobs/sum_columns.py", source, "-q"]
-        theirs = [sys.executable, ROOT / "bench/baselines/pyarrow/sum_columns.py", source]
+        ours: Command = [*_MLOOP, "run", ROOT / "bench/jobs/sum_columns.py", source, "-q"]
+        theirs: Command = [sys.executable, ROOT / "bench/baselines/pyarrow/sum_columns.py", source]
         return _best({"MLoop": ours, "pyarrow": theirs}, rounds)
 
     whole, start_up = times(rows), times(1)

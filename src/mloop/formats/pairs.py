@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pyarrow as pa
@@ -73,7 +73,7 @@ def to_table(batch: Batch, types: Types = ()) -> pa.RecordBatch:
         values = columns.to_python(column) if column.type == columns.PICKLED else []
         # Vectors keep their own type of number.
         if values and all(type(value) is np.ndarray and value.ndim == 1 for value in values):
-            return pa.array(values)
+            return cast(columns.Column, pa.array(values))
         array = typed(values or column)
         return convert(array, unmarked(array.type))
 

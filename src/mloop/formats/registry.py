@@ -22,7 +22,6 @@ from mloop.formats.options import (
     Whole,
     settle,
 )
-from mloop.formats.output_registry import writer_for as writer_for
 from mloop.formats.text import TextReader
 
 _DECODED = (Text, Csv, Jsonl, SequenceFile)
