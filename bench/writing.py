@@ -101,7 +101,7 @@ def _cpu_seconds(command: Sequence[Any]) -> float:
 def _digest(output: Path) -> Any:
     """Return what DuckDB sees in an output, whatever the order of its rows."""
     files = [str(path) for path in output.rglob("*.parquet")]
-    rows = duckdb.read_parquet(files, hive_partitioning=True)
+    rows: Any = duckdb.read_parquet(files, hive_partitioning=True)
     return rows.columns, rows.query("t", "select count(*), sum(hash(t)) from t").fetchall()
 
 

@@ -4,6 +4,7 @@ import csv
 import datetime
 import enum
 import io
+import os
 import time
 import uuid
 from decimal import Decimal
@@ -91,6 +92,23 @@ def test_a_value_that_outgrows_its_input_type_widens_the_column(table, split_rec
         {"small": -3, "vector": [float(np.float32(0.1)), None], "never": None},
         {"small": 1000, "vector": [0.1], "never": 1},
     ]
+
+
+def test_a_batch_mapper_s_tables_may_change_their_columns():
+    @mloop.batch
+    def mapper(batch):
+        yield (
+            None,
+            pa.table({"n": pa.array(range(50_000), pa.int32()), "at": pa.nulls(50_000, pa.timestamp("s"))}),
+        )
+        yield None, pa.table({"n": [0.5], "more": pa.array([1], pa.int8())})
+
+    result = mloop.Job(mapper, writer="parquet").run(mloop.items([0]), "out", workers=0)
+    assert sorted(os.listdir("out")) == ["_SUCCESS", "part-00000.parquet"]
+    found = pq.read_table("out")
+    assert found.schema.types[::2] == [pa.float64(), pa.int8()]
+    assert found.to_pylist() == pa.table(result).to_pylist()
+    assert found["n"].to_pylist() == [*range(50_000), 0.5]
 
 
 def test_a_total_does_not_take_the_narrow_type_of_its_column(table):

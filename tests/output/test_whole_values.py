@@ -128,7 +128,7 @@ def test_an_object_s_own_text_has_all_of_a_numpy_array():
 @pytest.mark.parametrize(
     "value",
     [
-        Holder(np.ones(3) / 3),
+        Holder(pd.Series([1 / 3])),
         Described(pd.Series(NUMBERS)),
         Holder(object()),
         {1: "a", "1": "b"},

@@ -114,7 +114,8 @@ class Result:
 
     def __arrow_c_stream__(self, requested_schema: Any = None) -> Any:
         """Let DuckDB, Polars and `pyarrow.table` read the records, with the columns of `to_pandas`."""
-        return self._rows().__arrow_c_stream__(requested_schema)
+        rows: Any = self._rows()
+        return rows.__arrow_c_stream__(requested_schema)
 
     def to_pandas(self) -> Any:
         """Return a DataFrame with a column for each field of the keys and the values."""

@@ -39,7 +39,7 @@ def _stranger(entry: fs.FileInfo, is_top: bool = True) -> str | None:
     if is_top and name == _SKIPPED:
         found = (own for e in fs.ls(entry.path) if (own := os.path.basename(e.path)) != _SKIPPED_FILE)
     elif "=" in name[1:] or (is_top and re.fullmatch(f"_{OUTPUT_NAME}", name)):
-        found = (own for e in fs.ls(entry.path) if (own := _stranger(e, False)))
+        found = (inner for e in fs.ls(entry.path) if (inner := _stranger(e, False)))
     else:
         return name
     return next((f"{name}/{own}" for own in found), None)

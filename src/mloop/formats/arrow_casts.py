@@ -1,5 +1,6 @@
 """Giving an Arrow array another type. Unlike Arrow's own casts, these never change or drop a value."""
 
+from collections.abc import Callable
 from typing import Any, cast
 
 import numpy as np
@@ -8,7 +9,7 @@ import pyarrow.compute as pc
 
 from mloop.core.columns import NONE, Column, Rows
 
-_NAMES = {
+_NAMES: dict[str, Callable[[Any], bool]] = {
     "integer": pa.types.is_integer,
     "float": pa.types.is_floating,
     "decimal": pa.types.is_decimal,
@@ -37,7 +38,7 @@ def named(kind: pa.DataType) -> str:
     """Return the name that the types which hold the same sort of value share."""
     if isinstance(kind, pa.DictionaryType | pa.BaseExtensionType):
         return named(kind.value_type if isinstance(kind, pa.DictionaryType) else kind.storage_type)
-    return next((name for name, test in _NAMES.items() if test(kind)), str(kind))  # type: ignore[operator]
+    return next((name for name, test in _NAMES.items() if test(kind)), str(kind))
 
 
 def is_list(kind: pa.DataType) -> bool:
@@ -102,7 +103,8 @@ def _to_list(array: Column, kind: Any, declared: bool) -> Column:
     keys, values = converted.flatten()
     if keys.null_count:
         raise ValueError("a map's key is None")
-    return pa.MapArray.from_arrays(bounds.cast(pa.int32()), keys, values, kind, mask=_nulls(array))
+    build: Any = pa.MapArray.from_arrays
+    return cast(Column, build(bounds.cast(pa.int32()), keys, values, kind, mask=_nulls(array)))
 
 
 def _to_leaf(array: Any, kind: Any, declared: bool) -> Column:

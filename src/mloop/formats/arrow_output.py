@@ -23,10 +23,8 @@ class ArrowWriter(TableWriter):
 
 def to_pandas(table: pa.Table) -> Any:
     """Unlike Arrow's default, this never makes floats of integers that have nulls among them."""
-    import pandas as pd
-
     frame = table.to_pandas(integer_object_nulls=True)
     for field, column in zip(table.schema, table.columns, strict=True):
         if pa.types.is_integer(field.type) and column.null_count:
-            frame[field.name] = pd.array(column.to_pylist(), str(field.type).title().replace("Uint", "UInt"))
+            frame[field.name] = frame[field.name].astype(str(field.type).title().replace("Uint", "UInt"))
     return frame

@@ -143,8 +143,8 @@ def of_columns(kinds: Iterable[pa.DataType]) -> pa.DataType:
         if not isinstance(kind, pa.StructType):
             if kind == pa.binary(16):
                 return pa.uuid()
-            return natural_leaf(kind)
-        fields = {field.name: field.type for field in kind}
+            return natural(kind)
+        fields: dict[str, pa.DataType] = {field.name: field.type for field in kind}
         if fields.pop("variant", None) is not None:
             return _widest(map(ordinary, fields.values()))
         if "arrow" in fields:
@@ -153,7 +153,7 @@ def of_columns(kinds: Iterable[pa.DataType]) -> pa.DataType:
             return pa.list_(ordinary(item_type(fields["list"])))
         if kind == columns.PICKLED:
             raise TypeError("only the values tell")
-        return pa.struct({name.removeprefix(":"): ordinary(field) for name, field in fields.items()})
+        return pa.struct([(name.removeprefix(":"), ordinary(field)) for name, field in fields.items()])
 
     return _widest(map(ordinary, kinds))
 
@@ -161,7 +161,7 @@ def of_columns(kinds: Iterable[pa.DataType]) -> pa.DataType:
 def with_leaves(kind: pa.DataType, change: Callable[[Any], pa.DataType], lists: bool = False) -> pa.DataType:
     """Return a type with `change` applied to all that is not nested. `lists` makes its lists plain ones."""
     if isinstance(kind, pa.StructType):
-        return pa.struct({field.name: with_leaves(field.type, change, lists) for field in kind})
+        return pa.struct([(field.name, with_leaves(field.type, change, lists)) for field in kind])
     if not is_list(kind):
         return change(kind)
     item = with_leaves(item_type(kind), change, lists)
@@ -177,16 +177,16 @@ def list_like(kind: pa.DataType, item: Any) -> pa.DataType:
     return pa.large_list(item) if isinstance(kind, pa.LargeListType) else pa.list_(item)
 
 
-def natural_leaf(kind: Any) -> pa.DataType:
+def natural_leaf(kind: Any) -> Any:
     """Return the type that a column's values would get as Python objects."""
     if kind in _PLAIN or kind in (pa.uuid(), BIG_INT):
-        return kind  # type: ignore[no-any-return]
+        return kind
     if isinstance(kind, pa.DictionaryType | pa.BaseExtensionType):
         return natural(kind.value_type if isinstance(kind, pa.DictionaryType) else kind.storage_type)
     unit: Any = "ns" if getattr(kind, "unit", None) == "ns" else "us"
     match named(kind):
         case "decimal":
-            return pa.decimal128(DIGITS, max(0, kind.scale)) if kind.precision <= DIGITS else kind  # type: ignore[no-any-return]
+            return pa.decimal128(DIGITS, max(0, kind.scale)) if kind.precision <= DIGITS else kind
         case "timestamp" | "instant" as name:
             return pa.timestamp(unit, "UTC") if name == "instant" else pa.timestamp(unit)
         case "time":
@@ -195,7 +195,7 @@ def natural_leaf(kind: Any) -> pa.DataType:
             return pa.duration(unit)
         case name:
             plain_types = {"integer": int, "float": float, "text": str, "bytes": bytes, "date": datetime.date}
-            return _TYPES[plain_types[name]] if name in plain_types else kind  # type: ignore[no-any-return]
+            return _TYPES[plain_types[name]] if name in plain_types else kind
 
 
 def natural(kind: pa.DataType) -> pa.DataType:

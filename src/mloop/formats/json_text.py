@@ -6,6 +6,7 @@ import re
 import sys
 from collections import Counter, deque
 from collections.abc import Iterator, Mapping
+from enum import Enum
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
@@ -78,15 +79,20 @@ def plain(value: Any) -> Any:
     return _from_array(value) if _is_array(value) else value
 
 
+def _has_own_text(value: Any) -> bool:
+    kind: Any = type(value)
+    return kind.__str__ is not object.__str__
+
+
 def is_collection(value: Any) -> bool:
     """Say whether a value's text is its JSON. So is that of a dataclass whose `repr` omits something."""
     if isinstance(value, list | dict | set | frozenset) or _is_array(value):
         return True
-    if type(value).__str__ is not object.__str__:
+    if _has_own_text(value):
         return False
     if dataclasses.is_dataclass(value):
-        return not all(field.repr for field in dataclasses.fields(value)) or _holds_array(value)
-    return isinstance(value, SimpleNamespace) and _holds_array(value)
+        return not all(field.repr for field in dataclasses.fields(value)) or bool(_arrays_in(value))
+    return isinstance(value, SimpleNamespace) and bool(_arrays_in(value))
 
 
 def _parts(value: Any) -> Iterator[Any]:
@@ -101,33 +107,33 @@ def _parts(value: Any) -> Iterator[Any]:
             yield from (getattr(value, name, None) for name in ([slots] if isinstance(slots, str) else slots))
 
 
-def _holds_array(value: Any) -> bool:
-    waiting, seen = [value], {}
+def _arrays_in(value: Any) -> list[Any]:
+    waiting, seen, found = [value], {}, []
     while waiting:
         if type(part := waiting.pop()) not in columns.ATOMS and id(part) not in seen:
-            if _is_array(part):
-                return True
             seen[id(part)] = part
-            waiting += _parts(part)
-    return False
+            if _is_array(part):
+                found.append(part)
+            else:
+                waiting += _parts(part)
+    return found
 
 
 def printed(value: Any) -> str:
     """Return `str(value)`, unless that has an address in memory or an abbreviated array."""
-    kind: Any = type(value)
+    kind = type(value)
     text = str(value)
-    if kind.__module__ in ("datetime", "decimal", "uuid", "numpy") or isinstance(value, str):
+    if kind.__module__ in ("datetime", "decimal", "uuid", "numpy") or isinstance(value, str | Enum):
         return text
-    is_own = kind.__str__ is not object.__str__
-    if not is_own and _ADDRESS.search(text):
+    if not _has_own_text(value) and _ADDRESS.search(text):
         raise TypeError(f"a {kind.__name__} has no text of its own. Give it a __str__, or yield its fields")
-    if not _holds_array(value):
+    if not (arrays := _arrays_in(value)):
         return text
+    for array in arrays:
+        if not isinstance(array, np.ndarray) and (repr(array) in text or str(array) in text):
+            raise TypeError(f"the text of a {kind.__name__} abbreviates its array; yield its fields")
     with np.printoptions(threshold=sys.maxsize, floatmode="unique", linewidth=sys.maxsize):
-        text = str(value)
-    if not is_own or "..." in text or "…" in text:
-        raise TypeError(f"a {kind.__name__} holds an array, which its text may abbreviate; yield its fields")
-    return text
+        return str(value)
 
 
 def _substitute(value: Any) -> Any:

@@ -27,10 +27,10 @@ def stable(kind: pa.DataType) -> pa.DataType:
 def storable(kind: pa.DataType) -> pa.DataType:
     """Return an Arrow type without what only memory has: views and dictionaries."""
 
-    def leaf(kind: Any) -> pa.DataType:
+    def leaf(kind: Any) -> Any:
         if isinstance(kind, pa.DictionaryType):
             return storable(kind.value_type)
-        return natural_leaf(kind) if kind in (pa.string_view(), pa.binary_view()) else kind  # type: ignore[no-any-return]
+        return natural_leaf(kind) if kind in (pa.string_view(), pa.binary_view()) else kind
 
     return with_leaves(kind, leaf)
 
@@ -56,18 +56,18 @@ def _is_pairs(items: Any) -> bool:
     return is_struct and not items.flatten()[0].null_count
 
 
-def kept(array: Column, like: Any, otherwise: Callable[[pa.DataType], pa.DataType]) -> pa.DataType:
+def kept(array: Column, like: Any, otherwise: Callable[[pa.DataType], pa.DataType]) -> Any:
     """Return the type for a column of Python values: in each place, that of `like` if they fit it exactly."""
     kind = array.type
     if like is None:
         return otherwise(kind)
     if kind == columns.NONE:
-        return like  # type: ignore[no-any-return]
+        return like
     if isinstance(array, pa.StructArray):
         likes = {field.name: field.type for field in like} if isinstance(like, pa.StructType) else {}
         fields = zip(array.type, array.flatten(), strict=True)
         return pa.struct(
-            {field.name: kept(cells, likes.get(field.name), otherwise) for field, cells in fields}
+            [(field.name, kept(cells, likes.get(field.name), otherwise)) for field, cells in fields]
         )
     if is_list(kind):
         if not is_list(like):

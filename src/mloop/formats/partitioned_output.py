@@ -78,7 +78,7 @@ def _as_rows(found: dict[str, Column]) -> Column:
 def _runs(batches: Iterator[Batch]) -> Iterator[tuple[str, Batch]]:
     """Cut sorted batches where the folder changes."""
     for batch in batches:
-        runs: Any = pc.run_end_encode(batch.keys)
+        runs = pc.call_function("run_end_encode", [batch.keys])
         bounds = pairwise([0, *runs.run_ends.to_pylist()])
         for folder, (start, stop) in zip(runs.values.to_pylist(), bounds, strict=True):
             yield folder.decode(), Batch(pa.nulls(stop - start), batch.values[start:stop])

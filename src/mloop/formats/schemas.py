@@ -75,6 +75,7 @@ def parse_schema(given: Any) -> pa.Schema:
             raise ValueError("it must name one or more columns, each once")
     except (ValueError, TypeError, LookupError) as error:
         raise Refused(f"the schema cannot be {given!r:.200}: {error}") from None
-    return pa.schema(
-        [f.with_type(storable(f.type)) if "dictionary" in str(f.type) else f for f in schema], schema.metadata
-    )
+    for number, field in enumerate(schema):
+        if "dictionary" in str(field.type):
+            schema = schema.set(number, field.with_type(storable(field.type)))
+    return schema

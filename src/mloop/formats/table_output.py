@@ -71,7 +71,7 @@ def _is_table(kind: pa.DataType) -> bool:
     return kind == kept_types.storable(kind)
 
 
-def _given_table(batch: Batch) -> pa.RecordBatch | None:
+def given_table(batch: Batch) -> pa.RecordBatch | None:
     """Return a batch mapper's own table, if that is all of a batch. This saves visiting each column."""
     if batch.keys.type != columns.NONE or not columns.is_arrow(batch.values):
         return None
@@ -94,7 +94,7 @@ def typed(cells: Cells, like: pa.DataType | None = None) -> Column:
     return arrow_types.marked_array(cells, like)
 
 
-def _fitted(table: pa.RecordBatch, schema: pa.Schema) -> pa.RecordBatch:
+def fitted(table: pa.RecordBatch, schema: pa.Schema) -> pa.RecordBatch:
     if table.schema == schema:
         return table
     present = dict(zip(table.schema.names, table.columns, strict=True))
@@ -177,7 +177,7 @@ class TableWriter(FileWriter):
     def _table(self, likes: Types, batch: Batch) -> tuple[pa.RecordBatch, list[str]]:
         """Return a batch's rows, and the columns that were made of Python's values."""
         batch = self.naming.apply(batch)
-        if self.has_types and self.schema is None and (given := _given_table(batch)) is not None:
+        if self.has_types and self.schema is None and (given := given_table(batch)) is not None:
             return given, []
         found, arrays = named_columns(batch), {}
         if self.schema is None:
@@ -197,7 +197,7 @@ class TableWriter(FileWriter):
         naming_record(partial(self._table, kept_types.input_types(self.known)), batch)
 
     def _write_as(self, schema: pa.Schema, tables: Iterable[pa.RecordBatch], file: BinaryIO) -> None:
-        self.write_table(schema, (_fitted(table, schema) for table in tables if len(table)), file)
+        self.write_table(schema, (fitted(table, schema) for table in tables if len(table)), file)
 
     def _blank_types(self) -> Types:
         """Return the columns that are known for an output without rows."""
@@ -213,7 +213,7 @@ class TableWriter(FileWriter):
         schema = pa.schema({name: types[name] for name in names if name in likes and differs(name)})
         found: Types = {}
         for table in spool if schema.names and self.has_types else ():
-            arrays = zip(schema.names, _fitted(table, schema).columns, strict=True)
+            arrays = zip(schema.names, fitted(table, schema).columns, strict=True)
             found = _widened(
                 found, {name: kept_types.kept(array, likes[name], self.stable) for name, array in arrays}
             )

@@ -64,7 +64,7 @@ def _quoted(texts: Column, specials: tuple[bytes, ...]) -> Column:
     data = bytes(content(texts))
     if not (present := [special for special in specials if special in data]):
         return texts
-    found: list[Any] = [pc.match_substring(texts, special) for special in present]
+    found: list[Any] = [pc.match_substring(cast(Any, texts), cast(Any, special)) for special in present]
     mask = np.any([one.to_numpy(zero_copy_only=False) for one in found], axis=0)
     chosen = [text.decode(errors="surrogateescape") for text in columns.to_python(texts.filter(mask))]
     return cast(Column, pc.replace_with_mask(texts, pa.array(mask), json_column(chosen))) if chosen else texts

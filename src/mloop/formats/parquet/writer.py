@@ -1,6 +1,7 @@
 """Parquet output: a row for each record."""
 
 from collections.abc import Collection, Iterator
+from itertools import chain, islice
 from typing import Any, BinaryIO, cast
 
 import numpy as np
@@ -11,13 +12,14 @@ import pyarrow.parquet as pq
 from mloop import fs
 from mloop.base.errors import Refused, TaskError
 from mloop.core import columns
-from mloop.core.batch import BATCH_ROWS
+from mloop.core.batch import BATCH_ROWS, Batch
 from mloop.core.columns import Rows
 from mloop.core.records import InputFile
 from mloop.formats.arrow_casts import convert, is_list, item_type, list_parts
 from mloop.formats.arrow_types import list_like
 from mloop.formats.codecs import borrow
-from mloop.formats.table_output import TableWriter, Types
+from mloop.formats.table_output import TableWriter, Types, fitted, given_table
+from mloop.formats.table_rows import as_given
 
 GROUP_BYTES = 16 << 20
 
@@ -46,7 +48,7 @@ def _sizes(column: Any) -> Rows | int:
     if is_list(column.type):
         offsets, items = list_parts(column)
         if isinstance(sizes := _sizes(items), int):
-            return 8 + sizes * np.diff(offsets)
+            return cast(Rows, 8 + sizes * np.diff(offsets))
         return 8 + np.diff(np.append(0, np.cumsum(sizes))[offsets])
     if column.type.id in _VARYING:
         lengths = pc.binary_length(column)
@@ -99,6 +101,31 @@ class ParquetWriter(TableWriter):
                     writer.write_table(pa.Table.from_arrays(arrays, schema=schema), len(group))
         except (pa.ArrowNotImplementedError, pa.ArrowInvalid) as error:
             raise TaskError(f"the output cannot be written as Parquet: {error}") from None
+
+    def write(self, batches: Iterator[Batch], path: str) -> None:
+        """A batch mapper's tables nearly always share one schema, so they are written as they come."""
+        first = list(islice(batches, 1))
+        table = given_table(first[0]) if first and self.schema is None and not any(self.naming) else None
+        if table is None or columns.NONE in table.schema.types:
+            super().write(chain(first, batches), path)
+            return
+        schema, unlike = table.schema, []
+
+        def alike() -> Iterator[pa.RecordBatch]:
+            for batch in chain(first, batches):
+                if (table := given_table(batch)) is None or table.schema != schema:
+                    unlike.append(batch)
+                    return
+                yield table
+
+        with fs.open(path + self.suffix, "wb") as file:
+            self._write_as(schema, alike(), file)
+        if unlike:
+            fs.rename(path + self.suffix, aside := f"{path}.start")
+            tables = (fitted(table, schema) for table in self.read_tables(InputFile(0, aside, aside, 0)))
+            written = (Batch(pa.nulls(len(table)), as_given(table.to_struct_array())) for table in tables)
+            super().write(chain(written, unlike, batches), path)
+            fs.remove(aside)
 
     def read_types(self, part: InputFile) -> Types:
         with fs.open(part.location, "rb") as file:
