@@ -100,6 +100,10 @@ class Output:
 
     def _is_fixed(self) -> bool:
         """Say whether the directory itself must stay: a mount point, say, or the one that the shell is in."""
+        if fs.scheme(self.path) == "hdfs":
+            from mloop.fs.hdfs import is_zone
+
+            return is_zone(self.path)
         if fs.scheme(self.path) != "file" or not os.path.isdir(self.path):
             return False
         if any(map(_is_scratch, fs.ls(self.path))):
