@@ -202,7 +202,7 @@ class Expressions(Coder):
     def _searched(self, node: ast.expr, comparisons: int) -> Value:
         """What is written out only to be searched need not be built each time."""
         if comparisons == 1 and isinstance(node, ast.List):
-            return self.value(ast.Tuple(node.elts))
+            return self._display(node.elts, tuple)
         if (
             comparisons == 1
             and isinstance(node, ast.Set)

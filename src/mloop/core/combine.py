@@ -1,111 +1,91 @@
 """Combining a map task's output before it is partitioned."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 import pyarrow as pa
 
-from mloop.core import columns, grouping, sort
-from mloop.core.batch import BATCH_BYTES, Batch, Buffer
-from mloop.core.columns import Column, Rows
+from mloop.core import columns, sort
+from mloop.core.batch import Batch, Buffer
 from mloop.core.stages import Reducer, ValueOrder
-from mloop.core.tally import Tally
+from mloop.core.tally import Grouped, Pile, Pool, Tally, pool_for
 
-# Beyond this, a bigger buffer loses more to cache misses than it gains in repeats.
+# Beyond this, a bigger pool loses more to cache misses than it gains in repeats.
 _MOST_MEMORY = 256 << 20
 _LEAST_MEMORY = 16 << 20
 _GROWTH = 16
-# A combiner that keeps more than this share of a full buffer costs more than it saves.
+# A combiner that keeps more than this share of a full pool costs more than it saves.
 _WORTHWHILE = 0.8
+# Keys that hardly repeat among so many records are not worth filling a pool with.
+_FAIR_TRIAL = 1 << 18
+_ALL_DISTINCT = 0.995
 
 
 class _Combining:
-    """Records wait in the tally or in the buffer, never in both, or they would lose their order."""
-
     def __init__(self, reducer: Reducer, value_order: ValueOrder | None, memory: int) -> None:
         self._reducer = reducer
         self._value_order = value_order
         self._memory = min(memory, _MOST_MEMORY)
-        # The most values that a key may have and still be passed on as it is.
-        self._few = 0 if reducer.exhaustive else 1
-        self._tally: Tally | None = None
-        self._buffer = Buffer()
+        self._pool: Pool | None = None
         self._first_try = _LEAST_MEMORY
         self.pays = True
 
     def add(self, batch: Batch) -> Iterator[Batch]:
-        if self._tally and not self._tally.takes(batch.values):
-            yield from self._keeping(self.drain())
-        elif not self._tally and not self._buffer.rows and columns.is_constant(batch.values):
-            self._tally = Tally(batch.values.take([0]), self._memory)
-        if self._tally:
-            rows = self._tally.rows + len(batch)
-            if not self._tally.add(batch.keys):
-                yield from self._judging(self.drain(), rows)
-            return
-        self._buffer.add(batch)
-        if self._buffer.cost >= self._memory:
-            rows = self._buffer.rows
-            yield from self._judging(self._keeping(self.drain()), rows)
-        elif self._buffer.cost >= self._first_try and not self._reducer.exhaustive:
-            # Few keys need no large buffer, whose fresh memory is slow to get. Many keys make it grow.
-            for piece in self.drain():
-                self._buffer.add(piece)
-            self._first_try = max(self._first_try, _GROWTH * self._buffer.cost)
+        if self._pool and not self._pool.takes(batch):
+            yield from self._keeping(self.drain(), batch)
+        pool = self._pool = self._pool or pool_for(batch)
+        pool.add(batch)
+        exhaustive = self._reducer.exhaustive
+        if isinstance(pool, Tally) and pool.rows > _FAIR_TRIAL and pool.distinct > _ALL_DISTINCT * pool.rows:
+            self.pays = exhaustive
+        if pool.cost >= self._memory:
+            kept = 0
+            for piece in self._keeping(self.drain(), batch):
+                kept += len(piece)
+                yield piece
+            self.pays = exhaustive or kept + (self._pool.rows if self._pool else 0) <= _WORTHWHILE * pool.rows
+        elif (
+            pool.cost >= self._first_try
+            and not exhaustive
+            and not (isinstance(pool, Tally) and pool.only_counts)
+        ):
+            # Few keys need no large pool, whose fresh memory is slow to get. Many keys make it grow.
+            yield from self._keeping(self.drain(), batch)
+            self._first_try = max(self._first_try, _GROWTH * self._pool.cost if self._pool else self._memory)
 
-    def _judging(self, combined: Iterator[Batch], rows: int) -> Iterator[Batch]:
-        """Yield what is left of `rows` records, and decide whether to go on combining."""
-        kept = 0
+    def _keeping(self, combined: Iterator[Batch], like: Batch) -> Iterator[Batch]:
+        """Put a small remainder back, to be combined with batches `like` this one, and yield a large one."""
+        buffer = Buffer()
         for piece in combined:
-            kept += len(piece)
-            yield piece
-        self.pays = self._reducer.exhaustive or kept + self._buffer.rows <= _WORTHWHILE * rows
-
-    def _keeping(self, combined: Iterator[Batch]) -> Iterator[Batch]:
-        """Put a small remainder back, to be combined with what follows, and yield a large one."""
-        for piece in combined:
-            self._buffer.add(piece)
-        if self._buffer.rows and (self._reducer.exhaustive or self._buffer.cost > self._memory // 4):
-            yield self._buffer.drain()
+            buffer.add(piece)
+            if self._reducer.exhaustive or buffer.cost > self._memory // 4:
+                if buffer.rows:
+                    yield buffer.drain()
+                yield from combined
+        if buffer.rows:
+            pool = pool_for(rest := buffer.drain())
+            self._pool = pool if pool.takes(like) else Pile()
+            self._pool.add(rest)
 
     def drain(self) -> Iterator[Batch]:
         """Combine all that waits."""
-        if self._tally:
-            tally, self._tally = self._tally, None
-            yield from self._of_tally(tally)
-        elif self._buffer.rows:
-            yield from self._of_batch(self._buffer.drain())
+        if self._pool is None:
+            return
+        grouped, self._pool = self._pool.grouped(by_key=self._reducer.exhaustive), None
+        if not self._reducer.exhaustive:
+            yield from grouped.where(grouped.sizes == 1).records()
+            grouped = grouped.where(grouped.sizes > 1)
+        if len(grouped.keys):
+            yield from self._reducer.reduce(self._in_value_order(grouped).groups())
 
-    def _of_tally(self, tally: Tally) -> Iterator[Batch]:
-        keys, counts = tally.counts()
-        single = np.flatnonzero(counts <= self._few)
-        several = sort.sort(keys).rows if self._reducer.exhaustive else np.flatnonzero(counts > self._few)
-        rows = min(tally.rows, max(1, 2 * BATCH_BYTES // max(8, tally.value.nbytes)))
-        values = columns.repeat(tally.value, rows)
-        for start in range(0, len(single), rows):
-            chosen = single[start : start + rows]
-            yield Batch(keys.take(chosen), values[: len(chosen)])
-        yield from self._reduce(keys.take(several), counts[several], lambda a, b: values[: b - a], rows)
-
-    def _of_batch(self, batch: Batch) -> Iterator[Batch]:
-        rows, offsets = (sort.sort if self._reducer.exhaustive else sort.group)(batch.keys)
-        sizes = np.diff(offsets)
-        several = sizes > self._few
-        firsts = rows[offsets[:-1]]
-        yield batch.take(firsts[~several])
-        rows, sizes = rows[np.repeat(several, sizes)], sizes[several]
-        if self._value_order and len(rows):
-            numbers = pa.array(np.repeat(np.arange(len(sizes)), sizes))
-            rows = rows[sort.sort(columns.tuple_of([numbers, self._value_order.of(batch.take(rows))])).rows]
-        keys, step = batch.keys.take(firsts[several]), batch.rows_in(BATCH_BYTES)
-        yield from self._reduce(keys, sizes, lambda a, b: batch.values.take(rows[a:b]), step)
-
-    def _reduce(
-        self, keys: Column, sizes: Rows, values: Callable[[int, int], Column], step: int
-    ) -> Iterator[Batch]:
-        if len(keys):
-            offsets = np.concatenate([[0], np.cumsum(sizes)])
-            yield from self._reducer.reduce(grouping.from_offsets(keys, offsets, values, step))
+    def _in_value_order(self, grouped: Grouped) -> Grouped:
+        if not self._value_order or grouped.rows is None:
+            return grouped
+        numbers = np.repeat(np.arange(len(grouped.sizes)), grouped.sizes)
+        order = self._value_order.of(Batch(grouped.keys.take(numbers), grouped.values.take(grouped.rows)))
+        return grouped._replace(
+            rows=grouped.rows[sort.sort(columns.tuple_of([pa.array(numbers), order])).rows]
+        )
 
 
 def combine(
@@ -113,7 +93,7 @@ def combine(
 ) -> Iterator[Batch]:
     """Yield the records with runs of one key's values combined. Each key's values keep their order."""
     combining = _Combining(reducer, value_order, memory)
-    for batch in batches:
+    for batch in filter(len, batches):
         yield from combining.add(batch)
         if not combining.pays:
             break

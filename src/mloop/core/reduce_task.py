@@ -4,6 +4,7 @@ import heapq
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
 from functools import partial
+from itertools import chain, islice
 
 import numpy as np
 
@@ -15,10 +16,13 @@ from mloop.core.report import TaskReport
 from mloop.core.secondary import secondary_sort
 from mloop.core.spill import external_sort
 from mloop.core.streams import counted, lent
+from mloop.core.tally import Tally, pool_for
 from mloop.core.task_output import TaskOutput
 from mloop.core.workload import workload
 
 _HEAVIEST = 5
+_FAIR_TRIAL = 1 << 15
+_ALL_DISTINCT = 0.99
 
 
 def _sorted(batches: Iterable[Batch], plan: Plan, task: Task) -> Iterator[Batch]:
@@ -27,6 +31,25 @@ def _sorted(batches: Iterable[Batch], plan: Plan, task: Task) -> Iterator[Batch]
     return (
         secondary_sort(batches, plan.value_order, sort, memory) if plan.value_order else sort(batches, memory)
     )
+
+
+def _grouped(batches: Iterator[Batch], plan: Plan, task: Task) -> Iterator[Groups]:
+    """Keys that repeat are tallied, so that each is sorted only once. The rest go to the general sort."""
+    first = list(islice(batches, 1))
+    batches = chain(first, batches)
+    if first and not plan.value_order and isinstance(tally := pool_for(first[0]), Tally):
+        # What one map's combiner has passed on has each key once, however common it is.
+        trial = _FAIR_TRIAL * (8 if plan.combiner else 1)
+        for batch in batches:
+            are_distinct = tally.rows > trial and tally.distinct > _ALL_DISTINCT * tally.rows
+            if are_distinct or tally.cost > plan.memory // 2 or not tally.takes(batch):
+                batches = chain(tally.grouped(by_key=False).records(), [batch], batches)
+                break
+            tally.add(batch)
+        else:
+            yield from tally.grouped(by_key=True).groups()
+            return
+    yield from grouping.from_sorted(_sorted(batches, plan, task))
 
 
 def _observed(
@@ -73,9 +96,9 @@ def run_reduce(plan: Plan, shuffled: Iterable[blocks.Block], attempt: Attempt) -
         decoded = (blocks.decode(block, source) for block in received)
         batches = counted(decoded, task.statistics, "reduce_input_records")
         work = workload()
-        work.compiles, work.memory = plan.compiles, plan.memory
+        work.compiles, work.memory, work.input_size = plan.compiles, plan.memory, plan.input_size / plan.slots
         rounds = max(1, (plan.reducers - attempt.index) / plan.slots)
-        groups = _observed(grouping.from_sorted(_sorted(batches, plan, task)), task, heaviest, rounds)
+        groups = _observed(_grouped(batches, plan, task), task, heaviest, rounds)
         with closing(_reduced(groups, plan)) as reduced:
             output.write(reduced)
         output.finish()

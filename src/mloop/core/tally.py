@@ -1,191 +1,156 @@
-"""Counting keys, for the many jobs whose records all carry the same value.
-
-Hash tables miss the cache on every key, while sorting numbers streams through memory. So short strings are
-packed into a few 64-bit words, with their length in the last byte, and are counted by sorting those.
-"""
+"""Pools, in which records wait to be grouped by key."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from typing import Generic, TypeVar
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
-from mloop.core import columns, sort
+from mloop.core import columns, grouping, sort
+from mloop.core.batch import BATCH_BYTES, Batch, Buffer, Groups
 from mloop.core.columns import Column, Rows
-from mloop.core.hashing import ODD
-from mloop.core.strings import Strings, Words
+from mloop.core.workload import uses_kernels
 
-K = TypeVar("K", Column, Words)
-
-_MOST_WORDS = 4
-_LENGTH_SHIFT = np.uint64(56)
+# Up to so many records that were only counted are listed after all, when another value comes.
+_MOST_LISTED = 1 << 18
 
 
-class _Counts(ABC, Generic[K]):
-    """Keys in one form: some counted, and later ones that are not yet."""
+class Grouped(NamedTuple):
+    keys: Column
+    sizes: Rows
+    values: Column
+    rows: Rows | None
+    """Those of `values`, group after group. Without them, every record has the one value that there is."""
+
+    def where(self, chosen: "np.ndarray[tuple[int], np.dtype[np.bool_]]") -> "Grouped":
+        if chosen.all():
+            return self
+        rows = None if self.rows is None else self.rows[np.repeat(chosen, self.sizes)]
+        return Grouped(self.keys.filter(chosen), self.sizes[chosen], self.values, rows)
+
+    def groups(self, with_keys: bool = False) -> Iterator[Groups]:
+        rows, values, offsets = self.rows, self.values, np.concatenate([[0], np.cumsum(self.sizes)])
+        row_bytes = max(8, values.nbytes // max(1, len(values)))
+        row_bytes += self.keys.nbytes // max(1, len(self.keys)) * with_keys
+        step = max(1, min(int(offsets[-1]), 2 * BATCH_BYTES // row_bytes))
+        take: Callable[[int, int], Column]
+        if rows is None:
+            repeated = columns.repeat(values, step)
+            take = lambda start, stop: repeated[: stop - start]  # noqa: E731
+        else:
+            take = lambda start, stop: values.take(rows[start:stop])  # noqa: E731
+        return grouping.from_offsets(self.keys, offsets, take, step)
+
+    def records(self) -> Iterator[Batch]:
+        for records in map(Groups.records, self.groups(with_keys=True)):
+            yield Batch(records.keys, records.values)
+
+
+class Pool(ABC):
+    rows: int
+    cost: int
+    """The memory that grouping will take."""
+
+    def takes(self, batch: Batch) -> bool:
+        return True
+
+    @abstractmethod
+    def add(self, batch: Batch) -> None: ...
+
+    @abstractmethod
+    def grouped(self, by_key: bool) -> Grouped:
+        """Give up the records. Each group has its first key, and its values in the order in which they came."""
+
+
+class Pile(Pool):
+    """Keeps records as they are. It takes any, and needs no native code."""
 
     def __init__(self) -> None:
-        self._fresh: list[K] = []
-        self._counted: tuple[K, Rows] | None = None
+        self._buffer = Buffer()
+        self.rows = self.cost = 0
 
-    @abstractmethod
-    def _join(self, parts: list[K]) -> K: ...
+    def add(self, batch: Batch) -> None:
+        self._buffer.add(batch)
+        self.rows, self.cost = self._buffer.rows, self._buffer.cost
 
-    @abstractmethod
-    def _add_up(self, keys: K, counts: Rows | None) -> tuple[K, Rows]:
-        """Return the distinct keys and the sum of each one's counts, which default to 1."""
-
-    @staticmethod
-    def cost(keys: K) -> int:
-        return int(2 * keys.nbytes + 8 * len(keys))
-
-    def add(self, keys: K) -> int:
-        if len(keys):
-            self._fresh.append(keys)
-        return self.cost(keys)
-
-    def count(self) -> tuple[K, Rows] | None:
-        if self._fresh:
-            fresh, self._fresh = self._join(self._fresh), []
-            keys, counts = self._add_up(fresh, None)
-            if self._counted:
-                old_keys, old_counts = self._counted
-                keys, counts = self._add_up(
-                    self._join([old_keys, keys]), np.concatenate([old_counts, counts])
-                )
-            self._counted = keys, counts
-        return self._counted
+    def grouped(self, by_key: bool) -> Grouped:
+        batch = self._buffer.drain()
+        rows, offsets = (sort.sort if by_key else sort.group)(batch.keys)
+        return Grouped(batch.keys.take(rows[offsets[:-1]]), np.diff(offsets), batch.values, rows)
 
 
-def _sums(counts: Rows | None, rows: Rows, offsets: Rows) -> Rows:
-    return offsets[1:] - offsets[:-1] if counts is None else np.add.reduceat(counts[rows], offsets[:-1])
+class Tally(Pool):
+    """Keeps each key once. While all records have one value, as when counting, it keeps only their number."""
+
+    def __init__(self, first: Batch) -> None:
+        from mloop.core import numbering
+
+        self._kernels, self._kind = numbering, numbering.kind_of(first.keys)
+        self._numbering = numbering.Numbering()
+        self._keys: list[Column] = []
+        self._counts = np.zeros(0, np.int64)
+        self._constant: Column | None = first.values.take([0])
+        self._numbers: list[Rows] = []
+        self._values: list[Column] = []
+        self._held = self.rows = self.cost = self.distinct = 0
+
+    @property
+    def only_counts(self) -> bool:
+        return self._constant is not None
+
+    def _has_constant(self, values: Column) -> bool:
+        one = self._constant
+        return (
+            one is not None
+            and columns.is_constant(values)
+            and columns.is_constant(columns.concat([one, values[:1]]))
+        )
+
+    def takes(self, batch: Batch) -> bool:
+        if self._kind is None or self._kernels.kind_of(batch.keys) != self._kind:
+            return False
+        return not self.only_counts or self.rows <= _MOST_LISTED or self._has_constant(batch.values)
+
+    def _list(self, numbers: Rows, values: Column) -> None:
+        self._numbers.append(numbers)
+        self._values.append(values)
+        self._held += 2 * values.nbytes + 24 * len(numbers)
+
+    def add(self, batch: Batch) -> None:
+        if self._constant is not None and not self._has_constant(batch.values):
+            if self.rows:
+                numbers = np.repeat(np.arange(self.distinct), self._counts[: self.distinct])
+                self._list(numbers, columns.repeat(self._constant, self.rows))
+            self._constant = None
+        numbers, new = self._numbering.number(batch.keys)
+        if len(new):
+            self._keys.append(batch.keys.take(new))
+            self._held += 2 * self._keys[-1].nbytes + 48 * len(new)
+            self.distinct += len(new)
+        if self.distinct > len(self._counts):
+            self._counts = np.concatenate([self._counts, np.zeros(self.distinct, np.int64)])
+        self._kernels.add_counts(numbers, self._counts)
+        if self._constant is None:
+            self._list(numbers, batch.values)
+        self.rows += len(batch)
+        self.cost = self._held + self._numbering.size
+
+    def grouped(self, by_key: bool) -> Grouped:
+        del self._numbering
+        keys, sizes = columns.concat(self._keys), self._counts[: self.distinct]
+        self._keys.clear()
+        order: Rows | slice = sort.sort(keys).rows if by_key else slice(None)
+        keys, sizes = keys if isinstance(order, slice) else keys.take(order), sizes[order]
+        if self._constant is not None:
+            return Grouped(keys, sizes, self._constant, None)
+        starts = np.empty(len(sizes), np.int64)
+        starts[order] = np.cumsum(sizes) - sizes
+        rows, values = self._kernels.rows_by_number(self._numbers, starts), columns.concat(self._values)
+        self._numbers, self._values = [], []
+        return Grouped(keys, sizes, values, rows)
 
 
-class _ColumnCounts(_Counts[Column]):
-    def _join(self, parts: list[Column]) -> Column:
-        return columns.concat(parts)
-
-    @staticmethod
-    def cost(keys: Column) -> int:
-        return int(2 * keys.nbytes + 40 * len(keys))
-
-    def _add_up(self, keys: Column, counts: Rows | None) -> tuple[Column, Rows]:
-        rows, offsets = sort.group(keys)
-        return keys.take(rows[offsets[:-1]]), _sums(counts, rows, offsets)
-
-
-class _PackedCounts(_Counts[Words]):
-    """Each key is a row of words. If two keys' hashes collide, either may be listed more than once."""
-
-    def _join(self, parts: list[Words]) -> Words:
-        return np.concatenate(parts)
-
-    def _add_up(self, keys: Words, counts: Rows | None) -> tuple[Words, Rows]:
-        rows = np.empty(0, np.int64)
-        if keys.shape[1] == 1 and counts is None:
-            keys.reshape(-1).sort()
-        else:
-            hashes = keys[:, 0] * ODD
-            for words in keys.T[1:]:
-                hashes ^= hashes >> np.uint64(32)
-                hashes += words
-                hashes *= ODD
-            positions = np.uint64((1 << len(keys).bit_length()) - 1)
-            hashes &= ~positions
-            hashes |= np.arange(len(keys), dtype=np.uint64)
-            hashes.sort()
-            hashes &= positions
-            rows = hashes.view(np.int64)
-            keys = keys.take(rows, axis=0)
-        is_start = np.zeros(len(keys) + 1, np.bool_)
-        is_start[[0, -1]] = True
-        for words in keys.T:
-            is_start[1:-1] |= words[1:] != words[:-1]
-        offsets = np.flatnonzero(is_start)
-        return keys.take(offsets[:-1], axis=0), _sums(counts, rows, offsets)
-
-
-def _pack(strings: Strings, rows: Rows, width: int) -> Words:
-    starts, lengths = strings.starts.take(rows), strings.lengths.take(rows)
-    words = [strings.words(starts, lengths)]
-    words += [strings.words(starts + depth, lengths - depth) for depth in range(8, 8 * width, 8)]
-    words[-1] |= lengths.view(np.uint64) << _LENGTH_SHIFT
-    return np.stack(words, axis=1)
-
-
-def _unpack(packed: Words, kind: pa.DataType) -> Column:
-    lengths = (packed[:, -1] >> _LENGTH_SHIFT).view(np.int64)
-    data = packed.view(np.uint8)
-    offsets = np.concatenate([[0], np.cumsum(lengths)])
-    return columns.from_buffers(kind, offsets, data[np.arange(data.shape[1]) < lengths[:, None]])
-
-
-class _TypeTally:
-    """The keys of one type."""
-
-    def __init__(self, key_type: pa.DataType) -> None:
-        self._key_type = key_type
-        is_string = key_type in (columns.STR, columns.BYTES)
-        self._packed = [_PackedCounts() for _ in range(_MOST_WORDS if is_string else 0)]
-        self._others = _ColumnCounts()
-
-    def add(self, keys: Column) -> int:
-        """Take the keys, and return the memory that they need until they are counted."""
-        if not self._packed:
-            return self._others.add(keys)
-        strings, cost, left = Strings(keys), 0, len(keys)
-        widths = strings.lengths >> 3
-        for width, counts in enumerate(self._packed):
-            rows = np.flatnonzero(widths == width)
-            cost += counts.add(_pack(strings, rows, width + 1)) if len(rows) else 0
-            if not (left := left - len(rows)):
-                return cost
-        return cost + self._others.add(keys.take(np.flatnonzero(widths >= _MOST_WORDS)))
-
-    def count(self) -> int:
-        """Count what has been taken, and return the memory that the keys will need as groups."""
-        counted = [*(packed.count() for packed in self._packed), self._others.count()]
-        return sum(2 * int(found[0].nbytes) + 64 * len(found[0]) for found in counted if found)
-
-    def parts(self) -> Iterator[tuple[Column, Rows]]:
-        for packed in self._packed:
-            if found := packed.count():
-                yield _unpack(found[0], self._key_type), found[1]
-        if others := self._others.count():
-            yield others
-
-
-class Tally:
-    """How often each key has come with `value`. Its memory grows with the distinct keys alone."""
-
-    def __init__(self, value: Column, memory: int) -> None:
-        self.value = value
-        self.rows = 0
-        self._memory = memory
-        self._cost = 0
-        self._strings = {kind: _TypeTally(kind) for kind in (columns.STR, columns.BYTES)}
-        # All other keys stay together and in order, since 1 and 1.0 are one key, under the first.
-        self._others = _TypeTally(columns.NONE)
-
-    def takes(self, values: Column) -> bool:
-        return columns.is_constant(values) and columns.is_constant(columns.concat([self.value, values[:1]]))
-
-    def add(self, keys: Column) -> bool:
-        """Count the keys, and say whether there is room for more."""
-        self.rows += len(keys)
-        parts = [part for _, part in columns.variants(keys)] if columns.is_mixed(keys) else [keys]
-        if sum(part.type not in self._strings for part in parts) > 1:
-            parts = [keys]
-        for part in parts:
-            self._cost += self._strings.get(part.type, self._others).add(part)
-        if self._cost < self._memory:
-            return True
-        self._cost = sum(tally.count() for tally in (*self._strings.values(), self._others))
-        return self._cost < self._memory // 2
-
-    def counts(self) -> tuple[Column, Rows]:
-        """Return the keys and their counts. A string may be listed more than once, though seldom."""
-        tallies = (*self._strings.values(), self._others)
-        keys, counts = zip(*(part for tally in tallies for part in tally.parts()), strict=True)
-        return columns.concat(keys), np.concatenate(counts)
+def pool_for(first: Batch) -> Pool:
+    if uses_kernels() and (tally := Tally(first)).takes(first):
+        return tally
+    return Pile()

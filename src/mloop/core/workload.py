@@ -10,6 +10,7 @@ from mloop.core import context
 
 LARGE_INPUT = 12 << 20
 """A worker that gets this many bytes is sure to gain from native code."""
+LEAST_MEMORY = 8 << 20
 
 
 @dataclass
@@ -34,6 +35,13 @@ def is_forced() -> bool:
 def is_warm() -> bool:
     """Say whether this process has already paid for starting LLVM."""
     return "mloop.native.llvm" in sys.modules
+
+
+def uses_kernels() -> bool:
+    """Say whether the core should group with native code. `--no-compile` is only about users' functions."""
+    work = workload()
+    is_worth_it = work.input_size >= (LARGE_INPUT // 8 if is_warm() else LARGE_INPUT)
+    return (is_worth_it or is_forced()) and work.memory >= LEAST_MEMORY and has_llvm()
 
 
 @cache

@@ -4,6 +4,7 @@ import ctypes
 import mmap
 import struct
 from collections.abc import Hashable
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
@@ -33,8 +34,12 @@ def _memory(size: int) -> NDArray[np.uint8]:
 class Block:
     """Zeroed memory, followed by padding. Its address is good for as long as the block is kept."""
 
-    def __init__(self, size: int) -> None:
+    def __init__(self, size: int, is_dense: bool = False) -> None:
+        """All of a dense block will be used, so it is worth large pages."""
         whole = _memory(size + PADDING)
+        if is_dense and isinstance(mapped := getattr(whole.base, "obj", None), mmap.mmap):
+            with suppress(OSError):  # The kernel may have none.
+                mapped.madvise(mmap.MADV_HUGEPAGE)
         self.bytes = whole[:size]
         self.address: int = whole.ctypes.data
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from mloop.core import context
 from mloop.core.columns import Rows
-from mloop.core.workload import LARGE_INPUT, has_llvm, is_forced, is_warm, workload
+from mloop.core.workload import LARGE_INPUT, LEAST_MEMORY, has_llvm, is_forced, is_warm, workload
 
 if TYPE_CHECKING:
     from mloop.compiler.runner import Calls, Output, Runner
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 # Compiling takes about half as long as this.
 _COLD_SECONDS, _WARM_SECONDS = 0.3, 0.06
 _SAMPLE_SECONDS = 0.002
-_LEAST_MEMORY, _MOST_MEMORY = 8 << 20, 512 << 20
+_MOST_MEMORY = 512 << 20
 _MOST_SOURCE = 1 << 20
 
 
@@ -54,7 +54,7 @@ class Pace:
         """The function is compiled, or may yet be."""
         work = workload()
         has_given_up = self.runner is not None and self.runner.has_given_up
-        return work.compiles and work.memory >= _LEAST_MEMORY and not has_given_up and has_llvm()
+        return work.compiles and work.memory >= LEAST_MEMORY and not has_given_up and has_llvm()
 
     @property
     def is_eager(self) -> bool:
