@@ -35,8 +35,8 @@ def _number(
 ) -> int:
     """Number the keys, list the rows of new ones at `new`, and return the address after those.
 
-    `table` has the slots' address, their mask, the number of keys, and the heap's address and size. A key is a
-    word from `first` and one from `second`, or else these are the offsets and the data of strings.
+    `table` has the slots' address, their mask, the number of keys, and the heap's address and size. A key is
+    a word from `first` and one from `second`, or else these are the offsets and the data of strings.
     """
     slots, mask, known, heap = i64[table], i64[table + 8], i64[table + 16], i64[table + 24]
     ready = stack(_AHEAD * 24)

@@ -59,7 +59,7 @@ class Pool(ABC):
 
     @abstractmethod
     def grouped(self, by_key: bool) -> Grouped:
-        """Give up the records. Each group has its first key, and its values in the order in which they came."""
+        """Give up the records. Each group has its first key, and its values in their order."""
 
 
 class Pile(Pool):
