@@ -19,7 +19,7 @@ from mloop.compiler.operations.iterators import mapped
 from mloop.compiler.operations.string_methods import only_text
 from mloop.compiler.operations.strings import is_str, narrow
 from mloop.compiler.outside import FROZEN
-from mloop.compiler.table import Number, Str, Text, operation
+from mloop.compiler.table import Int, Number, Str, Text, operation
 from mloop.compiler.text import csv as csv_text
 from mloop.compiler.text import json as nodes
 from mloop.compiler.text import json_output, splitting, strings
@@ -48,7 +48,7 @@ def _items(array: int) -> int:
 def _array(c: Coder, node: Word) -> Value:
     """Return a copy, which must not be changed, since the document would not show the change."""
     c.inference.learn("tables from outside")
-    made = lists.adopted(c, c.run(_items, node), JSON)
+    made = lists.adopted(c, c.run(_items, node), _ITEM)
     c.f.store(c.f.binary("+", made.word, lists.CAPACITY), FROZEN)
     return made
 
@@ -83,10 +83,12 @@ class _Object(types.Simple):
 
 
 JSON = Opaque("JSON value", opened, ir.INT)
+# An opened array's items do not open into arrays again, so that writing the code of `==` comes to an end.
+_ITEM = Opaque("JSON value", lambda c, value: opened(c, value, (*_SCALARS, OBJECT)), ir.INT)
 JSON_OBJECT = _Object(type("JSON object", (), {}), ir.INT)
 
-Json = Annotated[Value, JSON.python]
-Node = Annotated[Value, JSON.python, JSON_OBJECT.python]
+Json = Annotated[Value, JSON.python, _ITEM.python]
+Node = Annotated[Value, JSON.python, _ITEM.python, JSON_OBJECT.python]
 
 
 @operation(json.loads, keywords=["s"])
@@ -108,6 +110,25 @@ def _member(c: Coder, value: Value, name: Value, error: type) -> Word:
 def get(c: Coder, value: Node, name: Str) -> Value:
     c.require(found := _member(c, value, name, TypeError), KeyError)
     return Value(JSON, [found])
+
+
+@native(inline=False)
+def _item_at(array: int, index: int) -> int:
+    index, item = index + nodes.size(array) if index < 0 else index, nodes.first(array)
+    while item and index != 0:
+        item, index = nodes.following(item), index - 1
+    return item
+
+
+@operation(operator.getitem)
+def get_item(c: Coder, value: Json, index: Int) -> Value:
+    def item() -> Value:
+        c.require(found := c.run(_item_at, value.word, c.f.number(index.word)), IndexError)
+        return Value(JSON, [found])
+
+    return c.choose(
+        _is(c, value, ARRAY), item, lambda: c.apply(operator.getitem, opened(c, value, [STRING]), index)
+    )
 
 
 @operation(".get")
@@ -245,7 +266,7 @@ def _dumped(c: Coder, value: Value, depth: int) -> Value:
     def pair(given: Value) -> Value:
         return c.apply(concatenate, c.split(given.items[0], name), c.constant(": "), inner(given.items[1]))
 
-    if value.type is JSON or value.type is JSON_OBJECT:
+    if value.type in (JSON, _ITEM, JSON_OBJECT):
         return ascii_text(c.run(json_output.dumped, value.word))
     kind = (value := c.opened(value)).type
     if kind is types.NONE:
