@@ -6,6 +6,8 @@ import os
 import random
 import struct
 
+import numpy as np
+
 from mloop.native.ir import PADDING
 from mloop.native.machine import Context, FellBack, load
 
@@ -40,10 +42,10 @@ _protect = ctypes.CDLL(None).mprotect
 class Fence:
     """Memory between two pages that cannot be touched."""
 
-    def __init__(self):
-        self.memory = mmap.mmap(-1, _SIZE + 2 * mmap.PAGESIZE)
+    def __init__(self, size=_SIZE):
+        self.memory = mmap.mmap(-1, size + 2 * mmap.PAGESIZE, mmap.MAP_PRIVATE)
         self.base = ctypes.addressof(ctypes.c_char.from_buffer(self.memory))
-        for page in (0, mmap.PAGESIZE + _SIZE):
+        for page in (0, mmap.PAGESIZE + size):
             assert _protect(ctypes.c_void_p(self.base + page), mmap.PAGESIZE, 0) == 0
 
     def put(self, data, rng):
@@ -55,6 +57,12 @@ class Fence:
 
     def is_unchanged(self, start=0):
         return self.memory[self._at + start : self._at + len(self._content)] == self._content[start:]
+
+
+def fenced_memory(size):
+    """Stands in for `machine._memory`. A block ends at a page that cannot be touched."""
+    room = size + -size % mmap.PAGESIZE
+    return np.frombuffer(Fence(room).memory, np.uint8, size, mmap.PAGESIZE + room - size)
 
 
 class Caller:
