@@ -77,17 +77,19 @@ def with_columns(table: pa.RecordBatch, values: dict[str, "pa.Scalar[Any]"]) -> 
     return table
 
 
-class _FolderRecords(Records):
+class FolderRecords(Records):
+    """The `inner` records, with the values of their folders."""
+
     def __init__(self, inner: Records, values: dict[str, "pa.Scalar[Any]"]) -> None:
         self.path, self.progress = inner.path, inner.progress
-        self._inner = inner
+        self.inner = inner
         self._values = values
 
     def __len__(self) -> int:
-        return len(self._inner)
+        return len(self.inner)
 
     def pairs(self) -> tuple[Sequence[Any], Sequence[Any]]:
-        keys, rows = self._inner.pairs()
+        keys, rows = self.inner.pairs()
         rows, values = list(rows), [(name, value.as_py()) for name, value in self._values.items()]
         for row in rows:
             if type(row) is dict:
@@ -99,12 +101,12 @@ class _FolderRecords(Records):
         return Batch(*map(columns.from_python, self.pairs()))
 
     def table(self) -> pa.RecordBatch:
-        return with_columns(self._inner.table(), self._values)
+        return with_columns(self.inner.table(), self._values)
 
     def raw(self) -> Batch:
-        raw = self._inner.raw()
+        raw = self.inner.raw()
         # A line of JSON has no fields between tabs.
-        if (names := getattr(self._inner, "names", None)) is None:
+        if (names := getattr(self.inner, "names", None)) is None:
             return raw
         added = [objects_to_text([v.as_py()]) for name, v in self._values.items() if name not in names]
         return (
@@ -112,13 +114,13 @@ class _FolderRecords(Records):
         )
 
     def slice(self, start: int, stop: int) -> Records:
-        return _FolderRecords(self._inner.slice(start, stop), self._values)
+        return FolderRecords(self.inner.slice(start, stop), self._values)
 
     def place(self, row: int) -> str:
-        return self._inner.place(row)
+        return self.inner.place(row)
 
     def describe(self, row: int) -> str:
-        return self._inner.describe(row)
+        return self.inner.describe(row)
 
 
 class HiveReader(Wrapper):
@@ -142,7 +144,7 @@ class HiveReader(Wrapper):
     def read(self, span: Range, chunk_size: int) -> Iterator[Records]:
         values = self._values(span.file)
         for records in self.inner.read(span, chunk_size):
-            yield _FolderRecords(records, values) if values else records
+            yield FolderRecords(records, values) if values else records
 
     def arrow_schema(self, file: InputFile) -> pa.Schema | None:
         if (schema := arrow_schema(self.inner, file)) is None:
