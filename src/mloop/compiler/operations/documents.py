@@ -91,6 +91,13 @@ Json = Annotated[Value, JSON.python, _ITEM.python]
 Node = Annotated[Value, JSON.python, _ITEM.python, JSON_OBJECT.python]
 
 
+def unless_object(c: Coder, given: Value) -> Value:
+    """Return any value as it is, but fall back on a JSON object."""
+    if given.type in (JSON, _ITEM, JSON_OBJECT):
+        c.fail_if(_is(c, given, OBJECT))
+    return given
+
+
 @operation(json.loads, keywords=["s"])
 def loaded(c: Coder, s: Text) -> Value:
     c.require(is_str(s) or c.run(strings.is_utf8, *s.span))
