@@ -1,16 +1,11 @@
 """Turning a job's inputs, of whatever kind, into sources and files."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import accumulate, groupby, islice
-from typing import Any
-
-import pyarrow as pa
+from collections.abc import Mapping, Sequence
+from itertools import accumulate, groupby
 
 from mloop import fs
 from mloop.base.errors import Refused, TaskError
 from mloop.base.options import Options, flag
-from mloop.core import columns
-from mloop.core.batch import BATCH_ROWS, Batch
 from mloop.core.output import keep_pairs
 from mloop.core.plan import Source
 from mloop.core.records import InputFile, Split
@@ -25,6 +20,7 @@ from mloop.engines.base import LARGE_SPLIT, Engine
 from mloop.formats import registry
 from mloop.formats.archives import ArchiveReader, is_archive
 from mloop.formats.encodings import Encoding
+from mloop.formats.items import item_batches, items_reader
 from mloop.formats.options import Text
 from mloop.formats.pairs import PairsReader
 from mloop.formats.wrapping import innermost
@@ -35,16 +31,6 @@ from mloop.shipping import pickling
 # What an item or a typed record is taken to weigh, where only their number may count.
 NOMINAL_RECORD = 32
 _TAPERED_SIZES = range(64 << 10, 16 << 20)
-
-
-def _item_batches(items: Sequence[Any]) -> Iterator[Batch]:
-    rest = iter(items)
-    for start in range(0, len(items), BATCH_ROWS):
-        try:
-            values = columns.from_python(islice(rest, BATCH_ROWS))
-        except Exception as error:
-            raise Refused(f"mloop.items was given something that cannot be pickled: {error}") from None
-        yield from Batch(pa.array(range(start, start + len(values)), columns.INT), values).bounded(64 << 10)
 
 
 def _check_options(inputs: Sequence[Input]) -> None:
@@ -143,8 +129,8 @@ class InputFiles:
                 self.definitions |= origin.definitions
             elif not isinstance(origin, str):
                 part = PairsFile(f"{scratch.path}/items-{index}", [], set())
-                records = sum(map(len, keep_pairs(_item_batches(origin), part)))
-                self._readers[index] = PairsReader([part])
+                records = sum(map(len, keep_pairs(item_batches(origin), part)))
+                self._readers[index] = items_reader(origin, part)
                 files.append(InputFile(index, "the items", "", records * NOMINAL_RECORD))
                 self.definitions |= pickling.definitions_in(origin)
             elif listing.is_stream(origin):
