@@ -53,7 +53,7 @@ EXPRESSIONS = {
     "B": """
         $I < $I; $I == $I; $I <= $I < $I; $F > $F; $I >= $F; $F == $I; $S < $S; $S != $S; $S in $S; $S in $W
         $I in $N; $S in $D; $S not in STOP; $I in (1, 2, 3); not $B; $B and $B; $B or $B; bool($V); not $N
-        $V is None; $V == $V; $P < $P; $P == $P; $N < $N; $W == $W; any(k > $I for k in $N); all($W)
+        v is None; $V == $V; $P < $P; $P == $P; $N < $N; $W == $W; any(k > $I for k in $N); all($W)
         $S.isdigit(); $S.startswith($S); isinstance($V, int); isinstance($V, (str, float))
         $I in range($I % 9); set($N) == set($N)
     """,
@@ -68,7 +68,7 @@ EXPRESSIONS = {
     """,
     "W": """
         $S.split(); $S.split(','); list($S[:5]); [$S, $S]; $W + [$S]; $W[1:]; sorted($W)
-        sorted($W, key=len, reverse=True); [w + $S for w in $W]; list($D); sorted($D)
+        sorted($W, key=len, reverse=True); [w + $S for w in $W]; list($D); list(set($W))
         re.findall('[a-z]+', $S); [w for w, _ in Counter($W).most_common(2)]
     """,
     "D": """
@@ -152,7 +152,7 @@ def _statement(rng, depth, in_loop):
     if kind < 5:
         return [f"yield {fill(YIELDS)}"]
     if kind == 5:
-        leave = rng.choice(["break", "continue"]) if in_loop else fill(STATEMENTS + "; return" * 5)
+        leave = rng.choice(["break", "continue"]) if in_loop else fill("return;" * 5 + STATEMENTS)
         return [fill("if $B:"), f"    {leave}"]
     otherwise = ["else:", *block()] if rng.random() < 0.3 else []
     if kind == 6:

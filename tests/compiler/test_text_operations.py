@@ -98,7 +98,8 @@ DOCUMENTS = [
     "json.dumps(d['list'][n]), json.dumps(d['list'][1:])",
     "d['n'] + 1, 2.5 * d['n'], d['n'] / 3, d['n'] > n, d['n'] - d['n'], int(d['n']), round(d['n'], 1)",
     "d['text'].upper(), d['text'] + d['text'], d['text'][1:], str(d['n']), f\"{d['text']:3}\", d['text'] < t",
-    "sum(x for x in d['list'] if isinstance(x, int)), ','.join(d), len(set(d['list'])), WORD.findall(d['text'])",
+    "sum(x for x in d['list'] if isinstance(x, int)), ','.join(d)",
+    "len(set(d['list'])), WORD.findall(d['text'])",
 ]
 FUNCTIONS = [
     "sin",
