@@ -182,7 +182,9 @@ class Options:
     skip_bad_records: int = _option("job", 0, "N", "skip up to N input records that fail", _count(0))
 
     overwrite: bool = _option("output", False, None, "replace an earlier job's output, after success")
-    output_format: Any = _option("output", None, "FORMAT", "text (default), jsonl, csv or parquet", _same)
+    output_format: Any = _option(
+        "output", None, "FORMAT", "text (default), jsonl, csv, parquet or avro", _same
+    )
     output_options: Mapping[str, Any] = _option(
         "output", {}, "NAME=VALUE", "an option of the output format", assignments
     )
