@@ -7,7 +7,7 @@ import pytest
 
 import mloop
 from mloop.base.errors import JobFailed, Refused
-from tests.formats.reading import values
+from tests.formats.reading import values, written
 
 
 def rows(text, size=None, **options):
@@ -135,3 +135,11 @@ def test_a_doubtful_file_is_refused_with_the_option_that_reads_it(write, text, o
 def test_wrong_options(options, cause):
     with pytest.raises(Refused, match=cause):
         rows("a,b\n", **options)
+
+
+@pytest.mark.parametrize(
+    "row", [{1: 5, 2: 6}, {"#a": "x", "b": "y"}, {"2024-01-01": "2024-01-02"}, {2020: 2021}]
+)
+def test_mloops_own_csv_raises_no_doubt(row):
+    text = written([(None, row)] * 2, "csv").decode()
+    assert rows(text) == [{str(name): str(value) for name, value in row.items()}] * 2

@@ -1,8 +1,7 @@
 """What the formats whose records are rows share: CSV, JSONL and Parquet."""
 
 import copy
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import lru_cache
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Self, cast
 
 import numpy as np
@@ -20,15 +19,6 @@ from mloop.formats.text_output import content, join
 _ESCAPES = {b"\\": b"\\\\", b"\t": b"\\t", b"\n": b"\\n", b"\r": b"\\r"}
 
 
-@lru_cache(maxsize=64)
-def _dict_maker(names: tuple[str, ...]) -> Callable[..., dict[str, Any]]:
-    """Compile a dict display, which is three times as quick as `dict(zip(...))`. No name becomes code."""
-    fields = [f"f{i}" for i in range(len(names))]
-    items = ", ".join(f"n{field}: {field}" for field in fields)
-    scope = {f"n{field}": name for field, name in zip(fields, names, strict=True)}
-    return cast(Callable[..., dict[str, Any]], eval(f"lambda {', '.join(fields)}: {{{items}}}", scope))
-
-
 class Dicts(Sequence[dict[str, Any]]):
     """Columns of Python values as a dict for each row.
 
@@ -36,7 +26,7 @@ class Dicts(Sequence[dict[str, Any]]):
     """
 
     def __init__(self, names: Sequence[str], values: Iterable[Sequence[Any]]) -> None:
-        self._make = _dict_maker(tuple(names))
+        self._make = columns.dict_maker(tuple(names))
         self._values = list(values)
 
     def __len__(self) -> int:
