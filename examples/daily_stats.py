@@ -7,24 +7,20 @@ The log is in the Common or Combined Log Format, and a day is the server's own. 
 """
 
 import re
-from datetime import datetime
-from functools import lru_cache
 
 import mloop
 
 HIT = re.compile(r'(\S+) \S+ \S+ \[(\d\d/\w{3}/\d{4}):[^]]+\] "[A-Z]+ ([^ "?]+)[^"]*" (\d{3}) (\d+|-)')
-
-
-@lru_cache
-def date_of(text):
-    return datetime.strptime(text, "%d/%b/%Y").date()
+NAMES = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"]
+MONTHS = {name: f"{number:02}" for number, name in enumerate(NAMES, 1)}
 
 
 def mapper(offset, line):
     if hit := HIT.match(line):
-        client, day, page, status, size = hit.groups()
+        client, date, page, status, size = hit.groups()
+        day = f"{date[7:]}-{MONTHS[date[3:6]]}-{date[:2]}"
         size = 0 if size == "-" else int(size)
-        yield (date_of(day), page), (1, int(status >= "400"), size, client, size)
+        yield (day, page), (1, int(status >= "400"), size, client, size)
     else:
         mloop.emit("malformed", None, line)
 
