@@ -91,3 +91,44 @@ def test_large_values_after_small_ones_end_a_batch(wrap):
     sizes = [(len(some.batch), some.batch.nbytes) for some in collected]
     assert sum(rows for rows, _ in sizes) == len(values)
     assert max(size for _, size in sizes) < 4 << 20
+
+
+@pytest.mark.parametrize("kind", TABLES)
+def test_the_items_of_a_table_are_its_rows(kind):
+    rows = mloop.Job(lambda index, row: [(index, row)]).run(mloop.items(TABLES[kind]), workers=0)
+    assert list(rows) == list(enumerate(ROWS))
+    names = mloop.Job(mloop.batch(lambda batch: (None, batch["name"]))).run(
+        mloop.items(TABLES[kind]), workers=0
+    )
+    assert list(names) == [(None, "a"), (None, None)]
+
+
+def test_items_are_as_they_were_at_the_call():
+    frame = pd.DataFrame({"n": np.arange(200_000), "odd": np.arange(200_000) % 2 == 1})
+    items = mloop.items(frame)
+    frame.iloc[:, 0] = 0
+    sums = mloop.Job(lambda _, row: [(row["odd"], row["n"])], mloop.Sum).run(items, workers=2)
+    assert list(sums) == [(False, sum(range(0, 200_000, 2))), (True, sum(range(1, 200_000, 2)))]
+
+
+@pytest.mark.parametrize(
+    ("given", "expected"),
+    [
+        (pa.array([BIG, None]), [BIG, None]),
+        (pd.Series([BIG, None], dtype="Int64"), [BIG, None]),
+        (pd.DataFrame({"x": [{1}, None]}), [{"x": {1}}, {"x": None}]),
+        (TABLE[:0], []),
+    ],
+)
+def test_items_are_python_values(given, expected):
+    assert [value for _, value in mloop.Job().run(mloop.items(given), workers=0)] == expected
+
+
+def test_views_and_categories_of_polars_are_plain_strings():
+    rows = [
+        {"tags": ["x" * 30, None], "kind": "a", "more": {"s": "y"}},
+        dict.fromkeys(["tags", "kind", "more"]),
+    ]
+    frame = pl.DataFrame(rows, schema_overrides={"kind": pl.Categorical})
+    assert [row for _, row in mloop.Job(reducers=1).run(mloop.items(frame), workers=0)] == rows
+    assert returning((frame["kind"], frame["tags"])) == [(row["kind"], row["tags"]) for row in rows]

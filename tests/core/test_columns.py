@@ -1,5 +1,7 @@
 import random
 
+import numpy as np
+import pyarrow as pa
 import pytest
 
 from mloop.base.errors import TaskError
@@ -48,3 +50,12 @@ def test_a_file_of_blocks_cut_anywhere_is_detected(tmp_path):
             file.seek(0)
             with pytest.raises(TaskError, match="cut short"):
                 list(blocks.read(file, size, "the file"))
+
+
+@pytest.mark.parametrize("wrap", [bytes, lambda data: ("a", [data]), bytearray])
+def test_large_rows_among_small_ones_are_not_taken_all_at_once(wrap):
+    values = columns.from_python([wrap(b"x")] * 20_000 + [wrap(bytes(1 << 20))] * 40)
+    pieces = list(Batch(pa.nulls(len(values)), values).in_order(np.arange(len(values))[::-1]))
+    assert sum(map(len, pieces)) == len(values)
+    # A slice keeps all that was taken with it.
+    assert max(piece.values.get_total_buffer_size() for piece in pieces) < 6 << 20

@@ -9,10 +9,12 @@ import numpy as np
 
 from mloop.core import columns
 from mloop.core.columns import Column, Rows
+from mloop.core.layouts import add_row_bytes
 
 # Large enough to hide the cost of a call into Arrow, small enough to stay in the processor's cache.
 BATCH_BYTES = 1 << 20
 BATCH_ROWS = 1 << 16
+_MOST_TAKEN = 4 * BATCH_BYTES
 
 
 @dataclass(frozen=True)
@@ -57,9 +59,23 @@ class Batch:
 
     def in_order(self, rows: Rows) -> Iterator["Batch"]:
         """Yield `take(rows)` in batches of a handy size, without holding all of it at once."""
-        step = self.rows_in(BATCH_BYTES)
+        step, sizes = self.rows_in(BATCH_BYTES), self._uneven_sizes()
         for start in range(0, len(rows), step):
-            yield from self.take(rows[start : start + step]).bounded(4 * BATCH_BYTES)
+            chosen = rows[start : start + step]
+            cuts = (
+                [] if sizes is None else np.flatnonzero(np.diff(np.cumsum(sizes[chosen]) // _MOST_TAKEN)) + 1
+            )
+            for piece in np.split(chosen, cuts):
+                yield from self.take(piece).bounded(_MOST_TAKEN)
+
+    def _uneven_sizes(self) -> Rows | None:
+        """Return the size of each row, if some are so far above the average that it is no guide."""
+        if self.nbytes <= _MOST_TAKEN:
+            return None
+        sizes = np.zeros(len(self), np.int64)
+        add_row_bytes(self.keys, sizes)
+        add_row_bytes(self.values, sizes)
+        return sizes if sizes.max() * self.rows_in(BATCH_BYTES) > 4 * _MOST_TAKEN else None
 
     @staticmethod
     def concat(batches: Sequence["Batch"]) -> "Batch":

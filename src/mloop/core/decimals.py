@@ -65,7 +65,7 @@ def coefficients(column: Column) -> Rows | None:
 
 
 def from_coefficients(numbers: Rows, scale: int) -> Column:
-    buffers: list[Any] = [None, pa.py_buffer(np.stack([numbers, numbers >> 63], axis=1))]
+    buffers: list[Any] = [None, pa.py_buffer(cast(Any, np.stack([numbers, numbers >> 63], axis=1)))]
     return cast(Column, pa.Array.from_buffers(pa.decimal128(DIGITS, scale), len(numbers), buffers))
 
 

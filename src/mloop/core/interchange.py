@@ -15,12 +15,35 @@ _SECOND_YEAR, _LAST_YEAR = datetime(2, 1, 1), datetime(9999, 1, 1)
 _LISTS = (pa.ListType, pa.LargeListType, pa.FixedSizeListType)
 
 
+def _plain_type(kind: Any, decoded: bool) -> Any:
+    """Return a type without views, and if `decoded` without dictionaries."""
+
+    def inner(field: Any) -> Any:
+        return field.with_type(_plain_type(field.type, decoded))
+
+    if isinstance(kind, pa.DictionaryType):
+        values = _plain_type(kind.value_type, decoded)
+        return values if decoded else pa.dictionary(kind.index_type, values)
+    if isinstance(kind, pa.StructType):
+        return pa.struct(list(map(inner, kind)))
+    if isinstance(kind, pa.MapType):
+        return pa.map_(inner(kind.key_field), inner(kind.item_field), kind.keys_sorted)
+    if isinstance(kind, pa.LargeListType):
+        return pa.large_list(inner(kind.value_field))
+    if isinstance(kind, _LISTS):
+        return pa.list_(inner(kind.value_field), getattr(kind, "list_size", -1))
+    return STR if kind == pa.string_view() else BYTES if kind == pa.binary_view() else kind
+
+
 def _plain(array: Any) -> Any:
-    """Return one array without a dictionary."""
+    """Return one array. Arrow cannot take rows of a view, and any slice of a dictionary weighs all of it."""
+    for decoded in (False, True):
+        if (kind := _plain_type(array.type, decoded)) != array.type:
+            array = array.cast(kind)
     if isinstance(array, pa.ChunkedArray):
         # Large strings first, since the others cannot be joined beyond 2 GB.
         array = (array.cast(STR) if array.type == pa.string() else array).combine_chunks()
-    return array.dictionary_decode() if isinstance(array, pa.DictionaryArray) else array
+    return array
 
 
 def _copied(array: Column) -> Column:
@@ -58,16 +81,16 @@ def _temporal(array: Any) -> Column | None:
 def _without_objects(array: Any) -> Column | None:
     """Return the column for an array without nulls, if it has a layout."""
     kind = array.type
-    if kind in (pa.string(), STR, pa.string_view()):
+    if kind in (pa.string(), STR):
         return cast(Column, array.cast(STR))
-    if kind in (pa.binary(), BYTES, pa.binary_view()):
+    if kind in (pa.binary(), BYTES):
         return cast(Column, array.cast(BYTES))
     if kind == BOOL:
         return cast(Column, array)
     if pa.types.is_floating(kind):
-        return pa.array(array.to_numpy().astype(np.float64))
+        return cast(Column, pa.array(array.to_numpy().astype(np.float64)))
     if pa.types.is_integer(kind) and (kind != pa.uint64() or array.to_numpy().max(initial=0) < 2**63):
-        return pa.array(array.to_numpy().astype(np.int64))
+        return cast(Column, pa.array(array.to_numpy().astype(np.int64)))
     if pa.types.is_decimal(kind) and 0 <= kind.scale <= decimals.DIGITS >= kind.precision:
         return cast(Column, array.cast(pa.decimal128(decimals.DIGITS, kind.scale)))
     if pa.types.is_temporal(kind):
@@ -95,14 +118,7 @@ def from_arrow(array: "pa.Array[Any] | pa.ChunkedArray[Any]") -> Column:
 
 def as_it_is(array: "pa.Array[Any] | pa.ChunkedArray[Any]") -> Column:
     """Return a column that keeps a copy of an array with its own types, for a writer that has them too."""
-    whole = _plain(array)
-    if isinstance(whole, pa.StructArray) and whole.type.num_fields and not whole.null_count:
-        # Any slice of a dictionary or a view weighs as much as all of it.
-        views = {pa.string_view(): STR, pa.binary_view(): BYTES}
-        parts = [part.cast(views.get(part.type, part.type)) for part in map(_plain, whole.flatten())]
-        fields = [field.with_type(part.type) for field, part in zip(whole.type, parts, strict=True)]
-        whole = pa.StructArray.from_arrays(parts, fields=fields)
-    return pa.StructArray.from_arrays([_copied(whole)], ["arrow"])
+    return pa.StructArray.from_arrays([_copied(_plain(array))], ["arrow"])
 
 
 def unwrapped(column: Column) -> Column:

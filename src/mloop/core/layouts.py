@@ -111,3 +111,20 @@ def is_constant(column: Column) -> bool:
     if kind in (STR, BYTES, BOOL):
         return bool(len(column) and column.slice(1).equals(column.slice(0, len(column) - 1)))
     return kind == NONE or (is_tuple(column) and all(map(is_constant, fields(column))))
+
+
+def add_row_bytes(column: Any, sizes: Rows) -> None:
+    """Add to `sizes` what each row's strings and lists take. The rest of a row has a fixed size."""
+    kind = column.type
+    if isinstance(kind, pa.StructType):
+        for field in fields(column):
+            add_row_bytes(field, sizes)
+    elif kind in (STR, BYTES, pa.string(), pa.binary()):
+        width = np.int64 if kind in (STR, BYTES) else np.int32
+        sizes += np.diff(np.frombuffer(column.buffers()[1], width)[column.offset :][: len(column) + 1])
+    elif isinstance(kind, pa.ListType | pa.LargeListType):
+        offsets = column.offsets.to_numpy()
+        ends = np.full(offsets[-1] - offsets[0] + 1, 8)
+        if len(ends) > 1:
+            add_row_bytes(column.values[offsets[0] : offsets[-1]], ends[1:])
+        sizes += np.diff(np.cumsum(ends, out=ends)[offsets - offsets[0]])

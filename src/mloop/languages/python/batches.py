@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from enum import Enum
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pyarrow as pa
@@ -35,7 +35,7 @@ def _has_rows(value: object) -> bool:
 
 def _constant(value: Any) -> Column:
     if isinstance(value, pa.Scalar):
-        return frames.values(pa.repeat(value, 1))
+        return frames.values(pa.repeat(cast(Any, value), 1))
     if isinstance(value, np.generic | np.ndarray):
         return frames.values(np.reshape(value, 1))
     if dataclasses.is_dataclass(value):

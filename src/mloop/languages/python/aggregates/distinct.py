@@ -65,11 +65,13 @@ class Quantile(_OfKeys):
     Between two numbers it interpolates, as NumPy and pandas do. Of two other values it takes the lower.
     """
 
-    def __init__(self, q: float) -> None:
-        if isinstance(q, bool) or not isinstance(q, Real | Decimal) or not 0 <= float(q) <= 1:
+    def __init__(self, q: float | Decimal | Fraction) -> None:
+        if isinstance(q, bool) or not isinstance(q, int | float | Real | Decimal) or not 0 <= float(q) <= 1:
             raise Refused(f"mloop.Quantile takes a number from 0 to 1, such as 0.5 for the median, not {q!r}")
         # As it was written, so that 0.1 of eleven values is exactly the second.
-        self._share, self._whole = Fraction(str(q)).as_integer_ratio()
+        share = Fraction(str(q))
+        self._share: int = share.numerator
+        self._whole: int = share.denominator
 
     def states(self, batch: Batch) -> Column:
         """Each value travels with the number of times that it came."""
