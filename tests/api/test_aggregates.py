@@ -149,3 +149,10 @@ def test_values_that_a_reducer_cannot_take_are_named(reducer, value, why):
 def test_a_reducer_that_means_nothing_is_refused(make):
     with pytest.raises(mloop.Refused):
         run(make(), [])
+
+
+def test_counting_only_none_is_zero_and_warns(capsys):
+    assert run(mloop.Count, [("a", None), ("b", 1)]) == [("a", 0), ("b", 1)]
+    assert not capsys.readouterr().err
+    assert run(mloop.Count, [("a", None)]) == [("a", 0)]
+    assert "Yield 1" in capsys.readouterr().err
