@@ -62,7 +62,7 @@ class Batch:
         step, sizes = self.rows_in(BATCH_BYTES), self._uneven_sizes()
         for start in range(0, len(rows), step):
             chosen = rows[start : start + step]
-            cuts = (
+            cuts: Any = (
                 [] if sizes is None else np.flatnonzero(np.diff(np.cumsum(sizes[chosen]) // _MOST_TAKEN)) + 1
             )
             for piece in np.split(chosen, cuts):
