@@ -64,7 +64,7 @@ def _run(work, compiles, params):
     with (
         context.running(context.Task(attempt, params or {})) as task,
         mock.patch.dict(os.environ, MLOOP_COMPILE="always"),
-        mock.patch.object(compiling, "watchers", [paces]),
+        compiling.watched(paces),
     ):
         workload().compiles = compiles
         try:

@@ -1,7 +1,8 @@
 """Test that a job's result does not depend on how it is run.
 
 A sample of the input is run twice, in several numbers of splits, with several reducers, and with the combiner
-applied zero, one and two times. The first key whose result differs is shown, and the exit status is 1.
+applied zero, one and two times, and as native code. The first key whose result differs is shown, and the exit
+status is 1.
 Each job of a workflow is checked as it comes, and no output is written.
 
 examples:
@@ -13,7 +14,6 @@ examples:
 
 import argparse
 import os
-import runpy
 import sys
 from contextlib import redirect_stdout, suppress
 
@@ -27,27 +27,29 @@ from mloop.engines.registry import engine_for
 
 INTERMIXED = True
 
-_OPTIONS = (
-    *("workers", "memory", "sml_compiler", "reducers", "skip_bad_records"),
-    *("input_format", "encoding", "encoding_errors", "delimiter"),
-)
+INPUT_OPTIONS = ("input_format", "encoding", "encoding_errors", "delimiter", "input_options", "limit")
+_OPTIONS = ("workers", "memory", "sml_compiler", "reducers", "skip_bad_records", "no_compile", *INPUT_OPTIONS)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.usage = "mloop check JOB [INPUT ...] [options]"
+    add_job_arguments(parser, _OPTIONS)
+
+
+def add_job_arguments(parser: argparse.ArgumentParser, options: tuple[str, ...]) -> None:
     parser.add_argument("job", metavar="JOB", nargs="?")
     parser.add_argument("inputs", metavar="INPUT", nargs="*", default=[])
     others = parser.add_argument_group("in place of JOB, and last")
     others.add_argument("--streaming", nargs=argparse.REMAINDER, help="the arguments of mloop streaming")
     others.add_argument("--mrjob", nargs=argparse.REMAINDER, help="an mrjob script and its arguments")
-    groups = arguments.add_options(parser, _OPTIONS)
+    groups = arguments.add_options(parser, options)
     groups["input"].add_argument(
         "--sample", default="1M", metavar="SIZE", help="about how much of each input to use (default 1M)"
     )
     arguments.add_task_arguments(groups["job"])
 
 
-def _sample_size(text: str) -> int:
+def sample_size(text: str) -> int:
     try:
         return Options().updated({"split_size": text}).split_size or 1
     except Refused as refusal:
@@ -72,19 +74,26 @@ def _run_streaming(words: list[str]) -> None:
 
 
 def _run_mrjob(script: str, *words: str) -> None:
-    if not os.path.isfile(script):
-        raise Refused(f"job {script} does not exist")
+    from mloop.compat.mrjob.main import run_script
+
     # Not the inline runner, under which global variables would last from one run to the next.
-    sys.argv[:] = [script, *words, "-r", "local"]
-    sys.path.insert(0, os.path.dirname(os.path.abspath(script)))
     with open(os.devnull, "w") as nowhere, redirect_stdout(nowhere):
-        runpy.run_path(script, run_name="__main__")
+        run_script(script, *words, "-r", "local")
+
+
+def run_program(args: argparse.Namespace, session: Session) -> None:
+    if args.streaming:
+        _run_streaming(args.streaming)
+    elif args.mrjob:
+        _run_mrjob(*args.mrjob)
+    else:
+        _run_job(args, session)
 
 
 def run(args: argparse.Namespace) -> int:
     if sum(map(bool, (args.job, args.streaming, args.mrjob))) != 1:
         raise Refused("give one thing to check: a JOB with its inputs, --streaming or --mrjob")
-    options, size = arguments.options_from(args), _sample_size(args.sample)
+    options, size = arguments.options_from(args), sample_size(args.sample)
     # First, so that a worker starts while the rest is imported.
     engine_for(options)
     from mloop.tools.check.checker import Checker, Stop
@@ -93,12 +102,7 @@ def run(args: argparse.Namespace) -> int:
     checker = Checker(session, size, sys.stdout)
     session.run_instead = checker.run
     with entered(session), suppress(Stop):
-        if args.streaming:
-            _run_streaming(args.streaming)
-        elif args.mrjob:
-            _run_mrjob(*args.mrjob)
-        else:
-            _run_job(args, session)
+        run_program(args, session)
     if not checker.passed:
         return 1
     if not checker.checked:

@@ -15,10 +15,9 @@ from mloop.core.columns import Rows
 from mloop.native.machine import Block
 
 _MOST_KERNELS = 6
-# What going to the interpreter and back costs, counted in interpreted calls, and in objects checked.
-_COST_OF_FALLING = 12
+# Checking so many objects from outside takes as long as an interpreted call.
 _OBJECTS_PER_CALL = 40
-_PATIENCE = 5000
+_PATIENCE = 20_000
 _CHECKED_EACH_TIME = 10_000
 
 
@@ -30,6 +29,8 @@ class Calls(Protocol):
     """Consecutive calls of one function."""
 
     function: Any
+    cost_of_falling: int
+    """What going to the interpreter and back costs, in interpreted calls."""
 
     def __len__(self) -> int: ...
 
@@ -104,7 +105,7 @@ class Runner:
             yield from self._run(found, calls)
             start = found.row
         else:
-            self._charge(found, stop - start, max(stop - start, _PATIENCE // 4))
+            self._charge(found, stop - start, max(stop - start, _PATIENCE // 2))
         yield from calls.interpret(start, stop)
         yield from calls.finish()
 
@@ -114,7 +115,7 @@ class Runner:
             return batch, lambda: np.repeat(np.arange(first, first + len(sizes)), sizes)
 
         stop, is_valid = len(calls), True
-        cost = _COST_OF_FALLING + kernel.outside.size // _OBJECTS_PER_CALL
+        cost = calls.cost_of_falling + kernel.outside.size // _OBJECTS_PER_CALL
         while kernel.row < stop and is_valid:
             start = kernel.row
             reason = kernel.run(stop)

@@ -107,8 +107,13 @@ def _find(code: CodeType, text: str) -> Definition | None:
 
 def definition_of(function: FunctionType, sources: Mapping[str, str]) -> Definition | None:
     """`sources` has the text of files that may not be on this machine."""
-    code = function.__code__
-    text = sources.get(code.co_filename) or "".join(
-        linecache.getlines(code.co_filename, function.__globals__)
-    )
-    return _find(code, text)
+    code, path = function.__code__, function.__code__.co_filename
+
+    def in_file() -> Definition | None:
+        return _find(code, "".join(linecache.getlines(path, function.__globals__)))
+
+    if found := _find(code, sources[path]) if sources.get(path) else in_file():
+        return found
+    # A worker outlives its job, so what it has read of the file may be out of date.
+    linecache.checkcache(path)
+    return in_file()

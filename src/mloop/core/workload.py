@@ -16,6 +16,7 @@ LEAST_MEMORY = 8 << 20
 @dataclass
 class Workload:
     compiles: bool = False
+    is_forced: bool = False
     memory: int = 512 << 20
     input_size: float = 0
     """About how many bytes of the job's input each worker maps."""
@@ -29,7 +30,7 @@ def workload() -> Workload:
 
 def is_forced() -> bool:
     """Say whether to use native code however little work there is, as tests and `mloop explain` want."""
-    return os.environ.get("MLOOP_COMPILE") == "always"
+    return workload().is_forced or os.environ.get("MLOOP_COMPILE") == "always"
 
 
 def is_warm() -> bool:

@@ -12,7 +12,7 @@ from mloop.driver.session import Session
 from mloop.watching import job_details
 from mloop.watching.diagnosis import Finding, busy_seconds, diagnose
 from mloop.watching.markup import Content, Markup, bar, join, shortened, table, tag
-from mloop.watching.summary import user_jobs
+from mloop.watching.summary import compiled_shares, user_jobs
 from mloop.watching.timeline import timeline
 from mloop.watching.units import duration, plural, size
 
@@ -139,6 +139,8 @@ class _Page:
         after = ", ".join(str(self._numbers[id(e)]) for e in job.follows if id(e) in self._numbers)
         if sources:
             about += [" It reads the result of ", Markup(", ".join(sources)), "."]
+        if compiled := compiled_shares(total):
+            about.append(f" Compiled: {compiled}.")
         row = tag(
             "summary.step",
             tag("span.note", str(self._numbers[id(job)])),

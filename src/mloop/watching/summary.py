@@ -1,8 +1,10 @@
 """What a run did, as a few lines for people and as JSON for programs."""
 
 import json
+import math
 import sys
 import time
+from collections.abc import Mapping
 from typing import Any
 
 from mloop.core.history import JobHistory, add_up
@@ -12,6 +14,17 @@ from mloop.watching.units import duration, plural, printable, size
 
 def user_jobs(session: Session) -> list[JobHistory]:
     return [job for job in session.jobs if not job.internal]
+
+
+def compiled_shares(statistics: Mapping[str, int]) -> str:
+    """Say what share of each function's calls ran as native code, if any did."""
+    shares = {
+        role: statistics.get(f"{role}_compiled_calls", 0) / calls
+        for role in ("mapper", "combiner", "reducer")
+        if (calls := statistics.get(f"{role}_calls"))
+    }
+    parts = (f"{role} {math.floor(1000 * share) / 10:g}%" for role, share in shares.items())
+    return ", ".join(parts) + " of calls" if any(shares.values()) else ""
 
 
 def _job(job: JobHistory) -> dict[str, Any]:
@@ -61,11 +74,22 @@ def show(session: Session) -> None:
     if hidden := list(dict.fromkeys(path for job in jobs for path in job.skipped_files)):
         names = ", ".join(map(printable, hidden[:3])) + ", ..." * (len(hidden) > 3)
         rows.append(("skipped", f"{plural(len(hidden), 'hidden file')}: {names}"))
+    if members := total.get("skipped_members"):
+        rows.append(("skipped", f"{plural(members, 'member')} of archives"))
+    if stray := total.get("skipped_trailing_bytes"):
+        rows.append(("skipped", f"{plural(stray, 'stray byte')} after gzip data"))
     if any(job.reducers for job in jobs):
         rows.append(("mapped", plural(total.get("map_output_records", 0), "record")))
         shuffled = plural(total.get("shuffled_records", 0), "record")
         rows.append(("shuffled", f"{shuffled}, {size(total.get('shuffled_bytes', 0))}"))
     rows.append(("wrote", plural(jobs[-1].statistics.get("output_records", 0), "record")))
+    for name, count in total.items():
+        if name.startswith("output:") and name.endswith("_records"):
+            rows.append(
+                (printable(name.removeprefix("output:").removesuffix("_records")), plural(count, "record"))
+            )
+    if compiled := compiled_shares(total):
+        rows.append(("compiled", compiled))
     if session.options.verbose:
         rows += [(name.replace("_", " "), f"{count:,}") for name, count in total.items()]
     counters = add_up([job.counters for job in jobs])

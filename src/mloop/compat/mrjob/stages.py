@@ -2,71 +2,49 @@
 
 import os
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain, repeat, starmap
-from operator import length_hint
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pyarrow as pa
 
 from mloop import fs
 from mloop.base.errors import TaskError
-from mloop.compat.mrjob import decoders, json_columns
+from mloop.compat.mrjob import compiled, decoders, json_columns
 from mloop.compat.mrjob.base import ReadLine
+from mloop.compat.mrjob.calls import Arguments, StepCalls, encoded, pairs_of
 from mloop.compat.mrjob.encoders import Destination, Encoder, ToOutput, ToShuffle, belongs_to, shuffled_lines
 from mloop.compat.mrjob.program import StepProgram, Visit
-from mloop.compat.mrjob.protocol import JSONProtocol, JSONValueProtocol, Pair, TextValueProtocol
+from mloop.compat.mrjob.protocol import JSONProtocol, JSONValueProtocol, TextValueProtocol
+from mloop.compat.mrjob.script import Script
 from mloop.compat.mrjob.step import MRStep
 from mloop.core import columns, context, grouping, keys
 from mloop.core.batch import Batch, Groups
+from mloop.core.columns import Column
 from mloop.core.records import BadRecord, Range, Records
 from mloop.core.stages import Mapper, Reader, Reducer
 from mloop.core.streams import lent
+from mloop.core.uses import Uses
 from mloop.formats.encodings import Encoding
 from mloop.formats.fields import Cut
 from mloop.formats.text import TextRecords
 from mloop.languages.commands.keyfields import plain_keys
 from mloop.languages.commands.process import Command
 from mloop.languages.commands.stages import map_through
+from mloop.languages.python.compiling import Pace, Sources, pace_of
 from mloop.languages.python.functions import USER_ERRORS, blaming, explain
+from mloop.languages.python.records import chunk_size_for, gathered
 
-
-def _pairs(outputs: Iterable[Any]) -> Iterator[Pair]:
-    """Join what several calls return, which may be None."""
-    return chain.from_iterable(filter(None, outputs))
-
-
-class _Arguments:
-    """The arguments of calls that `map` makes, which tell afterwards how far the calls came."""
-
-    def __init__(self, items: list[Any]) -> None:
-        self._count = len(items)
-        self._unread = iter(items)
-        self._ended = False
-
-    def __iter__(self) -> Iterator[Any]:
-        return chain(self._unread, self._end())
-
-    def _end(self) -> Iterator[Any]:
-        self._ended = True
-        yield from ()
-
-    @property
-    def latest(self) -> int:
-        return max(0, self._count - length_hint(self._unread) - 1)
-
-    def check_ended(self) -> None:
-        """`map` takes a StopIteration from the function for the end of its arguments."""
-        if not self._ended:
-            raise TaskError("the job's method raised StopIteration, as next() does when nothing is left")
+if TYPE_CHECKING:
+    from mloop.compiler.feeds import Feed
 
 
 def _hook(step: MRStep, name: str, encoder: Encoder) -> Iterator[Batch]:
     if method := step[name]:
         with blaming(f"{name}()"):
-            yield from encoder.batches(_pairs([method()]), method)
+            yield from encoder.batches(pairs_of([method()]), method)
 
 
 def _content(records: Records) -> bytes:
@@ -80,6 +58,16 @@ def _content(records: Records) -> bytes:
 def _has_latin_1(records: TextRecords) -> bool:
     """Say whether some lines are left to the text protocols, which read what is not UTF-8 as Latin-1."""
     return records.encoding == Encoding() and not records.encoding.is_utf8(records.content)
+
+
+def _fill_with_lines(records: TextRecords, feed: "Feed") -> None:
+    feed.forms = feed.column(pa.nulls(0)), feed.lines(records)
+
+
+def _fill_with_json(groups: Groups, feed: "Feed") -> None:
+    feed.groups(
+        Groups(plain_keys(groups.keys).view(columns.STR), groups.offsets, groups.values.view(columns.STR))
+    )
 
 
 class FileNames(Reader):
@@ -108,12 +96,20 @@ class _Part:
     reads_own_lines: bool = False
     """Whatever it reads was written by the same protocol, so it can be decoded in bulk."""
 
+    def pace(self) -> Pace:
+        job = self.program.job
+        sources = Sources({job._path: job._source} if isinstance(job, Script) else {})
+        return pace_of(self, self.role, f"the {self.role} of step {self.program.step + 1}", sources)
+
 
 class StepMapper(_Part, Mapper):
-    # A chunk's lines and their output then stay in the processor's cache.
-    chunk_size = 96 << 10
     textual = True
     packs = False
+    uses = Uses(key=False)
+
+    @property
+    def chunk_size(self) -> int:  # type: ignore[override]
+        return chunk_size_for(self.pace()) if self.has_methods else 96 << 10
 
     def map(self, chunks: Iterator[Records]) -> Iterator[Batch]:
         return self.program.run(self.role, lambda visit: self._map(visit, chunks))
@@ -139,34 +135,67 @@ class StepMapper(_Part, Mapper):
         step, read, write = visit.start()
         encoder = Encoder(write, self.destination)
         yield from _hook(step, "mapper_init", encoder)
+        pace, halves = self.pace(), Encoder(write, compiled.Halves())
+        native = (
+            None if step["mapper_raw"] else compiled.mapper(step["mapper"], read, write, self.destination)
+        )
         for records in chain([first] if first else [], chunks):
             assert isinstance(records, TextRecords)
-            given, outputs = self._outputs(step, read, records)
-            try:
-                yield from encoder.batches(_pairs(outputs), step["mapper_raw"] or step["mapper"])
-                given.check_ended()
-            except USER_ERRORS as error:
-                raise BadRecord(explain(error), records, given.latest) from error
+            if native and pace.is_likely:
+                interpret = partial(self._interpret_some, step, read, halves, records)
+                calls = StepCalls(native, len(records), partial(_fill_with_lines, records), interpret)
+                yield from (compiled.delivered(batch, self.destination) for batch, _ in pace.run(calls))
+            else:
+                pace.count(len(records))
+                yield from pace.timed(self._interpret(step, read, encoder, records), len(records))
         yield from _hook(step, "mapper_final", encoder)
 
-    def _outputs(
-        self, step: MRStep, read: ReadLine, records: TextRecords
-    ) -> tuple[_Arguments, Iterator[Any]]:
+    def _interpret(
+        self,
+        step: MRStep,
+        read: ReadLine,
+        encoder: Encoder,
+        records: TextRecords,
+        origins: Column | None = None,
+    ) -> Iterator[Batch]:
+        given, outputs = self._outputs(step, read, records)
+        try:
+            yield from encoded(encoder, outputs, step["mapper_raw"] or step["mapper"], origins)
+            given.check_ended()
+        except USER_ERRORS as error:
+            raise BadRecord(explain(error), records, given.latest) from error
+
+    def _interpret_some(
+        self,
+        step: MRStep,
+        read: ReadLine,
+        encoder: Encoder,
+        records: TextRecords,
+        start: int,
+        stop: int,
+        rows: Column,
+    ) -> Iterator[Batch]:
+        try:
+            yield from self._interpret(step, read, encoder, records.slice(start, stop), rows)
+        except BadRecord as error:
+            raise BadRecord(str(error), records, start + (error.row or 0)) from error.__cause__
+
+    def _outputs(self, step: MRStep, read: ReadLine, records: TextRecords) -> tuple[Arguments, Iterator[Any]]:
         """Return the records as arguments, and an iterator that makes the calls."""
         mapper = step["mapper"]
         if step["mapper_raw"]:
-            given = _Arguments([self._local_copy()])
+            given = Arguments([self._local_copy()])
             return given, starmap(step["mapper_raw"], given)
         if belongs_to(read, TextValueProtocol) and not _has_latin_1(records):
-            given = _Arguments(records.lines())
+            given = Arguments(records.lines())
             return given, map(mapper, repeat(None), given)
         if self.reads_own_lines and belongs_to(read, JSONProtocol):
             found, values = map(json_columns.decode, Cut().apply(records.content))
-            given = _Arguments(found)
+            given = Arguments(found)
             return given, map(mapper, given, values)
         if any(belongs_to(read, protocol) for protocol in (JSONProtocol, JSONValueProtocol)):
             records.text()  # For its error, which names the byte and the remedy.
-        given = _Arguments(_content(records).split(b"\n")[:-1])
+        given = Arguments(_content(records).split(b"\n")[:-1])
         return given, starmap(mapper, map(read, given))
 
     def _local_copy(self) -> tuple[str, str]:
@@ -222,38 +251,51 @@ class StepReducer(_Part, Reducer):
             # The least of keys, so that headings stay on top.
             yield replace(batch, origins=pa.nulls(len(batch))) if self.tracks_origins else batch
         in_bulk = self.reads_own_lines and belongs_to(read, JSONProtocol) and self.shuffle.cut == Cut()
-        with lent(decoders.by_json_columns(groups) if in_bulk else decoders.by_lines(groups, read)) as pieces:
-            for calls in decoders.whole_groups(pieces):
-                given = _Arguments(calls.keys)
-                outputs = map(step[self.role], given, calls.values)
-                try:
-                    if self.tracks_origins:
-                        yield from _with_origins(encoder, outputs, step[self.role], calls.origins)
-                    else:
-                        yield from encoder.batches(_pairs(outputs), step[self.role])
-                    given.check_ended()
-                except USER_ERRORS as error:
-                    key = calls.keys[given.latest]
-                    raise TaskError(explain(error), place=f"key {keys.show(key)}") from error
+        pace = self.pace()
+        native = compiled.reducer(step[self.role], write, self.destination) if in_bulk else None
+        if native and pace.is_likely:
+            groups = yield from self._natively(step, native, Encoder(write, compiled.Halves()), groups)
+        pieces = decoders.by_json_columns(groups) if in_bulk else decoders.by_lines(groups, read)
+        with lent(pieces) as borrowed:
+            for calls in decoders.whole_groups(borrowed):
+                pace.count(len(calls.keys))
+                yield from self._interpret(
+                    step, encoder, calls, calls.origins if self.tracks_origins else None
+                )
         yield from _hook(step, f"{self.role}_final", encoder)
 
+    def _interpret(
+        self, step: MRStep, encoder: Encoder, calls: decoders.Calls, origins: Column | None
+    ) -> Iterator[Batch]:
+        given = Arguments(calls.keys)
+        try:
+            yield from encoded(encoder, map(step[self.role], given, calls.values), step[self.role], origins)
+            given.check_ended()
+        except USER_ERRORS as error:
+            raise TaskError(explain(error), place=f"key {keys.show(calls.keys[given.latest])}") from error
 
-def _with_origins(
-    encoder: Encoder, outputs: Iterator[Any], method: object, origins: columns.Column
-) -> Iterator[Batch]:
-    """Yield the output of some calls, each line with the origin of the call that made it."""
-    starts: list[int] = []
-    earlier_calls = 0
+    def _natively(
+        self, step: MRStep, native: Any, halves: Encoder, groups: Iterator[Groups]
+    ) -> Generator[Batch, None, Iterator[Groups]]:
+        """Reduce while each group is one call, and fits in memory. Return the groups that are left."""
+        pace, held = self.pace(), []
 
-    def noted() -> Iterator[Any]:
-        for output in outputs:
-            starts.append(len(encoder.taken))
-            yield output
+        def interpret(some: Groups, start: int, stop: int, rows: Column) -> Iterator[Batch]:
+            (piece,) = decoders.by_json_columns([some.slice(start, stop)])
+            return self._interpret(step, halves, piece.calls(0, stop - start), rows)
 
-    for batch in encoder.batches(_pairs(noted()), method):
-        calls = earlier_calls - 1 + np.searchsorted(starts, np.arange(len(encoder.taken)), "right")
-        if len(batch) > len(calls):
-            calls = np.repeat(calls, [1 + line.count(b"\n") for line in encoder.taken])
-        earlier_calls += len(starts)
-        starts.clear()
-        yield replace(batch, origins=origins.take(calls))
+        def reduce(some: Groups) -> Iterator[Batch]:
+            calls = StepCalls(native, len(some), partial(_fill_with_json, some), partial(interpret, some))
+            for batch, rows in pace.run(calls, some.offsets):
+                made = compiled.delivered(batch, self.destination)
+                yield replace(made, origins=some.keys.take(rows())) if self.tracks_origins else made
+
+        # Groups are held back until the next show that they do not go on under an equal key.
+        for some in groups:
+            some = gathered(some, groups)
+            if some.unfinished or not pace.is_open or not compiled.group_by_bytes(plain_keys(some.keys)):
+                return chain(held, [some], groups)
+            yield from chain.from_iterable(map(reduce, held))
+            held = [some]
+        yield from chain.from_iterable(map(reduce, held))
+        return iter(())

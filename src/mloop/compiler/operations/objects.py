@@ -138,12 +138,17 @@ def running_task(c: Coder) -> Value:
     return c.constant(_TASK)
 
 
+@operation(context.in_task)
+def is_in_task(c: Coder) -> Value:
+    return boolean(True)
+
+
 @operation(fall_back)
 def give_up(c: Coder) -> None:
     c.refuse("these arguments")
 
 
-EFFECTS.update([context.task, fall_back, getattr, get_method])
+EFFECTS.update([context.task, context.in_task, fall_back, getattr, get_method])
 
 
 def _entry(c: Coder, table: Value, key: Value) -> Any:

@@ -41,6 +41,8 @@ def value_iterators(groups: Groups) -> Iterator[Iterator[Any]]:
 
 
 class _Calls(ABC):
+    cost_of_falling = 20
+
     def __init__(self, function: Function, collector: Collector) -> None:
         self.function, self._collector = function, collector
         self._fed: list[range] = []

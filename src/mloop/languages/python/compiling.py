@@ -4,6 +4,7 @@ import linecache
 import time
 import weakref
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from mloop.core import context
@@ -43,8 +44,9 @@ class Sources(dict[str, str]):
 class Pace:
     """How one stage's function has fared in this process."""
 
-    def __init__(self, role: str, sources: Sources) -> None:
-        self.role, self._sources = role, sources
+    def __init__(self, role: str, name: str, sources: Sources) -> None:
+        self.role, self.name, self._sources = role, name, sources
+        self.calls = 0
         self.runner: Runner | None = None
         self._steps = 0
         self._seconds, self._records = 0.0, 0
@@ -61,6 +63,10 @@ class Pace:
         """The next calls will go to native code."""
         return self.is_open and (self.runner is not None or is_forced() or self._pays())
 
+    @property
+    def is_likely(self) -> bool:
+        return self.is_eager or (self.is_open and workload().input_size >= LARGE_INPUT)
+
     def _pays(self) -> bool:
         work, seconds = workload(), self._seconds
         if self.role == "combiner":
@@ -70,6 +76,7 @@ class Pace:
         return seconds > (_WARM_SECONDS if is_warm() else _COLD_SECONDS)
 
     def count(self, calls: int, compiled: int = 0) -> None:
+        self.calls += calls
         if context.in_task():
             context.task().statistics[f"{self.role}_calls"] += calls
             context.task().statistics[f"{self.role}_compiled_calls"] += compiled
@@ -116,12 +123,22 @@ class Pace:
 
 _PACES: dict[int, Pace] = {}
 watchers: list[list[Pace]] = []
-"""Each of these lists is given every new pace."""
 
 
-def pace_of(stage: object, role: str, sources: Sources) -> Pace:
+@contextmanager
+def watched(paces: list[Pace]) -> Iterator[None]:
+    """Add to `paces` those of the stages that run in this block, in this process."""
+    _PACES.clear()
+    watchers.append(paces)
+    try:
+        yield
+    finally:
+        watchers.pop()
+
+
+def pace_of(stage: object, role: str, name: str, sources: Sources) -> Pace:
     if (key := id(stage)) not in _PACES:
-        _PACES[key] = Pace(role, sources)
+        _PACES[key] = Pace(role, name, sources)
         weakref.finalize(stage, _PACES.pop, key, None)
         for watcher in watchers:
             watcher.append(_PACES[key])

@@ -38,11 +38,14 @@ class RecordMapper(Mapper):
 
     @property
     def chunk_size(self) -> int:  # type: ignore[override]
-        return chunk_size_for(pace_of(self, "mapper", self._sources))
+        return chunk_size_for(self._pace())
+
+    def _pace(self) -> Pace:
+        return pace_of(self, "mapper", self._function.name, self._sources)
 
     def map(self, chunks: Iterator[Records]) -> Iterator[Batch]:
         function, close = self._function.start()
-        collector, pace = Collector(function, self._function.name), pace_of(self, "mapper", self._sources)
+        collector, pace = Collector(function, self._function.name), self._pace()
         # Small files share a batch, since making one costs as much as mapping fifty lines.
         held: list[Records] = []
 
@@ -73,15 +76,15 @@ class RecordMapper(Mapper):
         yield from closing_output(close, self._function.name)
 
 
-def gathered(first: Groups, rest: Iterator[Groups]) -> tuple[Groups, Iterator[Column]]:
-    """Join the pieces of an unfinished group while they fit in memory. Return that, and any pieces left."""
-    pieces, taken, room = grouping.pieces_of(first, rest), [], workload().memory // 8
-    for piece in pieces:
-        taken.append(piece)
-        if (room := room - piece.nbytes) < 0:
-            break
+def gathered(first: Groups, rest: Iterator[Groups]) -> Groups:
+    """Join the pieces of an unfinished group, from `rest`, for as long as they fit in memory."""
+    last, taken, room = first, [first.values], workload().memory // 8
+    while last.unfinished and (room := room - last.values.nbytes) > 0:
+        taken.append((last := next(rest)).values)
+    if last is first:
+        return first
     values = columns.concat(taken)
-    return Groups(first.keys, np.array([0, len(values)]), values, unfinished=room < 0), pieces
+    return Groups(first.keys, np.array([0, len(values)]), values, unfinished=last.unfinished)
 
 
 class RecordReducer(Reducer):
@@ -92,17 +95,13 @@ class RecordReducer(Reducer):
     def reduce(self, groups: Iterator[Groups]) -> Iterator[Batch]:
         function, close = self._function.start()
         collector = Collector(function, self._function.name)
-        pace = pace_of(self, self._function.role, self._sources)
+        pace = pace_of(self, self._function.role, self._function.name, self._sources)
         for some in groups:
-            pieces: Iterator[Column] = iter(())
-            if some.unfinished and pace.is_eager:
-                some, pieces = gathered(some, groups)
-            elif some.unfinished:
-                pieces = grouping.pieces_of(some, groups)
-                next(pieces)
+            some = gathered(some, groups) if some.unfinished and pace.is_eager else some
+            pieces = grouping.pieces_of(some, groups)
             if some.unfinished:
-                held = [some.values[at : at + BATCH_ROWS] for at in range(0, len(some.values), BATCH_ROWS)]
-                values = chain.from_iterable(map(iterate, chain(held, pieces)))
+                parts = (p[at : at + BATCH_ROWS] for p in pieces for at in range(0, len(p), BATCH_ROWS))
+                values = chain.from_iterable(map(iterate, parts))
                 outputs = pace.interpret(LongCall(function, collector, some, values), len(some.values))
             else:
                 outputs = pace.run(ReduceCalls(function, collector, some), some.offsets)

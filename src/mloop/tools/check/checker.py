@@ -27,11 +27,6 @@ class Stop(BaseException):
     """Ends a workflow, whatever exceptions it catches."""
 
 
-def _identity(request: Request) -> bytes:
-    stages = [request.reducer, request.combiner, *(given.mapper for given in request.inputs)]
-    return request.name.encode(errors="replace") + pickling.dumps(stages)
-
-
 class Checker:
     """Its `run` stands in for running a job. Outputs go to scratch, where later jobs find them."""
 
@@ -46,6 +41,11 @@ class Checker:
         self._written = 0
         self.checked = 0
         self.passed = True
+
+    @staticmethod
+    def _identity(request: Request) -> bytes:
+        stages = [request.reducer, request.combiner, *(given.mapper for given in request.inputs)]
+        return request.name.encode(errors="replace") + pickling.dumps(stages)
 
     def _say(self, text: str = "") -> None:
         print("\n".join(map(printable, text.split("\n"))), file=self._out, flush=True)
@@ -86,13 +86,16 @@ class Checker:
                 return Driver(request, self._session, threading.Event()).run()
             return self._check(request)
 
-    def _check(self, request: Request) -> Outcome:
+    def _sampled(self, request: Request) -> JobCheck:
         try:
-            check = JobCheck(request, self._sample_size, self._session)
+            return JobCheck(request, self._sample_size, self._session)
         except JobFailed as failure:
             how = ", without its combiner, which is not sure to run" if request.combiner else ""
             raise JobFailed(f"{request.name} fails on the sample{how}.\n{failure}") from None
-        identity = _identity(request)
+
+    def _check(self, request: Request) -> Outcome:
+        check = self._sampled(request)
+        identity = self._identity(request)
         self._runs[identity] += 1
         if not check.sample.records or self._runs[identity] > _ROUNDS_CHECKED:
             return check.baseline

@@ -1,4 +1,4 @@
-"""Stages that apply a combiner an exact number of times.
+"""Stages that apply a combiner an exact number of times, and that compile however small the sample is.
 
 The core may skip a combiner, and never calls it for a key with one value, so small data hides its faults.
 """
@@ -9,21 +9,38 @@ from mloop.core import columns, grouping, sort
 from mloop.core.batch import Batch, Groups
 from mloop.core.records import Records
 from mloop.core.stages import Mapper, Reducer, ValueOrder
+from mloop.core.workload import workload
+
+
+def _compile_if(wanted: bool) -> None:
+    workload().compiles = workload().is_forced = wanted
+
+
+class Compiling(Mapper):
+    def __init__(self, mapper: Mapper) -> None:
+        self._mapper = mapper
+        self.files, self.uses, self.textual = mapper.files, mapper.uses, mapper.textual
+
+    def map(self, chunks: Iterator[Records]) -> Iterator[Batch]:
+        _compile_if(True)
+        return self._mapper.map(chunks)
 
 
 class Combining(Mapper):
     """Reads one map task's output, and combines every key of it `times` times."""
 
     def __init__(
-        self, reducer: Reducer, combiner: Reducer | None, order: ValueOrder | None, times: int
+        self, reducer: Reducer, combiner: Reducer | None, order: ValueOrder | None, times: int, compiles: bool
     ) -> None:
         self.files = combiner.files if combiner else ()
         self._reducer = reducer
         self._combiner = combiner
         self._order = order
         self._times = times
+        self._compiles = compiles
 
     def map(self, chunks: Iterator[Records]) -> Iterator[Batch]:
+        _compile_if(self._compiles)
         batches = [self._reducer.prepare(records.batch()) for records in chunks]
         if self._times == 2 and batches:
             # As in a task that fills its buffer twice, and then combines what is left of both.
@@ -45,9 +62,11 @@ class Combining(Mapper):
 class Prepared(Reducer):
     """A reducer whose `prepare` has been done, by `Combining`."""
 
-    def __init__(self, reducer: Reducer) -> None:
+    def __init__(self, reducer: Reducer, compiles: bool) -> None:
+        self._compiles = compiles
         self.files = reducer.files
         self._reducer = reducer
 
     def reduce(self, groups: Iterator[Groups]) -> Iterator[Batch]:
+        _compile_if(self._compiles)
         return self._reducer.reduce(groups)

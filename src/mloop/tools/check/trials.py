@@ -17,7 +17,7 @@ from mloop.driver.request import Input, Request
 from mloop.driver.run import Driver
 from mloop.driver.session import Session
 from mloop.engines.registry import engine_for
-from mloop.tools.check.combining import Combining, Prepared
+from mloop.tools.check.combining import Combining, Compiling, Prepared
 from mloop.tools.check.compare import ByKey, Difference, by_key, first_difference
 from mloop.tools.check.sample import OneTask, Sample, Windows
 from mloop.watching.units import plural
@@ -45,6 +45,10 @@ _COMBINER = (
     "The combiner changes the result. It may run any number of times on any part of a key's values, so it "
     "must yield what both it and the reducer can take in their place. For a mean, pass on (sum, count)."
 )
+_COMPILER = (
+    "The job gives another result as native code than in the interpreter. That is a fault in MLoop: please "
+    "report it, and until it is fixed run the job with --no-compile."
+)
 
 
 class Run(NamedTuple):
@@ -71,7 +75,9 @@ class Verdict(NamedTuple):
     def passed(self) -> bool:
         if self.difference:
             # Running the same thing twice does not even round differently.
-            return self.difference.rounding and self.trial.cause is not _RANDOM
+            return (
+                self.difference.rounding and self.trial.cause is not _RANDOM and self.trial.name != "compiled"
+            )
         return self.failure is None
 
 
@@ -88,7 +94,8 @@ class JobCheck:
         self._combiner = request.combiner
         # Ranges of keys in order give what one reducer does.
         self._reducers = None if request.total_order else request.options.reducers
-        options = replace(request.options, engine="local", reducers=self._reducers or 1)
+        self._compiles = not request.options.no_compile
+        options = replace(request.options, engine="local", reducers=self._reducers or 1, no_compile=True)
         self._inputs = InputFiles(request.inputs, session, {})
         engine = engine_for(options)
         self._scratch = engine.scratch()
@@ -109,36 +116,57 @@ class JobCheck:
         self.sample.count(self.baseline.history.statistics)
         self._request = replace(request, output=None)
 
-    def _on(self, task: Windows, request: Request) -> Outcome:
+    def _on(self, task: Windows, request: Request, compiles: bool = False) -> Outcome:
         job = Driver(request, self._session, threading.Event())
         job.inputs = OneTask(self._inputs, task, self._session)
+        if compiles:
+            job.inputs.sources = [replace(each, mapper=Compiling(each.mapper)) for each in job.inputs.sources]
         return job.run()
 
-    def _map(self, tasks: Sequence[Windows]) -> list[Outcome]:
+    def _map(self, tasks: Sequence[Windows], compiles: bool = False) -> list[Outcome]:
         # A job for each task, as a worker would carry a job's global variables from one task to the next.
-        return [self._on(task, replace(self._request, shuffles=False, reducer=None)) for task in tasks]
+        return [
+            self._on(task, replace(self._request, shuffles=False, reducer=None), compiles) for task in tasks
+        ]
 
     def _reduce(
-        self, maps: Sequence[Outcome], times: Sequence[int] = (0,), reducers: int | None = None
+        self,
+        maps: Sequence[Outcome],
+        times: Sequence[int] = (0,),
+        reducers: int | None = None,
+        compiles: bool = False,
     ) -> Run:
         """The map tasks take turns through `times`, which says how often each one's output is combined."""
         request = self._request
         if not request.shuffles:
             return _run_of(maps)
         reducer = request.reducer or IdentityReducer()
-        stages = [Combining(reducer, self._combiner, request.value_order, count) for count in times]
+        stages = [Combining(reducer, self._combiner, request.value_order, count, compiles) for count in times]
         request = replace(
             request,
             inputs=[
                 Input(outcome, None, stages[number % len(stages)], Options(), by_part=True)
                 for number, outcome in enumerate(maps)
             ],
-            reducer=Prepared(reducer),
+            reducer=Prepared(reducer, compiles),
             options=replace(request.options, reducers=reducers or request.options.reducers),
         )
         return _run_of([Driver(request, self._session, threading.Event()).run()], maps)
 
+    def compiled(self, combined: bool) -> Run:
+        """Run the sample with every function that can be compiled as native code."""
+        times = (int(combined and self._combiner is not None),)
+        return self._reduce(self._map([self.sample.windows], compiles=True), times, compiles=True)
+
     def _trials(self) -> Iterator[Trial]:
+        yield from self._interpreted_trials()
+        statistics = self.baseline.history.statistics
+        if self._compiles and any(name.endswith("_calls") for name in statistics):
+            yield Trial("compiled", _COMPILER, partial(self.compiled, combined=False))
+            if self._combiner and self._request.shuffles:
+                yield Trial("compiled, combined once", _COMPILER, partial(self.compiled, combined=True))
+
+    def _interpreted_trials(self) -> Iterator[Trial]:
         mapped: dict[int, list[Outcome]] = {}
 
         def split(count: int) -> Run:

@@ -1,0 +1,109 @@
+"""A step's methods between their protocols, as functions that the compiler can take whole.
+
+The interpreter never calls these: a record that falls back takes the way of `encoders` and `decoders`.
+"""
+
+import json
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import pyarrow.compute as pc
+
+from mloop.compat.mrjob import protocol
+from mloop.compat.mrjob.base import ReadLine, WriteLine
+from mloop.compat.mrjob.encoders import Destination, ToOutput
+from mloop.core import columns
+from mloop.core.batch import Batch
+from mloop.core.columns import Column
+
+Function = Callable[..., Any]
+
+_ONLY_EQUAL_TO_ITSELF = r'^(?:"(?:[^"\\]|\\.)*"|null|[-0-9\[\], ])*$'
+
+
+def _read_json(line: str) -> Any:
+    key, value = line.split("\t", 1)
+    return json.loads(key), json.loads(value)
+
+
+def _read_text(line: str) -> Any:
+    key, tab, value = line.partition("\t")
+    return key, value if tab else None
+
+
+def _whole(line: str) -> Any:
+    if "\n" in line or "\r" in line:
+        raise ValueError  # It is several lines, which the interpreter cuts.
+    return line.encode(), None
+
+
+_READS: dict[type, Function] = {
+    protocol.TextValueProtocol: lambda line: (None, line),
+    protocol.BytesValueProtocol: lambda line: (None, line.encode()),
+    protocol.JSONValueProtocol: lambda line: (None, json.loads(line)),
+    protocol.TextProtocol: _read_text,
+    protocol.JSONProtocol: _read_json,
+}
+_WRITES: dict[type, Function] = {
+    protocol.JSONProtocol: lambda key, value: (json.dumps(key).encode(), f"\t{json.dumps(value)}".encode()),
+    protocol.JSONValueProtocol: lambda key, value: (json.dumps(value).encode(), None),
+    protocol.TextValueProtocol: lambda key, value: _whole(value),
+    protocol.TextProtocol: lambda key, value: _whole("\t".join([s for s in (key, value) if s is not None])),
+}
+
+
+class Halves(ToOutput):
+    """Keeps lines as compiled code yields them: JSONProtocol's in two halves, and the others' whole."""
+
+    def of_halves(self, keys: Column, rests: Column) -> Batch:
+        return Batch(keys, rests)
+
+
+def delivered(batch: Batch, destination: Destination) -> Batch:
+    return batch if batch.values.type == columns.NONE else destination.of_halves(batch.keys, batch.values)
+
+
+def _protocol(method: ReadLine | WriteLine) -> type:
+    return type(getattr(method, "__self__", None))
+
+
+def _encoding(write: WriteLine, destination: Destination) -> Function | None:
+    is_possible = _protocol(write) is protocol.JSONProtocol or isinstance(destination, ToOutput)
+    return _WRITES.get(_protocol(write)) if is_possible else None
+
+
+def _encoded(pairs: Any, encode: Function) -> Iterator[Any]:
+    if pairs:
+        for key, value in pairs:
+            yield encode(key, value)
+
+
+def mapper(method: Function, read: ReadLine, write: WriteLine, destination: Destination) -> Function | None:
+    """Return a mapper of lines, or None if the protocols are not the standard ones."""
+    decode, encode = _READS.get(_protocol(read)), _encoding(write, destination)
+    if decode is None or encode is None:
+        return None
+
+    def map_line(offset: int, line: str) -> Any:
+        return _encoded(method(*decode(line)), encode)
+
+    return map_line
+
+
+def reducer(method: Function, write: WriteLine, destination: Destination) -> Function | None:
+    """Return a reducer of what JSONProtocol has written, taken as text."""
+    if (encode := _encoding(write, destination)) is None:
+        return None
+
+    def reduce_lines(key: str, values: Iterator[str]) -> Any:
+        return _encoded(method(json.loads(key), map(json.loads, values)), encode)
+
+    return reduce_lines
+
+
+def group_by_bytes(keys: Column) -> bool:
+    """Say whether keys in JSON equal no others that are written differently, as 1 equals 1.0."""
+    offsets, data = columns.string_buffers(keys)
+    if (data[offsets[:-1]] == ord('"')).all():
+        return True
+    return bool(pc.all(pc.match_substring_regex(keys, _ONLY_EQUAL_TO_ITSELF)).as_py())
