@@ -14,6 +14,7 @@ from mloop.formats.arrow_rows import is_plain
 from mloop.formats.csv.reader import CsvRecords
 from mloop.formats.delimited import DelimitedRecords
 from mloop.formats.encodings import Encoding
+from mloop.formats.hive import FolderRecords
 from mloop.formats.jsonl import JsonRecords
 from mloop.formats.keyvalue import KeyValueRecords
 from mloop.formats.pairs import PairRecords
@@ -128,6 +129,8 @@ class Feed:
             self.forms = self.numbers(records.offsets), Form("json", 0, (line,))
         elif type(records) is CsvRecords:
             self.forms = self.numbers(records.offsets), self._csv(records)
+        elif type(records) is FolderRecords and type(records.inner) is CsvRecords:
+            self.forms = self.numbers(records.inner.offsets), self._parsed(records)
         elif type(records) is ParquetRecords:
             self.forms = self.numbers(records.numbers), self._table(records.table())
         elif isinstance(records, PairRecords | WholeRecord | DelimitedRecords):
@@ -139,10 +142,17 @@ class Feed:
         else:
             raise Unfit("this input format")
 
+    def _parsed(self, records: Records) -> Form:
+        """For rows that only their own reader can cut into fields."""
+        try:
+            return self._table(records.table())
+        except BadRecord:
+            raise Unfit("a bad record") from None
+
     def _csv(self, records: CsvRecords) -> Form:
         names, kept, layout = records.header
         if not layout.is_standard or len(layout.delimiter.encode()) > 1 or len(kept) != layout.width:
-            raise Unfit("this dialect of CSV")
+            return self._parsed(records)
         if len(records._misquoted):
             raise Unfit("a bad record")
         line = self.text("line", *columns.string_buffers(records.rows), records.encoding)

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from mloop.compiler.coder import Coder
 from mloop.compiler.operations import hash_tables, lists
 from mloop.compiler.operations.dicts import keys_of
+from mloop.compiler.operations.documents import unless_object
 from mloop.compiler.operations.hash_tables import insert, look_up, new_table
 from mloop.compiler.table import Set, operation
 from mloop.compiler.values import NONE, Value, boolean
@@ -20,7 +21,7 @@ def _add(c: Coder, members: Value, member: Value) -> None:
 
 def _members(c: Coder, given: Value) -> Value:
     """Return an iterable for a use in which its order does not show, except in the order of the new set."""
-    given = c.opened(given) if given.is_known else given
+    given = c.opened(given) if given.is_known else unless_object(c, given)
     if given.type.python in (set, frozenset, dict) or hasattr(given.type, "key"):
         c.inference.learn("sets of unknown order")
     return keys_of(c, given) if given.type.python in (set, frozenset) else given
