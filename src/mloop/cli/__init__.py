@@ -18,6 +18,7 @@ COMMANDS = {
     "streaming": "run a Hadoop Streaming command line",
     "mrjob": "run a program that was written for mrjob",
     "check": "test that a job's result does not depend on splits or combining",
+    "explain": "say which of a job's functions run as native code, and why others do not",
     "build": "write one executable for stock `mapred pipes`",
     "cluster": "start and stop a Hadoop cluster on this machine",
     "fs": "list, copy and remove files, locally or on HDFS",
