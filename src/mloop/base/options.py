@@ -189,7 +189,7 @@ class Options:
         "output", {}, "NAME=VALUE", "an option of the output format", assignments
     )
     separator: str | None = _option(
-        "output", None, "TEXT", "what parts the fields (default: tab)", _character
+        "output", None, "TEXT", "the text between the fields (default: tab)", _character
     )
     compress: str | None = _option("output", None, "CODEC", "gzip, bzip2, xz, zstd or deflate")
 
