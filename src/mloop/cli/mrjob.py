@@ -20,5 +20,4 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    (run_module if args.is_module else run_script)(*args.words)
-    return 0
+    return (run_module if args.is_module else run_script)(*args.words)

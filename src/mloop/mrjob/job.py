@@ -2,6 +2,6 @@
 
 from mloop.compat.mrjob.job import MRJob
 from mloop.compat.mrjob.protocol import JSONProtocol, RawValueProtocol
-from mloop.compat.mrjob.step import MRStep, SparkStep
+from mloop.compat.mrjob.step import MRStep, SparkStep, StepFailedException
 
-__all__ = ["JSONProtocol", "MRJob", "MRStep", "RawValueProtocol", "SparkStep"]
+__all__ = ["JSONProtocol", "MRJob", "MRStep", "RawValueProtocol", "SparkStep", "StepFailedException"]

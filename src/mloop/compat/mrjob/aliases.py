@@ -1,6 +1,7 @@
 """Answering imports of `mrjob` with MLoop's modules, so that a job's files need no edit."""
 
 import importlib
+import os
 import sys
 from collections.abc import Sequence
 from importlib.abc import Loader, MetaPathFinder
@@ -17,6 +18,13 @@ def _missing(name: str) -> ModuleNotFoundError:
         f"MLoop does not have {name}. Of mrjob's modules it has {', '.join(MODULES)}",
         name=name,
     )
+
+
+def _submodule(name: str) -> ModuleType:
+    """Programs use `mrjob.util` and the like without importing them, since `mrjob.job` does."""
+    if name not in MODULES:
+        raise AttributeError(str(_missing(f"mrjob.{name}")))
+    return importlib.import_module(f"mrjob.{name}")
 
 
 class _Explainer(MetaPathFinder):
@@ -44,7 +52,7 @@ class Aliases(MetaPathFinder, Loader):
         real = importlib.import_module(f"mloop.{module.__name__}")
         vars(module).update({name: value for name, value in vars(real).items() if name[:2] != "__"})
         if version := getattr(real, "__version__", None):
-            vars(module)["__version__"] = version
+            vars(module).update(__version__=version, __getattr__=_submodule)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A worker that unpickles these takes them on."""
@@ -60,6 +68,12 @@ def install() -> Aliases:
     if (aliases := installed()) is None:
         sys.meta_path.insert(0, aliases := Aliases())
     return aliases
+
+
+def pass_to_children() -> None:
+    """Give the aliases to any Python that this process starts, as in `os.system("python job.py")`."""
+    folder = os.path.join(os.path.dirname(__file__), "children")
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [folder, os.environ.get("PYTHONPATH")]))
 
 
 def explain_missing_modules() -> None:

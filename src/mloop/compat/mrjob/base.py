@@ -26,15 +26,6 @@ FILE_NAMES = "mrjob file names"
 """The entry of a task's params that gives, for each file option's value, its name in the task."""
 
 
-class _Parser(argparse.ArgumentParser):
-    raises = False
-
-    def error(self, message: str) -> Any:
-        if self.raises:
-            raise ValueError(message)
-        self.exit(2, f"{self.prog}: {message}; see --help\n")
-
-
 class _BytesToText(io.RawIOBase):
     """Takes bytes for a stream that takes only text, as a notebook's do."""
 
@@ -96,7 +87,7 @@ class BaseJob:
         self._sandboxed: dict[str, BinaryIO] = {}
         self._passthru_dests: set[str] = set()
         self._file_dests: set[str] = set()
-        self.arg_parser = _Parser(usage="%(prog)s [options] [INPUT ...]", add_help=False)
+        self.arg_parser = options.Parser(usage="%(prog)s [options] [INPUT ...]", add_help=False)
         self.arg_parser.raises = args is not None
         self.configure_args()
         options.add_mloop_options(self.arg_parser)

@@ -30,10 +30,40 @@ _UNSUPPORTED = {
     "-c --conf-path": "mrjob.conf is not read, so give its options on the command line",
     "--setup": "send what tasks need with --files, --dirs, --archives and --py-files",
     "--step-output-dir": "the output of earlier steps is scratch data",
-    "--local-tmp-dir": "TMPDIR sets the folder for scratch files",
-    "--python-bin --task-python-bin": "tasks use this Python, or --node-python on Hadoop",
     "--hadoop-args": "give properties with -D",
 }
+# These steer only mrjob's own machinery, so a command line that has them gives the same records without.
+_NEEDLESS = {
+    "--hadoop-streaming-jar": "MLoop does not run jobs through that jar",
+    "--hadoop-bin --hadoop-log-dirs --hadoop-tmp-dir": "MLoop goes by Hadoop's own configuration",
+    "--local-tmp-dir": "TMPDIR sets the folder for scratch files",
+    "--python-bin --task-python-bin": "tasks use this Python, or --node-python on Hadoop",
+    "--sort-bin": "MLoop does its own sorting",
+    "--label --owner": "-D mapreduce.job.name=NAME names the job",
+}
+_NEEDLESS_SWITCHES = {
+    "--bootstrap-mrjob": "tasks do not use mrjob",
+    "--check-input-paths": "inputs are always checked",
+    "--read-logs": "a failure is always explained",
+}
+
+
+class Parser(argparse.ArgumentParser):
+    raises = False
+
+    def error(self, message: str) -> Any:
+        if self.raises:
+            raise ValueError(message)
+        self.exit(2, f"{self.prog}: {message}; see --help\n")
+
+    def _get_option_tuples(self, option_string: str) -> Any:
+        """Keep MLoop's options from making an abbreviation ambiguous that is not so in mrjob."""
+        found = super()._get_option_tuples(option_string)
+        return [match for match in found if not match[0].dest.startswith("mloop_")] or found
+
+
+def _dest(option: str) -> str:
+    return option.removeprefix("--").replace("-", "_")
 
 
 def _commas(text: str) -> list[str]:
@@ -88,7 +118,6 @@ def add_mrjob_options(parser: argparse.ArgumentParser) -> None:
         add(name, help=argparse.SUPPRESS)
     add("--spark-master", help=argparse.SUPPRESS)
     add("--no-conf", action="store_true", help=argparse.SUPPRESS)
-    add("--hadoop-streaming-jar", help=argparse.SUPPRESS)
     for flags in _UNSUPPORTED:
         for name in flags.split():
             add(name, dest=f"unsupported {name}", help=argparse.SUPPRESS)
@@ -108,6 +137,12 @@ def add_mloop_options(parser: argparse.ArgumentParser) -> None:
             how = {"metavar": about["metavar"]} if about["metavar"] else {"action": "store_true"}
             with suppress(argparse.ArgumentError):
                 group.add_argument(flag(option.name), dest=f"mloop_{option.name}", help=about["help"], **how)
+    needless: dict[str, Any] = dict.fromkeys(" ".join(_NEEDLESS).split(), "store")
+    for name, action in (
+        needless | dict.fromkeys(_NEEDLESS_SWITCHES, argparse.BooleanOptionalAction)
+    ).items():
+        with suppress(argparse.ArgumentError):
+            parser.add_argument(name, dest=f"mloop_{_dest(name)}", action=action, help=argparse.SUPPRESS)
 
 
 def run_options(given: argparse.Namespace, quiet: bool, warn: Callable[[str], None]) -> Options:
@@ -123,8 +158,10 @@ def run_options(given: argparse.Namespace, quiet: bool, warn: Callable[[str], No
         warn(
             "--cleanup NONE keeps nothing, since MLoop always removes its scratch files; -o keeps the output"
         )
-    if given.hadoop_streaming_jar:
-        warn("--hadoop-streaming-jar is not needed, since MLoop does not run jobs through that jar")
+    for flags, reason in (_NEEDLESS | _NEEDLESS_SWITCHES).items():
+        for name in flags.split():
+            if (value := getattr(given, f"mloop_{_dest(name)}", None)) is not None:
+                warn(f"{name.replace('--', '--no-') if value is False else name} has no effect: {reason}")
     return Options().updated(
         {
             "engine": _ENGINES[runner],

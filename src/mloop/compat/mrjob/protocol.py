@@ -42,7 +42,9 @@ class _Encoding:
         raise NotImplementedError
 
 
-class _KeyAndValue(_Encoding):
+class _KeyCachingProtocol(_Encoding):
+    """Has mrjob's name, since jobs derive their own protocols from it."""
+
     # One key gives one object, so that even objects without `__eq__` form groups.
     _recent: tuple[bytes | None, Any] = (None, None)
 
@@ -102,7 +104,7 @@ class Pickling(_Encoding):
         return pickle.loads(bytes(value.decode("unicode-escape"), "latin-1"))
 
 
-class JSONProtocol(_Json, _KeyAndValue):
+class JSONProtocol(_Json, _KeyCachingProtocol):
     """Key and value as JSON, with a tab between. Tuples return as lists."""
 
 
@@ -110,7 +112,7 @@ class JSONValueProtocol(_Json, _ValueOnly):
     """The value as JSON. The key is dropped, and reads as None."""
 
 
-class SimpleJSONProtocol(_OtherJson, _KeyAndValue):
+class SimpleJSONProtocol(_OtherJson, _KeyCachingProtocol):
     _library = "simplejson"
 
 
@@ -118,7 +120,7 @@ class SimpleJSONValueProtocol(_OtherJson, _ValueOnly):
     _library = "simplejson"
 
 
-class RapidJSONProtocol(_OtherJson, _KeyAndValue):
+class RapidJSONProtocol(_OtherJson, _KeyCachingProtocol):
     _library = "rapidjson"
 
 
@@ -126,7 +128,7 @@ class RapidJSONValueProtocol(_OtherJson, _ValueOnly):
     _library = "rapidjson"
 
 
-class UltraJSONProtocol(_OtherJson, _KeyAndValue):
+class UltraJSONProtocol(_OtherJson, _KeyCachingProtocol):
     _library = "ujson"
 
 
@@ -134,7 +136,7 @@ class UltraJSONValueProtocol(_OtherJson, _ValueOnly):
     _library = "ujson"
 
 
-class ReprProtocol(_Repr, _KeyAndValue):
+class ReprProtocol(_Repr, _KeyCachingProtocol):
     """Key and value as Python literals."""
 
 
@@ -142,7 +144,7 @@ class ReprValueProtocol(_Repr, _ValueOnly):
     """The value as a Python literal."""
 
 
-class PickleProtocol(Pickling, _KeyAndValue):
+class PickleProtocol(Pickling, _KeyCachingProtocol):
     """Key and value as escaped pickles."""
 
 

@@ -1,7 +1,6 @@
 """Running an mrjob job's steps, each as an MLoop job that reads the result of the one before."""
 
 import os
-import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from typing import Any, Self
@@ -11,6 +10,8 @@ from mloop.api.running import start
 from mloop.base.errors import JobFailed, MLoopError, Refused
 from mloop.base.options import Options
 from mloop.compat.mrjob.base import FILE_NAMES, BaseJob
+from mloop.compat.mrjob.conf import combine_lists
+from mloop.compat.mrjob.filesystem import Filesystem
 from mloop.compat.mrjob.options import run_options
 from mloop.compat.mrjob.step import StepFailedException
 from mloop.compat.streaming.files import TaskFiles
@@ -28,6 +29,8 @@ class Runner:
 
     def __init__(self, job: BaseJob, *, is_command: bool = False, keeps_output: bool = True) -> None:
         self._job = job
+        self.alias: str = job.options.runner or "inline"
+        self.fs = Filesystem()
         self._is_command = is_command
         self._keeps_output = keeps_output
         self._session = Session(Options())
@@ -104,18 +107,19 @@ class Runner:
 
     def _inputs(self) -> list[str]:
         paths = [local_form(os.fspath(path)) for path in self._job.options.args] or ["-"]
-        if "-" in paths and (stream := self._job._sandboxed.get("stdin")):
+        if "-" in paths and (stream := self._job._sandboxed.get("stdin")) is not None:
             copy = f"{self._scratch()}/stdin"
             with open(copy, "wb") as file:
-                shutil.copyfileobj(stream, file)
+                # It may be any iterable of lines, with or without their ends.
+                file.writelines(line.removesuffix(b"\n") + b"\n" for line in stream)
             return [copy if path == "-" else path for path in paths]
         return paths
 
     def _gather(self, files: TaskFiles) -> dict[str, str]:
         """Add the job's files, and return the names in tasks of those that file options give."""
         job, options = self._job, self._job.options
-        files.add_all([*options.upload_files, *job.files(), *options.upload_dirs, *job.dirs()])
-        files.add_all([*options.upload_archives, *job.archives()], archive=True)
+        files.add_all(combine_lists(options.upload_files, job.files(), options.upload_dirs, job.dirs()))
+        files.add_all(combine_lists(options.upload_archives, job.archives()), archive=True)
         # Parsed again, since the job's `load_args` may have changed the values.
         given = job.arg_parser.parse_intermixed_args(job._cl_args)
         names: dict[str, str] = {}

@@ -10,6 +10,7 @@ from mloop.api.job import Job
 from mloop.base.errors import Refused
 from mloop.compat.mrjob import aliases
 from mloop.compat.mrjob.base import BaseJob
+from mloop.compat.mrjob.conf import combine_lists
 from mloop.compat.mrjob.encoders import Destination, ToOutput, ToShuffle
 from mloop.compat.mrjob.program import StepProgram
 from mloop.compat.mrjob.protocol import Pickling
@@ -77,7 +78,7 @@ def _check(job: BaseJob, steps: Sequence[Any]) -> None:
 def _leave_out_java(job: BaseJob, session: Session) -> None:
     """mrjob's local runners pass over what needs Java. On a cluster it would change the records."""
     named = {
-        "LIBJARS": ", ".join([*job.libjars(), *job.options.libjars]),
+        "LIBJARS": ", ".join(combine_lists(job.libjars(), job.options.libjars)),
         "HADOOP_INPUT_FORMAT": job.hadoop_input_format(),
         "HADOOP_OUTPUT_FORMAT": job.hadoop_output_format(),
     }
@@ -157,7 +158,7 @@ def translate(
         if sort_values and properties.text(_COMPARATOR):
             properties = Properties([*_VALUE_IN_KEY.items(), *jobconf.items()])
         settings = Settings(properties, session.warn)
-        environment = Environment(jobconf, job.options.cmdenv or {}, "file://", files.cache)
+        environment = Environment(jobconf, job.options.cmdenv or {}, "file://", files.cache, as_typed=True)
         program = StepProgram(
             aliases.installed(),
             source,

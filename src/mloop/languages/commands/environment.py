@@ -15,6 +15,7 @@ class Environment:
     """The variables that tell a task about its job. `local` is the prefix of a local file's URL.
 
     `cache` has the sources of the "files" and of the "archives" in the task's directory, by name.
+    With `as_typed`, a relative input path stays relative in its URL, as in mrjob's `file://users.txt`.
     """
 
     def __init__(
@@ -23,6 +24,8 @@ class Environment:
         given: Mapping[str, str],
         local: str,
         cache: Mapping[str, Mapping[str, str]] = {},
+        *,
+        as_typed: bool = False,
     ) -> None:
         self._job = f"{time.time_ns() // 1_000_000}_0001"
         known: dict[str, object] = {"mapreduce.job.id": f"job_{self._job}"}
@@ -35,7 +38,7 @@ class Environment:
             known[f"mapreduce.job.cache.local.{kind}"] = ",".join(f"./{name}" for name in sources)
         self._variables = variables({**known, **properties})
         self._given = dict(given)
-        self._local = local
+        self._local, self._as_typed = local, as_typed
         self._directory = os.getcwd()
 
     def url(self, path: str) -> str:
@@ -56,7 +59,9 @@ class Environment:
             "mapreduce.task.output.dir": task.output_folder(),
         }
         if span:
-            properties["mapreduce.map.input.file"] = self.url(span.file.path)
+            path = span.file.path
+            keeps_path = self._as_typed and "://" not in path
+            properties["mapreduce.map.input.file"] = self._local + path if keeps_path else self.url(path)
             properties["mapreduce.map.input.start"] = span.start
             properties["mapreduce.map.input.length"] = span.size
         return self._variables | variables(properties) | self._given
