@@ -77,7 +77,9 @@ class Translator(Statements):
     def _builtin(self, target: Any, given: Sequence[Value], named: Mapping[str, Value]) -> Value:
         owner = getattr(target, "__self__", None)
         if owner is None or isinstance(owner, type | type(sys)):
-            self.refuse(f"{target.__qualname__}()")
+            self.refuse(
+                f"{target.__module__}.{target.__qualname__}()".removeprefix("builtins.").removeprefix("None.")
+            )
         return self.apply(f".{target.__name__}", self.constant(owner), *given, **named)
 
     def _outer_function(self, function: FunctionType) -> _Function:
@@ -87,6 +89,8 @@ class Translator(Statements):
         is_standard = str(function.__module__).partition(".")[0] in sys.stdlib_module_names
         if is_standard and function.__code__.co_filename.startswith((sys.base_prefix, "<frozen")):
             self.refuse(f"{function.__module__}.{function.__qualname__}()")
+        if str(function.__module__).startswith(("mloop.core.", "mloop.fs.")):
+            self.refuse(f"mloop's {function.__name__}()")
         if (node := source.definition_of(function, self._sources)) is None:
             self.refuse(f"{function.__qualname__}(), whose source cannot be found")
         names = [given.arg for given in (*node.args.posonlyargs, *node.args.args)]

@@ -123,7 +123,7 @@ class Coder(Flow, ABC):
             if key in ENTRIES and (opened := self.opened(argument)) is not argument:
                 return again(index, opened)
         shown = ", ".join(argument.type.name for argument in arguments)
-        return self.refuse(f"{getattr(key, '__name__', key)}({shown})")
+        return self.refuse(f"{getattr(key, '__name__', key)}() with {shown or 'no arguments'}")
 
     def _folded(self, key: Any, given: Sequence[Value], named: Mapping[str, Value]) -> Value | None:
         """Do now what has the same result every time."""

@@ -306,7 +306,7 @@ class Expressions(Coder):
             elif isinstance((given := self.value(node.value)).type, types.TupleOf):
                 found += given.items
             else:
-                self.refuse(f"* before a {given.type.name} in a call")
+                self.refuse("* in a call, except before a tuple")
         return found
 
     def _display(self, nodes: Sequence[ast.expr], make: Any) -> Value:

@@ -124,13 +124,15 @@ class Function:
         self._targets: set[str] = set()
         self._fixed: set[str] = set()
         self._open = True
-        self._has_fall = False
+        self._has_fall = self._has_large_stack = False
         self._count = 0
 
     def text(self, attributes: str) -> str:
         if self._open:
             self.end("unreachable")
-        if attributes == EITHER:
+        if self._has_large_stack:
+            attributes = "noinline"  # Or a function that calls itself would take that much at each level.
+        elif attributes == EITHER:
             attributes = "alwaysinline" if self.callers == 1 or len(self._lines) < _SHORT else ""
         parameters = ", ".join(map(str, [self.context, *self.parameters]))
         head = (
@@ -284,6 +286,7 @@ class Function:
         self.do(f"store {given}, ptr {variable.text}")
 
     def stack(self, size: int) -> Word:
+        self._has_large_stack |= size > 4096
         return self.let(INT, f"ptrtoint ptr {self.variable(f'[{size + PADDING} x i8]').text} to i64")
 
     def pointer(self, address: Operand) -> Word:

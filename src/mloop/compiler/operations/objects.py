@@ -114,7 +114,9 @@ def attribute(c: Coder, owner: Value, name: Str) -> Value:
     if owner.known is _TASK and name.known == "input_path":
         return _input_path(c)
     if owner.known is _TASK:
-        if name.known not in ("params", "partition", "attempt"):
+        if name.known == "params":
+            return c.constant(c.outside.read("params", partial(_params, context.task().params)))
+        if name.known not in ("partition", "attempt"):
             c.refuse(f"task().{name.known}")
         return c.constant(c.outside.read(("task", name.known), lambda: getattr(context.task(), name.known)))
     if isinstance(owner.type, Static) and type(owner.known) not in (*CONTAINERS, re.Pattern, int, str):
@@ -124,6 +126,12 @@ def attribute(c: Coder, owner: Value, name: Str) -> Value:
     if not all(map(callable, found)):
         c.refuse(f"the attribute {name.known}")
     return _method(c, owner, name.known)
+
+
+def _params(first: Any) -> Any:
+    """Each task has its own copy. While that holds the same objects, the first task's will do."""
+    now = context.task().params
+    return first if now.keys() == first.keys() and all(now[name] is first[name] for name in now) else now
 
 
 def _input_path(c: Coder) -> Value:
@@ -174,6 +182,10 @@ def known_entry_or(c: Coder, table: Outer, key: Value, default: Value = values.N
 @operation(".__call__")
 def call_object(c: Coder, callee: Outer, *given: Value) -> Any:
     target = callee.known
+    if type(target) not in (partial, operator.itemgetter):
+        c.refuse(
+            f"{getattr(target, '__name__', type(target).__name__)}(), which is a {type(target).__name__}"
+        )
     if type(target) is partial:
         named = {name: c.constant(value) for name, value in target.keywords.items()}
         return c.call(c.constant(target.func), *map(c.constant, target.args), *given, **named)

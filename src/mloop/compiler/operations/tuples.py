@@ -26,7 +26,7 @@ def _as_items(c: Coder, given: Value) -> Value:
     if not isinstance(given.type, types.TupleOf):
         return given
     if given.is_known:
-        return c.from_outside(c.inference.kept(("tuple", repr(given.known)), lambda: given.known))
+        return c.from_outside(given.known)
     made = lists.display(c, *given.items)
     return Value(ListOf(made.type.item, tuple), made.words)
 

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 # Compiling takes about half as long as this.
 _COLD_SECONDS, _WARM_SECONDS = 0.3, 0.06
 _SAMPLE_SECONDS = 0.002
+_SLOW_RECORD = 20e-6
+_FEW_RECORDS = 100
 _MOST_MEMORY = 512 << 20
 _MOST_SOURCE = 1 << 20
 
@@ -49,7 +51,9 @@ class Pace:
         self.calls = 0
         self.runner: Runner | None = None
         self._steps = 0
-        self._seconds, self._records = 0.0, 0
+        self._seconds = 0.0
+        # A record's seconds in the last two stretches, of which one may have had an import or a pause.
+        self._rates = 0.0, 0.0
 
     @property
     def is_open(self) -> bool:
@@ -63,6 +67,11 @@ class Pace:
         """The next calls will go to native code."""
         return self.is_open and (self.runner is not None or is_forced() or self._pays())
 
+    def suits(self, records: int) -> bool:
+        """Say whether so few records are worth a batch of their own, to be timed or run as native code."""
+        is_slow = self.calls < _FEW_RECORDS or min(self._rates) > _SLOW_RECORD
+        return self.is_open and (is_forced() or is_slow or (records > _FEW_RECORDS and self.is_eager))
+
     @property
     def is_likely(self) -> bool:
         return self.is_eager or (self.is_open and workload().input_size >= LARGE_INPUT)
@@ -72,7 +81,7 @@ class Pace:
         if self.role == "combiner":
             seconds *= 4 if work.input_size >= LARGE_INPUT else 1
         elif seconds > _SAMPLE_SECONDS:
-            seconds += seconds / max(1, self._records) * work.records_left
+            seconds += min(self._rates) * work.records_left
         return seconds > (_WARM_SECONDS if is_warm() else _COLD_SECONDS)
 
     def count(self, calls: int, compiled: int = 0) -> None:
@@ -83,13 +92,13 @@ class Pace:
 
     def timed(self, outputs: Iterator[Any], records: int) -> Iterator[Any]:
         """Pass on what some interpreted calls yield, and note how long they take."""
-        started = time.thread_time()
+        started, before = time.thread_time(), self._seconds
         for output in outputs:
             self._seconds += time.thread_time() - started
             yield output
             started = time.thread_time()
         self._seconds += time.thread_time() - started
-        self._records += records
+        self._rates = self._rates[1], (self._seconds - before) / max(1, records)
 
     def interpret(self, calls: "Calls", records: int) -> Iterator["Output"]:
         self.count(len(calls))

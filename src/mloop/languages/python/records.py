@@ -13,7 +13,7 @@ from mloop.core.columns import Column
 from mloop.core.records import BadRecord, Records
 from mloop.core.stages import Mapper, Reducer
 from mloop.core.uses import Uses
-from mloop.core.workload import LARGE_INPUT, is_forced, workload
+from mloop.core.workload import LARGE_INPUT, workload
 from mloop.languages.python.calls import LongCall, MapCalls, Output, ReduceCalls, iterate
 from mloop.languages.python.calls import value_iterators as value_iterators
 from mloop.languages.python.collector import CallFailed, Collector, closing_output
@@ -22,7 +22,6 @@ from mloop.languages.python.functions import Function, UserFunction
 from mloop.languages.python.usage import fields_used, is_used
 
 _MOST_HELD = 32
-_FEW_RECORDS = 100
 
 
 def chunk_size_for(pace: Pace) -> int:
@@ -55,7 +54,7 @@ class RecordMapper(Mapper):
 
         try:
             for records in chunks:
-                if not records.is_small or is_forced() or (pace.is_eager and len(records) > _FEW_RECORDS):
+                if not records.is_small or pace.suits(len(records)):
                     yield from finish()
                     yield from (batch for batch, _ in pace.run(MapCalls(function, collector, records)))
                     continue

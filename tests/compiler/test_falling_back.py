@@ -1,0 +1,147 @@
+"""What compiled code leaves to the interpreter is done once, in order, and leaves no other trace."""
+
+import pytest
+
+from mloop.core.batch import BATCH_ROWS
+from tests.compiler.harness import compare_mapper, compare_reducer, define, items, lines
+
+
+def mapper_in(source):
+    scope = define("import mloop\n" + source)
+    return scope, scope["mapper"]
+
+
+def test_a_record_that_falls_back_halfway_has_its_yields_and_counts_undone():
+    _, mapper = mapper_in("""
+def mapper(key, n):
+    yield "before", [n]
+    mloop.increment("calls")
+    mloop.increment(f"parity {n % 2}", n % 5)
+    yield "square", n * n
+""")
+    found = compare_mapper(mapper, items([3, 2**40, 5, 2**41, 2**42, 7]))
+    assert (found.compiled, found.outcome.counters["calls"]) == (3, 6)
+
+
+def test_an_error_has_the_interpreters_traceback():
+    _, mapper = mapper_in("def mapper(key, line):\n    yield key, 10 // int(line)")
+    found = compare_mapper(mapper, lines(["5", "0", "x", "2"]))
+    assert "ZeroDivisionError" in found.outcome.pairs
+    assert "invalid literal" in found.outcome.pairs
+
+
+@pytest.mark.parametrize(
+    "pair", ["[key], 1", "float('nan') * key, 1", "'ab'", "key, 1, 2", "key, (i for i in [key])"]
+)
+def test_a_bad_pair_is_the_interpreters_error(pair):
+    _, mapper = mapper_in(f"def mapper(key, n):\n    yield {pair}")
+    assert compare_mapper(mapper, items([1, 2])).outcome.pairs.count("failed") == 2
+
+
+def test_effects_in_a_rare_branch_happen_once_and_in_order(capsys):
+    _, mapper = mapper_in("def mapper(key, n):\n    yield n, 1\n    if n < 0:\n        print(n)")
+    found = compare_mapper(mapper, items([1, -2, 3, -4]))
+    assert capsys.readouterr().out.split() == ["-2", "-4"] * 2
+    assert {(obstacle.line, obstacle.construct) for obstacle in found.obstacles} == {(5, "print()")}
+
+
+CHANGES = [
+    "self.scale = 7",
+    "self.table['k'] = 7",
+    "self.table['new'] = 7",
+    "self.rows[1][0] = 7",
+    "alias = self.rows; alias.append([7])",
+    "self.seen.add(2)",
+    "type(self).shared = 7",
+    "self.helper = lambda: 7",
+    "del self.scale",
+]
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_what_the_interpreter_changes_is_seen_by_the_next_record(change):
+    _, mapper = mapper_in(f"""
+class mapper:
+    scale = 3
+    def __init__(self):
+        type(self).shared = 1
+        self.scale, self.table, self.rows, self.seen = 1, {{"k": 1}}, [[1], [1]], {{1}}
+    def helper(self):
+        return 1
+    def __call__(self, key, n):
+        if n == 0:
+            {change}
+        yield n * self.scale * self.shared, (self.table["k"], len(self.table), self.rows[-1][0])
+        yield n in self.seen, self.helper()
+""")
+    assert compare_mapper(mapper, items([1, 2, 0, 1, 2])).compiled == 2
+
+
+def test_a_function_that_keeps_state_is_not_compiled():
+    _, mapper = mapper_in("""
+class mapper:
+    def __init__(self):
+        self.count = 0
+    def __call__(self, key, n):
+        self.count += n
+        yield key, self.count
+""")
+    found = compare_mapper(mapper, items([1, 2, 3]))
+    assert (found.compiled, [each.construct for each in found.obstacles]) == (
+        0,
+        ["assigning to `self.count`"],
+    )
+
+
+def test_a_rebound_builtin_and_a_subclass_keep_their_meaning():
+    _, mapper = mapper_in("""
+class Odd(int):
+    def __add__(self, other):
+        return 0
+ODD = Odd(3)
+def len(given):
+    return -1
+def mapper(key, n):
+    yield len([n]), n if n else ODD + 1
+""")
+    assert compare_mapper(mapper, items([1, 0])).outcome.pairs == "[(-1, 1), (-1, 0)]"
+
+
+def test_a_function_whose_file_has_changed_is_not_compiled_from_the_new_text():
+    import linecache
+
+    _, mapper = mapper_in("def mapper(key, n):\n    yield key, n + 1")
+    text = linecache.cache[mapper.__code__.co_filename][2]
+    text[-1] = text[-1].replace("1", "2")
+    assert compare_mapper(mapper, items([1])).compiled == 0
+
+
+def test_lambdas_on_one_line_are_told_apart():
+    _, mapper = mapper_in(
+        "a, b = lambda n: n + 1, lambda n: (lambda m: m * 3)(n)\nmapper = lambda k, n: [(a(n), b(n))]"
+    )
+    assert compare_mapper(mapper, items([4])).compiled == 1
+
+
+def test_output_of_any_size_comes_whole_and_in_order():
+    _, mapper = mapper_in(
+        "def mapper(key, n):\n    for i in range(n):\n        yield key, 'x' * 900 if n == 20_000 else i"
+    )
+    found = compare_mapper(mapper, items([3, BATCH_ROWS + 1, 2, 20_000, 1]))
+    assert found.compiled == 4
+
+
+def test_endless_recursion_is_pythons_error():
+    _, mapper = mapper_in(
+        "def down(n):\n    return down(n - 1) if n else 0\ndef mapper(key, n):\n    yield key, down(n)"
+    )
+    found = compare_mapper(mapper, items([50, 400]))
+    assert found.compiled == 1
+
+
+def test_a_reducer_that_falls_back_reads_its_values_from_the_start():
+    reducer = define("def reducer(key, values):\n    yield key, next(values)\n    yield key, sum(values)")[
+        "reducer"
+    ]
+    found = compare_reducer(reducer, {"a": [1, 2], "b": [1, 2**62, 2**62], "c": [5]})
+    assert found.compiled == 2
