@@ -63,6 +63,8 @@ def _bound(c: Coder, function: Any, first: Any) -> Value:
 
 
 def _find(owner: Any, name: str) -> Any:
+    if type(owner) is ModuleType and owner.__name__ == "mloop":
+        return getattr(owner, name, MISSING)  # It imports its names on first use.
     if type(owner) is ModuleType:
         return vars(owner).get(name, MISSING)
     return inspect.getattr_static(owner, name, MISSING)
