@@ -258,10 +258,6 @@ mloop.Job(reader="parquet").run("times")
 
 @pytest.mark.slow
 def test_pandas_values_lose_nothing(write):
-    """Only here: with pandas installed, Arrow imports it in every process."""
-    subprocess.run(
-        [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--target", ".", "pandas"], check=True
-    )
     done = subprocess.run([sys.executable, write("script.py", PANDAS)], capture_output=True, text=True)
     assert "Python cannot hold a value of the column 'time'" in done.stderr
     assert list(parts("missing").values()) == [b'{"a": null, "b": null}\n']
