@@ -71,6 +71,7 @@ def test_a_job_gives_the_same_bytes_and_heeds_the_clusters_settings(secure, fold
         "job.py", "import mloop\njob = mloop.Job(lambda _, line: [(line.split()[0], line)], reducers=2)"
     )
     on_local("run", job, "in", "-o", "local", "--summary", "local.json")
+    secure.encrypt(folder.replace(DATA, "/volumes/data"))
     secure.mloop("fs", "put", "in", folder)
     # Tasks have one token for the name service, and another, named by its address, for this NameNode.
     by_name = folder.replace(DATA, f"hdfs://{secure.active}:8020/volumes/data")
@@ -101,6 +102,20 @@ def test_a_job_gives_the_same_bytes_and_heeds_the_clusters_settings(secure, fold
         "700 0 0",
         *[f"600 3 {1 << 20}"] * 3,
     ]
+
+
+def test_an_encryption_zone_stays_one_as_a_jobs_output(secure, folder, write):
+    zone = folder.replace(DATA, "/volumes/data")
+    secure.encrypt(zone)
+    secure.mloop("fs", "rm", "-r", f"{folder}/.Trash")
+    job = write("job.py", "import mloop\njob = mloop.Job(lambda _, line: [(line, None)])")
+    for how in ((), ("--overwrite",)):
+        secure.mloop("run", job, write("in", "secret\n"), "-o", folder, *how)
+        assert secure.mloop("fs", "cat", folder).stdout == "secret\n"
+    stored = secure.hadoop(
+        "hdfs", "dfs", "-cat", f"hdfs://pair/.reserved/raw{zone}/part-00000", errors="replace"
+    )
+    assert stored and stored != "secret\n"
 
 
 def test_the_mount_table_is_a_tree_that_cannot_be_changed(secure, folder, write):
@@ -173,8 +188,9 @@ class PausedJob:
         return log
 
 
-def test_a_namenode_freezes_while_tasks_write(secure, folder, write, on_local):
+def test_a_resourcemanager_dies_and_a_namenode_freezes_while_tasks_write(secure, folder, write, on_local):
     job = PausedJob(secure, folder, write, on_local)
+    secure.lose_first_manager()
     secure.freeze_active()
     secure.fail_over()
     try:
@@ -285,3 +301,4 @@ def test_a_host_is_cut_off_in_the_middle_of_a_job(secure, folder, write, on_loca
         job.finish_exactly()
     finally:
         hosts.reconnect(victim)
+    assert len(list(job.signs.glob("reducing-*"))) > len(NODES)
