@@ -105,6 +105,20 @@ def test_a_failure_shows_only_the_programs_frames(on_local, write, source, endin
     assert said.rstrip().endswith(ending)
 
 
+def test_a_spawned_process_has_the_modules(on_local, write):
+    source = """
+        import multiprocessing, mrjob.util
+
+        def show():
+            print(mrjob.util.file_ext("a.b"))
+
+        if __name__ == "__main__":
+            multiprocessing.get_context("spawn").Process(target=show).start()
+    """
+    done = replace(on_local, env={"PYTHONPATH": "broken"})("mrjob", write("spawn.py", source))
+    assert done.stdout == ".b\n"
+
+
 class Echo(MRJob):
     def mapper(self, _, line):
         yield line, None

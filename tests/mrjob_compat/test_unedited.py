@@ -45,6 +45,7 @@ DISHES = """
 
         def mapper(self, _, line):
             yield line + jobconf_from_env("unit"), 1
+            yield os.environ["map_input_file"], 1
             yield "has the script", os.path.isfile("dishes.py")
             yield "has a folder for output", jobconf_from_env("mapred.work.output.dir") is not None
             for entry in jobconf_from_env("mapreduce.job.cache.files").split(","):

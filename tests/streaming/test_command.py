@@ -137,6 +137,12 @@ def test_hints_about_commands(streaming, monkeypatch):
     assert ">/dev/null" in streaming("-input in --overwrite", "-mapper", "sh -c 'sleep 1 & cat'")
 
 
+def test_an_escape_in_the_record_delimiter_is_pointed_out(streaming):
+    given = "textinputformat.record.delimiter="
+    assert "stands for itself" in streaming("-input in -D", given + "\\n")
+    assert "stands for itself" not in streaming("-input in --overwrite -D", given + "\n")
+
+
 def test_misspelt_properties_are_pointed_out(streaming):
     errors = streaming("-input in -D mapreduce.job.reducs=2 -D mapreduc.job.maps=2 -D my.job.name=x")
     assert (

@@ -74,6 +74,8 @@ def pass_to_children() -> None:
     """Give the aliases to any Python that this process starts, as in `os.system("python job.py")`."""
     folder = os.path.join(os.path.dirname(__file__), "children")
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [folder, os.environ.get("PYTHONPATH")]))
+    # A process that `multiprocessing` spawns takes this path in place of its own.
+    sys.path.insert(1, folder)
 
 
 def explain_missing_modules() -> None:

@@ -66,6 +66,11 @@ class Settings:
         self.name = properties.text("mapreduce.job.name")
         self.reducers = properties.number("mapreduce.job.reduces", least=0)
         self.delimiter = os.fsencode(properties.text("textinputformat.record.delimiter"))
+        if re.search(rb"\\[nrt]", self.delimiter):
+            warn(
+                "textinputformat.record.delimiter has a backslash, which stands for itself, as on Hadoop; "
+                "in bash, write a line end as $'\\n'"
+            )
         self.map_output = self.cut("map")
         self._key_separator = properties.separator("mapreduce.map.output.key.field.separator")
         self.order = self._order()
