@@ -280,6 +280,10 @@ class Expressions(Coder):
         callee = (
             self._of_attribute(named, get_method) if isinstance(named, ast.Attribute) else self.value(named)
         )
+        if callee.known is zip and not node.keywords and [type(each) for each in node.args] == [ast.Starred]:
+            rows = self.value(node.args[0].value)  # type: ignore[attr-defined]
+            is_fixed = isinstance(rows.type, types.TupleOf)
+            return self.call(callee, *rows.items) if is_fixed else self.apply("zip(*)", rows)
         given = self._spread(node.args)
         if any(keyword.arg is None for keyword in node.keywords):
             self.refuse("a call with **")
