@@ -59,6 +59,7 @@ def test_the_least_limit_of_a_group_and_those_above_it(limit, root, files, cores
         (1024, {}, 5, 34),
         (100, {}, 1, 32),
         (1024, {"workers": 2}, 2, 213),
+        (1024, {"memory": "512M"}, 1, 512),
         (8192, {"memory": "2G"}, 2, 2048),
         (1024, {"workers": 9, "memory": "2G"}, 9, 2048),
     ],

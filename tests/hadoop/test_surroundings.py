@@ -19,18 +19,11 @@ from mloop.shipping.pickling import Snapshot
 JOB = """
 import argparse, datetime, importlib.util, os, sys, mloop, tiny
 
-def attempted(function):
-    try:
-        return function()
-    except Exception as error:
-        return str(error)
-
 def mapper(*_):
     import lazy, packed
     argparse.ArgumentParser()  # It looks for LANGUAGE.
     yield "named", (os.environ.get("LEAST"), lazy.level(), os.environ["given".upper()])
     yield "hour", datetime.datetime.fromtimestamp(0).hour
-    yield "computed", attempted(lambda: os.environ.get("secret".upper()))
     yield "leaked", [name for name, value in os.environ.items() if "hunter" in value]
     with open("../../job.xml") as configuration:
         yield "configured", "eight!" in configuration.read()
@@ -54,16 +47,15 @@ def test_variables_and_a_packed_environment(on_hadoop, write):
     install(write, "env/lib/python{}.{}/site-packages".format(*sys.version_info), "packed", "WHERE = 'node'")
     subprocess.run([sys.executable, "-m", "venv_pack", "-q", "-p", "env", "-o", "env.tar.gz"], check=True)
     install(write, "site-packages", "packed", "WHERE = 'client'")
-    install(write, "site-packages", "tiny", "def f(): return 'sent'")
+    install(write, "site-packages", "tiny", "import os\ndef f(): return os.getenv('TINY_MODE')")
     write("lazy.py", "import os\ndef level(): return os.getenv('LEVEL')")
     variables = {"LEAST": "eight!", "LEVEL": "2", "SECRET": "hunter2", "TZ": "JST-9"}
-    variables["LANGUAGE"] = "en"
+    variables |= {"LANGUAGE": "en", "TINY_MODE": "sent"}
     variables["PYTHONPATH"] = os.path.abspath("site-packages")
     run = replace(on_hadoop, env=on_hadoop.env | variables)
     options = ("--env", "GIVEN=3", "--node-environment", "env.tar.gz")
     done = run("run", write("job.py", JOB), write("in", "x"), *options)
     seen = dict(line.split("\t", 1) for line in done.stdout.splitlines())
-    assert seen.pop("computed").endswith("add --env SECRET")
     assert seen == {
         "named": "eight!\t2\t3",
         "hour": "9",
@@ -88,6 +80,35 @@ def test_a_file_that_would_vanish_with_the_container_fails_the_job():
     payload = bundle.for_nodes(*Snapshot(plan).dumps(plan))
     done = subprocess.run([sys.executable, "-c", NODE], input=pickle.dumps(payload), capture_output=True)
     assert b"wrote notes.txt in its working folder" in done.stderr
+
+
+LIBRARY = """
+import os
+AT_IMPORT = os.getenv("EARLY")
+def f():
+    try:
+        return os.getenv("LANG"), os.getenv("LATE")
+    except Exception:
+        return None
+"""
+SEND = """
+import os, pickle, sys, types, tiny
+from mloop.shipping import bundle, pickling
+plan = types.SimpleNamespace(mapper=lambda: (tiny.f(), os.getenv("computed".upper())))
+payload = bundle.for_nodes(*pickling.Snapshot(plan).dumps(plan))
+pickle.dump(payload._replace(layers={"packages": os.path.abspath("layer")}), sys.stdout.buffer)
+"""
+
+
+@pytest.mark.parametrize("name", ["EARLY", "LATE", "COMPUTED", "LANG"])
+def test_reading_a_variable_that_was_not_sent_fails_the_job(write, name):
+    for folder in ("site-packages", "layer"):
+        install(write, folder, "tiny", LIBRARY)
+    node = {key: value for key, value in os.environ.items() if key != name}
+    driver = node | {name: "C", "PYTHONPATH": os.path.abspath("site-packages")}
+    payload = subprocess.check_output([sys.executable, write("send.py", SEND)], env=driver)
+    done = subprocess.run([sys.executable, "-c", NODE], input=payload, capture_output=True, env=node)
+    assert f"add --env {name}".encode() in done.stderr if name != "LANG" else done.returncode == 0
 
 
 def test_a_payload_for_nodes_holds_no_other_variable(monkeypatch):

@@ -87,7 +87,8 @@ def tasks_within(total: int, task_memory: int) -> int:
 
 def task_memory(options: Options, share: int) -> int:
     """Return the --memory of a worker that has `share` bytes in all. Only the default is ever lowered."""
-    if options.memory != Options().memory:
+    # A size that the user gave was parsed into a number of its own, even if it equals the default.
+    if options.memory is not Options().memory:
         return options.memory
     fitting = int((share - PROCESS_BYTES) / _PEAK_RATIO) >> 20 << 20
     return min(options.memory, max(_LEAST_TASK_MEMORY, fitting))

@@ -1,20 +1,28 @@
 """The versions of the files and variables that a step's tasks used, for a later run to compare."""
 
+import glob
 import hashlib
 import os
+import re
 import secrets
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from mloop import fs
 from mloop.core.report import TaskReport
 from mloop.shipping import fingerprint, generators, usage, variables
 from mloop.shipping.imports import codes_in
+from mloop.shipping.modules import ALWAYS_THERE, user_modules
 from mloop.shipping.pickling import Snapshot
 from mloop.shipping.usage import Use
 
 # Larger files are compared by size and time, as inputs are.
 _LARGEST_HASHED = 64 << 20
 _LONGEST_PATH = 255
+_LONGEST_QUERY = 10_000
+_WORD = re.compile(r"""[^\s'"(),;{}%]+""")
+_SUFFIX = re.compile(r"(?<!\.)(\.[a-z]\w+)+\Z")
+# Tasks note the files that these open.
+_WATCHED = (ALWAYS_THERE | {"pandas", "polars"}) - {"ctypes", "sqlite3", "_sqlite3", "subprocess"}
 
 
 def _named_files(snapshot: Snapshot) -> set[Use]:
@@ -22,10 +30,31 @@ def _named_files(snapshot: Snapshot) -> set[Use]:
     constants = (
         constant for code in snapshot.codes for inner in codes_in(code) for constant in inner.co_consts
     )
-    paths = (os.fspath(value) for value in snapshot.values if isinstance(value, os.PathLike))
-    texts = set(variables.strings_in([*constants, *snapshot.values, *paths]))
-    found = (os.path.join(snapshot.directory, text) for text in texts if len(text) <= _LONGEST_PATH)
-    return {(usage.READ, os.path.abspath(path)) for path in found if os.path.isfile(path)}
+    given = (os.fspath(value) for value in snapshot.values if isinstance(value, os.PathLike))
+    texts = set(variables.strings_in([*constants, *snapshot.values, *given]))
+    opens_unseen = not _WATCHED.issuperset(snapshot.packages.difference(user_modules()))
+    if opens_unseen:  # A name may stand inside a query or a command.
+        words = {word for text in texts if len(text) <= _LONGEST_QUERY for word in _WORD.findall(text)}
+        texts |= {word for word in words if not word.endswith(".py")}  # A docstring may name the workflow.
+    paths = {
+        text: os.path.abspath(os.path.join(snapshot.directory, text))
+        for text in texts
+        if len(text) <= _LONGEST_PATH and "\0" not in text
+    }
+    files = {text: path for text, path in paths.items() if os.path.isfile(path)}
+    others = {text: path for text, path in paths.items() if text not in files}
+    patterns = _patterns(others, snapshot.directory) if opens_unseen else ()
+    return {(usage.READ, path) for path in files.values()} | {(usage.MATCHED, one) for one in patterns}
+
+
+def _patterns(pieces: Mapping[str, str], directory: str) -> set[str]:
+    """Return what names such as f"tables/{day}.parquet" may stand for, given their pieces as paths."""
+    starts = (path if text.endswith("/") else os.path.dirname(path) for text, path in pieces.items())
+    folders = {path for path in (directory, *starts, *pieces.values()) if os.path.isdir(path)}
+    suffixes = {found[0] for text in pieces if text[:1] in "._-/" and (found := _SUFFIX.search(text))}
+    # A piece that starts with ** would have the whole disk searched.
+    whole = {path for text, path in pieces.items() if re.match(r"/?\w.*\*", text) and _SUFFIX.search(text)}
+    return whole | {f"{glob.escape(folder)}/*{suffix}" for folder in folders for suffix in suffixes - {".py"}}
 
 
 def _version(use: Use, snapshot: Snapshot) -> object:
@@ -36,6 +65,9 @@ def _version(use: Use, snapshot: Snapshot) -> object:
         generator = generators.process_wide()[int(name) :][:1]
         return [stream.seed for stream in snapshot.streams if stream.generator in generator]
     try:
+        if kind == usage.MATCHED:
+            paths = filter(os.path.isfile, sorted(glob.glob(name, recursive=True)))
+            return [(path, (status := os.stat(path)).st_size, status.st_mtime_ns) for path in paths]
         info = fs.stat(name)
         if kind == usage.LISTED:
             return [os.path.basename(entry.path) for entry in fs.ls(name)]

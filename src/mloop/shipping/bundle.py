@@ -49,7 +49,9 @@ def compiles(plan: Plan, input_bytes: int) -> bool:
 def for_nodes(payload: Payload, needs: Needs) -> Payload:
     """Return the payload with only the variables that the job names, for workers that have their own."""
     environment = payload.environment
-    read = variables.named(Imports(needs.modules, needs.codes).codes, (), environment)
+    imports = Imports(needs.modules, needs.codes)
+    read = variables.named(imports.codes, (), environment)
+    read |= variables.of_packages(imports.installed, environment)
     sent = {name: environment[name] for name in {"TZ", *payload.given, *payload.read, *read} & {*environment}}
     return payload._replace(environment=sent, path=(), withheld=variables.withheld(environment, sent))
 

@@ -20,9 +20,10 @@ import cloudpickle
 import xxhash
 
 from mloop.core.columns import ATOMS
-from mloop.shipping import modules
+from mloop.shipping import caches, modules
+from mloop.shipping.caches import CACHED_FUNCTION
 from mloop.shipping.imports import Imports, codes_in
-from mloop.shipping.pickler import CACHED_FUNCTION, is_dispatcher, is_picklable, reduced, travels_by_value
+from mloop.shipping.pickler import is_dispatcher, is_picklable, reduced, travels_by_value
 
 _BOOKKEEPING = {"__module__", "__dict__", "__weakref__", "__firstlineno__", "__slotnames__", "_abc_impl"}
 
@@ -132,8 +133,10 @@ class Fingerprinter:
             return [dict(value.registry)]
         if isinstance(value, type | FunctionType | BuiltinFunctionType) and value.__module__:
             return self._definition(value)
-        if kind is CACHED_FUNCTION or (hasattr(value, "py_func") and hasattr(value, "__wrapped__")):
-            # Caches and Numba's functions, whose pickles hold identities of their own.
+        if kind is CACHED_FUNCTION:
+            return kind, value.__wrapped__, *filter(is_picklable, caches.held(value))
+        if hasattr(value, "py_func") and hasattr(value, "__wrapped__"):
+            # Numba's functions, whose pickles hold identities of their own.
             return kind, value.__wrapped__
         return self._reduced(value)
 

@@ -6,12 +6,14 @@ fails when it is used, and names the object.
 
 import contextvars
 import dis
+import functools
 import inspect
 import os
 import queue
 import sys
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from io import IOBase
 from types import CodeType, FunctionType
 from typing import Any, NamedTuple, NoReturn
@@ -46,14 +48,21 @@ class Handle(NamedTuple):
     on_use: bool
     """The user's code makes it when it finds none."""
     is_spent: bool
-    """It is an iterator, of which a new one would start again."""
+    """A new one would lack something: an iterator's position, or a transaction's changes."""
     contents: Any
     """What the driver has put into it, if that can be sent."""
+    attributes: Mapping[tuple[str, ...], object] = {}
+    """Those that the program may have changed, each by its path from the object."""
 
     def instead_of(self, own: Any) -> Any:
         if _kind(own) == self.kind and not self.is_spent:
             if self.contents is not None:
                 _fill(own, self.contents)
+            for (*path, name), value in self.attributes.items():
+                holder = functools.reduce(lambda outer, inner: getattr(outer, inner, None), path, own)
+                # It may be read-only, or in a part that the driver's object made on first use.
+                with suppress(AttributeError):
+                    setattr(holder, name, value)
             return own
         if self.on_use:
             return own
@@ -69,6 +78,8 @@ def handle(value: Any, place: str, problem: str, on_use: bool) -> Handle:
     is_spent = isinstance(value, Iterator) and not isinstance(value, IOBase)
     if (sqlite := sys.modules.get("sqlite3")) and isinstance(value, sqlite.Cursor):
         is_spent = False
+    if sqlite and isinstance(value, sqlite.Connection) and _database_file(value) and value.in_transaction:
+        is_spent, on_use, problem = True, False, "it has changes that are not committed"
     if inspect.isgenerator(value):
         is_spent = inspect.getgeneratorstate(value) != inspect.GEN_CREATED
     return Handle(place, _kind(value), problem, on_use, is_spent, _contents(value))
@@ -79,6 +90,20 @@ def _database_file(connection: Any) -> str | None:
         return str(connection.execute("pragma database_list").fetchone()[2])
     except sys.modules["sqlite3"].Error:  # It is closed, or another thread's.
         return None
+
+
+def _duckdb_tables(connection: Any) -> list[object]:
+    """Return a checksum of each table that a connection holds in memory."""
+    in_memory = "select database_name from duckdb_databases() where path is null"
+    tables = "select database_name, schema_name, table_name from duckdb_tables() where database_name in "
+    try:
+        cursor = connection.cursor()  # The connection itself may hold a result that is half read.
+    except sys.modules["duckdb"].ConnectionException:  # It is closed.
+        return []
+    with cursor:
+        found = sorted(cursor.execute(f"{tables} ({in_memory})").fetchall())
+        names = [".".join('"' + part.replace('"', '""') + '"' for part in parts) for parts in found]
+        return [(name, cursor.execute(f"select sum(hash(t)) from {name} t").fetchone()) for name in names]
 
 
 def _kind(value: Any) -> str:
@@ -94,6 +119,8 @@ def _kind(value: Any) -> str:
         return f"{kind} {os.path.basename(name)}"
     if (sqlite := sys.modules.get("sqlite3")) and isinstance(value, sqlite.Connection):
         return f"{kind} {os.path.basename(_database_file(value) or '')}"
+    if kind == "DuckDBPyConnection":
+        return f"{kind} {_duckdb_tables(value)}"
     return kind
 
 

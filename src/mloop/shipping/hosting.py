@@ -7,7 +7,6 @@ report = job.attempt(attempt, True, lambda plan: run_map(plan, split, attempt, e
 import importlib.util
 import os
 import pickle
-import site
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -44,6 +43,7 @@ class Hosted:
             )
         self.payload = payload
         self._run = run
+        self._withheld = payload.withheld.names if payload.withheld else frozenset()
         self._loaded: Loaded | None = None
         self._folder: WorkingFolder | None = None
         self._appended: set[str] = set()
@@ -55,7 +55,7 @@ class Hosted:
         modules.forget()
         sys.path[:] = payload.path or sys.path
         if "packages" in payload.layers:
-            site.addsitedir(payload.layers["packages"])
+            modules.add_packages(payload.layers["packages"])
         if payload.withheld:
             _own_variables.update({} if _own_variables else os.environ)
             variables.replace_all({**_own_variables, **payload.environment})
@@ -70,7 +70,8 @@ class Hosted:
             variables.adopt_zone(payload.withheld.zone, scratch)
         job = payload.data, payload.arrays, not payload.withheld
         try:
-            loaded = pickling.loads(*job)
+            with usage.watching(False, self._withheld, is_loading=True):
+                loaded = pickling.loads(*job)
         except TaskError:
             raise
         except Exception as error:
@@ -93,7 +94,7 @@ class Hosted:
             generators.reseed(loaded.streams, f"{self._run} {is_map} {attempt.index}")
             before = generators.process_wide_states() if payload.recorded else []
             records = payload.recorded or bool(folder and not withheld)
-            with usage.watching(records, withheld.names if withheld else frozenset()) as used:
+            with usage.watching(records, self._withheld) as used:
                 report = run(loaded.plan)
         if folder and withheld and (left := folder.left()):
             raise TaskError(

@@ -11,11 +11,25 @@ _INSTALLED = (f"{os.sep}site-packages{os.sep}", f"{os.sep}dist-packages{os.sep}"
 MLOOP = os.path.dirname(os.path.dirname(__file__)) + os.sep
 ALWAYS_THERE = frozenset({"mloop", "cloudpickle", "numpy", "pyarrow", *sys.stdlib_module_names})
 _STANDARD = sysconfig.get_path("stdlib") + os.sep
+_shipped: list[str] = []
+
+
+def add_packages(folder: str) -> None:
+    """Make the installed packages that were sent to this node importable, and count them as libraries."""
+    import site
+
+    site.addsitedir(folder)
+    if (prefix := os.path.abspath(folder) + os.sep) not in _shipped:
+        _shipped.append(prefix)
+
+
+def is_in_a_package(path: str) -> bool:
+    return any(folder in path for folder in _INSTALLED) or path.startswith(tuple(_shipped))
 
 
 def is_library(path: str) -> bool:
     """Say whether a file is part of Python or of an installed package."""
-    return path.startswith(_STANDARD) or any(folder in path for folder in _INSTALLED)
+    return path.startswith(_STANDARD) or is_in_a_package(path)
 
 
 def is_users_file(path: str) -> bool:

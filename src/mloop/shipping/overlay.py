@@ -8,9 +8,10 @@ from typing import Any
 
 from mloop.base.errors import TaskError
 from mloop.core.columns import ATOMS
+from mloop.shipping import assignments, caches
 from mloop.shipping.handles import ABSENT, Handle
 from mloop.shipping.pickler import is_dispatcher, register_all
-from mloop.shipping.state import LIBRARIES, Entry, Parts, cell_of, members_of, value_of
+from mloop.shipping.state import CONTENT, LIBRARIES, RESULT, Entry, Parts, cell_of, members_of, value_of
 
 _replaced: list[Entry] = []
 
@@ -73,6 +74,11 @@ def apply(entries: list[Entry]) -> None:
             is_same, in_library = _same_path(owner) if sent and own != sent else None, False
         elif name == "__code__":
             _replace_code(owner, sent)
+        elif name == RESULT:
+            if sent:
+                caches.prime(owner, sent)
+        elif name.endswith(CONTENT):
+            _refill(owner, name, sent)
         elif name == "registry" and is_dispatcher(owner):
             register_all(owner, sent if isinstance(sent, Mapping) else {})
         else:
@@ -84,11 +90,23 @@ def apply(entries: list[Entry]) -> None:
                 _replaced.extend([Entry(owner, name, own)] if in_library else ())
 
 
+def _refill(owner: Any, name: str, sent: Any) -> None:
+    container = value_of(owner, name.removesuffix(CONTENT))
+    if isinstance(container, dict | list | set):
+        _replaced.append(Entry(container, CONTENT, assignments.content(container)))
+        assignments.refill(container, _merged(sent, assignments.content(container)))
+    else:  # The library makes it on first use.
+        _replaced.append(Entry(owner, name.removesuffix(CONTENT), container))
+        setattr(owner, name.removesuffix(CONTENT), _merged(sent, container))
+
+
 def undo() -> None:
     """Put back what was assigned in libraries, which stay imported for the next job."""
     while _replaced:
         owner, name, own = _replaced.pop()
-        if own is not ABSENT:
+        if name == CONTENT:
+            assignments.refill(owner, own)
+        elif own is not ABSENT:
             setattr(owner, name, own)
         elif name in vars(owner):
             delattr(owner, name)

@@ -21,10 +21,10 @@ from typing import Any, NamedTuple, TypeVar, cast
 import cloudpickle
 
 from mloop.core import context
-from mloop.shipping import arrays, generators
+from mloop.shipping import arrays, caches, generators
+from mloop.shipping.caches import CACHED_FUNCTION
 from mloop.shipping.modules import ALWAYS_THERE, user_modules
 
-CACHED_FUNCTION = type(functools.cache(len))
 _DISPATCHER = functools.singledispatch(len).__code__  # type: ignore[attr-defined]
 
 T = TypeVar("T")
@@ -106,6 +106,18 @@ def reduced(obj: Any) -> tuple[Any, ...] | None:
     return None
 
 
+def owns_a_resource(value: object) -> bool:
+    """A copy of such an object would close or remove, when it goes, what the driver still uses."""
+    return hasattr(getattr(type(value), "__del__", None), "__code__")
+
+
+def expect_no_resource(value: object) -> None:
+    if isinstance(value, io.TextIOWrapper):  # cloudpickle would send the file's whole text.
+        raise pickle.PicklingError("it is an open file")
+    if owns_a_resource(value):
+        raise pickle.PicklingError(f"a {type(value).__qualname__} has a __del__ method")
+
+
 class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     """Notes what the pickle refers to. `large` is given each large buffer, which the pickle leaves out."""
 
@@ -130,6 +142,7 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         self.vet: Callable[[object], None] | None = None
         """Is shown each instance, and may refuse it."""
         self.by_value = functools.cache(travels_by_value)
+        self._is_trying = False
 
     def continued(self, file: io.BytesIO) -> "Pickler":
         """Return a pickler that refers to what this one wrote, and leaves this one as it is."""
@@ -158,7 +171,8 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
                 self.classes.add(obj)
         elif isinstance(obj, CACHED_FUNCTION):
             if not (has_name(obj) and self._note_module(obj.__module__)):
-                return _cached, (obj.__wrapped__, obj.cache_parameters())
+                arguments = obj.__wrapped__, obj.cache_parameters()
+                return _cached, arguments, self._kept_by(obj), None, None, caches.prime
         elif special := reduced(obj) or self._of_the_process(obj):
             return special
         else:
@@ -168,6 +182,18 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
                 obj.__module__ if isinstance(obj, BuiltinFunctionType) else type(obj).__module__
             )
         return super().reducer_override(obj)
+
+    def _kept_by(self, cached: Any) -> tuple[object, ...] | None:
+        """Return a cached function's result if it can travel. A connection, say, is made again."""
+        results = caches.held(cached)
+        if results and not self._is_trying:
+            trial = Pickler(io.BytesIO(), lambda buffer: None)
+            trial._is_trying, trial.vet = True, expect_no_resource
+            try:
+                trial.dump(results)
+            except Exception:  # An object's own `__reduce__` may raise anything.
+                return None
+        return results or None
 
     def _of_the_process(self, obj: Any) -> tuple[Any, ...] | None:
         """Reduce an object that must be the very one that the worker has already."""

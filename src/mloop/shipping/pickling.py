@@ -142,6 +142,7 @@ class Snapshot:
         held = (value for function in self._pickler.functions for _, value in _held(function))
         self.values = [*params.values(), *held, *(entry.value for entry in self.state)]
         self.codes = state.codes
+        self.packages = state.packages
         self._read = variables.named(self.codes, self.values, self.environment)
         arrays.remember(self._arrays)
 

@@ -15,7 +15,8 @@ from types import CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
 from mloop.core.columns import ATOMS
-from mloop.shipping import assignments, generators, handles, trials
+from mloop.shipping import assignments, caches, generators, handles, trials
+from mloop.shipping.changes import FILLED
 from mloop.shipping.imports import codes_in, imported
 from mloop.shipping.modules import is_library, user_modules
 from mloop.shipping.pickler import (
@@ -25,6 +26,7 @@ from mloop.shipping.pickler import (
     global_of,
     has_name,
     is_dispatcher,
+    owns_a_resource,
     problem_with,
 )
 
@@ -33,6 +35,12 @@ IMPORTS_AFRESH = "imports_afresh"
 
 LIBRARIES = "<libraries>"
 """The name of the entry after which come those of libraries, until the next module's `__file__`."""
+
+CONTENT = "[]"
+"""Ends the name of an entry that fills a library's container instead of replacing it."""
+
+RESULT = "()"
+"""The name of an entry with the result that a cached function has kept."""
 
 _PLAIN = (*ATOMS, tuple, list, dict, set, frozenset)
 _OF_VALUES = {"re", "pathlib", "datetime", "decimal", "numpy"}
@@ -98,6 +106,11 @@ class State:
         self.names: set[str] = set()
         """The names of globals and attributes in that code."""
 
+    @property
+    def packages(self) -> set[str]:
+        """The top-level names of the modules that the job can reach."""
+        return {name.partition(".")[0] for name in self._pickler.modules | self._wanted}
+
     def more(self) -> list[Entry]:
         """Return the state of the modules that have come into reach since the last call."""
         for function in self._pickler.functions - self._seen:
@@ -120,14 +133,19 @@ class State:
         if self._has_libraries:
             return []
         self._has_libraries = True
-        used = {name.partition(".")[0] for name in self._pickler.modules | self._wanted} - {"mloop"}
-        functions = [value for value in self._seen if isinstance(value, FunctionType)]
-        found = [
-            Entry(owner, name, vars(owner)[name])
-            for home, owner, name in assignments.assigned(functions)
-            if home.partition(".")[0] in used and home not in self._own and not self._pickler.by_value(home)
-        ]
+        used = self.packages - {"mloop"}
+        found = []
+        for place in assignments.changed(self._program()):
+            (owner, name, how), home = place, place.home
+            if home.partition(".")[0] in used and home not in self._own and not self._pickler.by_value(home):
+                value = vars(owner)[name]
+                if how == FILLED:
+                    name, value = name + CONTENT, assignments.content(value)
+                found.append(Entry(owner, name, value))
         return self._sent([Entry(None, LIBRARIES, None), *found]) if found else []
+
+    def _program(self) -> assignments.Program:
+        return assignments.program(value for value in self._seen if isinstance(value, FunctionType))
 
     def _sent(self, found: list[Entry]) -> list[Entry]:
         if self._careful:
@@ -170,14 +188,21 @@ class State:
                     yield from self._of_class(value, module)
                 elif isinstance(value, FunctionType):
                     yield from self._of_function(value)
+                elif isinstance(value, caches.CACHED_FUNCTION) and (results := caches.held(value)):
+                    yield Entry(value, RESULT, results)
+
+    @functools.cached_property
+    def _spaces(self) -> list[tuple[str, dict[str, Any]]]:
+        modules = list(sys.modules.items())
+        return [(home, vars(module)) for home, module in modules if isinstance(module, ModuleType)]
 
     def _of_a_library(self, name: str, value: object) -> Call | None:
         """Refer by name to what came by `from library import name`, since a copy would not do."""
         if type(value).__module__ in self._own or type(value).__module__ in _OF_VALUES:
             return None
         is_data = type(value) in _PLAIN or generators.is_generator(value)
-        for home, module in [("sys", sys)] if is_data else list(sys.modules.items()):
-            is_there = isinstance(module, ModuleType) and vars(module).get(name) is value
+        for home, space in [("sys", vars(sys))] if is_data else self._spaces:
+            is_there = name in space and space[name] is value
             if is_there and home not in self._own and not self._pickler.by_value(home):
                 self._pickler.modules.add(home)
                 return Call(global_of, (home, name))
@@ -221,6 +246,8 @@ class State:
     def _sendable(self, owner: Any, name: str, value: object) -> object:
         if type(value) in ATOMS or name == "__code__":
             return value
+        if name == RESULT:
+            return None if self._trials.problem_with(value) else value
         place = (
             owner.__name__ if isinstance(owner, ModuleType) else f"{owner.__module__}.{owner.__qualname__}"
         )
@@ -233,10 +260,12 @@ class State:
         if problem is None:
             return value
         whole = handles.handle(value, place, problem, on_use)
-        is_divisible = not (id(value) in above or isinstance(value, type) or trials.owns_a_resource(value))
+        is_divisible = not (id(value) in above or isinstance(value, type) or owns_a_resource(value))
         members = members_of(value) if is_divisible else None
         if members is None or problem_with((type(value), list(members))):
-            return whole
+            changed = assignments.inside(value, [*self.codes, *(code for code, _ in self._program())]).items()
+            sendable = {path: held for path, held in changed if not self._trials.problem_with(held)}
+            return whole._replace(attributes=sendable)
         for key, member in members.items():
             if isinstance(value, dict | list | tuple):
                 where, is_lazy = f"{place}[{key!r}]", on_use

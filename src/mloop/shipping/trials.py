@@ -2,17 +2,18 @@
 
 import io
 import pickle
+import sys
+import weakref
+from collections.abc import Collection
+from contextlib import suppress
 
-from mloop.shipping.modules import ALWAYS_THERE
-from mloop.shipping.pickler import Pickler, copied
+from mloop.shipping.modules import ALWAYS_THERE, is_in_a_package
+from mloop.shipping.pickler import Pickler, copied, expect_no_resource
 
 _proven: set[type] = set()
 """The types of which an instance has been unpickled."""
-
-
-def owns_a_resource(value: object) -> bool:
-    """A copy of such an object would close or remove, when it goes, what the driver still uses."""
-    return hasattr(getattr(type(value), "__del__", None), "__code__")
+_failed: dict[int, str] = {}
+"""The problem with each living object of a library's that has had one. Finding it again may take long."""
 
 
 def is_from_a_package(value: object) -> bool:
@@ -29,17 +30,20 @@ class Trials:
     def _is_unproven(self, value: object) -> bool:
         """Raise if it must not be sent at all."""
         kind = type(value)
-        if isinstance(value, io.TextIOWrapper):  # cloudpickle would send the file's whole text.
-            raise pickle.PicklingError("it is an open file")
         if id(value) in self.anchored:
             raise pickle.PicklingError(f"its {kind.__qualname__} belongs to a class that a library manages")
+        if id(value) in _failed:
+            raise pickle.PicklingError(_failed[id(value)])
         if kind in _proven:
             return False
-        if owns_a_resource(value):
-            raise pickle.PicklingError(f"a {kind.__qualname__} has a __del__ method")
+        expect_no_resource(value)
         if not is_from_a_package(value):
             _proven.add(kind)
         return kind not in _proven
+
+    def _is_a_librarys(self, value: object) -> bool:
+        home = sys.modules.get(type(value).__module__)
+        return is_in_a_package(str(getattr(home, "__file__", ""))) and not isinstance(value, Collection)
 
     def expect_proven(self, value: object) -> None:
         if self._is_unproven(value):
@@ -47,6 +51,8 @@ class Trials:
 
     def problem_with(self, value: object) -> str | None:
         """Return why a value cannot travel, if it cannot."""
+        if id(value) in _failed:
+            return _failed[id(value)]
         unproven: set[type] = set()
         pickler = Pickler(io.BytesIO(), lambda buffer: None)
         pickler.in_place = self._in_place
@@ -56,6 +62,11 @@ class Trials:
             if unproven:
                 copied(value, self._in_place)
         except Exception as error:  # An object's own methods may raise anything.
-            return f"{type(error).__name__}: {error}"
+            problem = f"{type(error).__name__}: {error}"
+            if self._is_a_librarys(value):
+                with suppress(TypeError):  # It takes no weak references.
+                    weakref.finalize(value, _failed.pop, id(value), None)
+                    _failed[id(value)] = problem
+            return problem
         _proven.update(unproven)
         return None

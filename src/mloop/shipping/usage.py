@@ -1,8 +1,10 @@
 """Noting the files and variables that the user's code touches while an attempt runs."""
 
 import functools
+import glob
 import importlib.util
 import os
+import re
 import sys
 import urllib.parse
 from collections.abc import Iterator
@@ -11,8 +13,8 @@ from types import FrameType
 from typing import Any
 
 from mloop.base.errors import TaskError
-from mloop.shipping.modules import MLOOP, is_library, is_users_file
-from mloop.shipping.variables import checksum
+from mloop.shipping.modules import MLOOP, is_in_a_package, is_library, is_users_file
+from mloop.shipping.variables import checksum, describes_the_session
 
 READ = "read"
 WRITTEN = "written"
@@ -20,6 +22,8 @@ APPENDED = "appended"
 SOUGHT = "sought"
 """A path of which the code asked whether it exists, or how large it is."""
 LISTED = "listed"
+MATCHED = "matched"
+"""A pattern of files, any of which native code may have read."""
 VARIABLE = "variable"
 DRAWN = "drawn"
 """A process-wide random generator, by its number."""
@@ -29,9 +33,12 @@ _ON_BEHALF = (f"{MLOOP}fs{os.sep}", __file__)
 _SYSTEM = ("/proc/", "/sys/", "/dev/")
 _EVENTS = {"open", "mloop.fs.open", "os.listdir", "os.scandir", "mloop.fs.ls", "sqlite3.connect"}
 _EVENTS |= {"subprocess.Popen"}
+_WRITES = re.compile(r"write|sink|save|dump|\bto_(csv|parquet|feather|json|orc)", re.IGNORECASE)
 
 _uses: set[Use] | None = None
 _withheld: frozenset[int] = frozenset()
+_is_loading = False
+_missed: list[TaskError] = []
 
 
 def _is_for_the_user(imports_count: bool = False) -> bool:
@@ -49,12 +56,17 @@ def _is_for_the_user(imports_count: bool = False) -> bool:
     return False
 
 
-def _is_asked_by_the_user() -> bool:
-    """Libraries look for many variables, such as LANG, that they do well without."""
+def _is_needed(variable: str) -> bool:
+    """Say whether the code that is asking for a variable may give another result without it."""
     frame: FrameType | None = sys._getframe(2)
     while frame and frame.f_globals.get("__name__") in ("os", "collections.abc", "posixpath"):
         frame = frame.f_back
-    return frame is not None and is_users_file(frame.f_code.co_filename)
+    path = frame.f_code.co_filename if frame else MLOOP
+    if is_users_file(path):
+        return not _is_loading  # What a module computes at import is replaced by the driver's value.
+    if path.startswith(MLOOP) or not is_in_a_package(path) or describes_the_session(variable):
+        return False
+    return _is_loading or _is_for_the_user(imports_count=True)
 
 
 def _note(kind: str, path: object) -> None:
@@ -103,11 +115,10 @@ class _Environment(os._Environ):  # type: ignore[type-arg]
         try:
             return super().__getitem__(name)
         except KeyError:
-            if _withheld and checksum(name) in _withheld and _is_asked_by_the_user():
-                raise TaskError(
-                    f"the job reads the variable {name}, which is set in the driver and was not sent; "
-                    f"add --env {name}"
-                ) from None
+            if _withheld and checksum(name) in _withheld and _is_needed(name):
+                problem = f"the job reads the variable {name}, which is set in the driver and was not sent"
+                _missed.append(TaskError(f"{problem}; add --env {name}, or unset it"))
+                raise _missed[-1] from None
             raise
 
 
@@ -143,15 +154,49 @@ def _watching_stat() -> Iterator[None]:
             functions.discard(stat)
 
 
+def _note_for_native_code(path: str, frame: FrameType | None) -> None:
+    callers = []
+    while frame and is_library(frame.f_code.co_filename):
+        callers.append(frame.f_code.co_qualname)
+        frame = frame.f_back
+    if any(map(_WRITES.search, callers)):
+        _note(WRITTEN, path)
+    elif os.access(f"{path}/", os.F_OK):  # A directory. `isdir` would be noted as a use.
+        if callers:
+            _note(MATCHED, f"{glob.escape(os.path.abspath(path))}/**")
+    else:
+        _note(MATCHED if glob.has_magic(path) and not os.access(path, os.F_OK) else READ, path)
+
+
+@contextmanager
+def _watching_native_code() -> Iterator[None]:
+    """Arrow and Polars open files unseen, but first pass each name through `expanduser`."""
+    original = os.path.expanduser
+
+    @functools.wraps(original)
+    def expanduser(path: Any) -> Any:
+        expanded, frame = original(path), sys._getframe(1)
+        is_home = os.fsdecode(path).rstrip("/") == "~"
+        if not (is_home or frame.f_code.co_filename.startswith(MLOOP) or "://" in os.fsdecode(path)):
+            _note_for_native_code(os.fsdecode(expanded), frame)
+        return expanded
+
+    os.path.expanduser = expanduser
+    try:
+        yield
+    finally:
+        os.path.expanduser = original
+
+
 @functools.cache
 def _install() -> None:
     sys.addaudithook(_audit)
 
 
 @contextmanager
-def watching(records: bool, withheld: frozenset[int]) -> Iterator[set[Use]]:
+def watching(records: bool, withheld: frozenset[int], is_loading: bool = False) -> Iterator[set[Use]]:
     """Collect what is used, if `records`, and fail on reading a variable that the driver has `withheld`."""
-    global _uses, _withheld
+    global _uses, _withheld, _is_loading
     uses: set[Use] = set()
     with ExitStack() as stack:
         if records or withheld:
@@ -159,8 +204,12 @@ def watching(records: bool, withheld: frozenset[int]) -> Iterator[set[Use]]:
         if records:
             _install()
             stack.enter_context(_watching_stat())
-        _uses, _withheld = uses if records else None, withheld
+            stack.enter_context(_watching_native_code())
+        _uses, _withheld, _is_loading = uses if records else None, withheld, is_loading
+        _missed.clear()
         try:
             yield uses
+            if _missed:  # The code caught the error and went on.
+                raise _missed[0]
         finally:
             _uses, _withheld = None, frozenset()

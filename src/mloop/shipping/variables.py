@@ -1,6 +1,7 @@
 """Which of the driver's environment variables reach workers that have an environment of their own."""
 
 import os
+import re
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -15,6 +16,11 @@ _READERS = {"environ", "environb", "getenv", "expandvars"}
 # These describe a machine, so each node keeps its own unless `--env` names them.
 _OF_THE_MACHINE = {"PATH", "HOME", "PWD", "TMPDIR", "HOSTNAME", "SHELL", "CLASSPATH", "JAVA_HOME", "_"}
 _OF_ITS_PROGRAMS = ("LD_", "PYTHON", "HADOOP_", "YARN_", "SPARK_", "KRB5", "VIRTUAL_ENV", "CONDA_")
+_OF_THE_SESSION = (
+    r"(?i)LANG(UAGE)?|(COLOR)?TERM.*|COLUMNS|LINES|.*_COLORS?|USER(NAME)?|LOGNAME|.*DISPLAY"
+    r"|EDITOR|.*PAGER|BROWSER|TE?MP|CI|.*_PROXY|.*_CA_BUNDLE|.*_THREADS?(_TIMEOUT)?|MPLBACKEND"
+    r"|(LC|XDG|SSH|DBUS|SSL_CERT|MLOOP|SLURM|PYTEST|JPY|JUPYTER|PYCHARM|VSCODE|PYDEVD|PIP|SETUPTOOLS)_.*"
+)
 _SHORTEST_PREFIX = 3
 
 
@@ -50,6 +56,25 @@ def named(codes: Iterable[CodeType], values: Iterable[object], environment: Iter
         for name in environment
         if (name in strings or name.startswith(prefixes)) and not _is_the_machines(name)
     )
+
+
+def of_packages(packages: Iterable[str], environment: Mapping[str, str]) -> set[str]:
+    """Return the variables that are named after packages, as POLARS_FMT_STR_LEN is.
+
+    Native code reads them unseen. One that holds a path is about this machine.
+    """
+    prefixes = tuple(f"{package.upper()}_" for package in packages)
+    return {
+        name
+        for name, value in environment.items()
+        if name.startswith(prefixes)
+        and not (os.path.isabs(value) or _is_the_machines(name) or describes_the_session(name))
+    }
+
+
+def describes_the_session(name: str) -> bool:
+    """Say whether it is about the terminal, the network or the like, which libraries do well without."""
+    return bool(re.fullmatch(_OF_THE_SESSION, name))
 
 
 def _is_the_machines(name: str) -> bool:
