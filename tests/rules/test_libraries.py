@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import textwrap
 
 import pytest
 
@@ -105,6 +106,43 @@ def test_the_result_of_a_cached_function_without_arguments_travels(write):
     assert script(source) == ["({'n': 2}, 3, 0)"]
 
 
+def test_a_modules_file_lock_and_temporary_folder(write):
+    helper = """
+        import threading
+        LOG = open("log", "a")
+        class Model:
+            def __init__(self):
+                self.lock, self.n = threading.Lock(), 1
+            def __getstate__(self):
+                return {"n": self.n}
+        MODEL = Model()
+    """
+    write("helper.py", textwrap.dedent(helper)), write("passing/file", "")
+    source = """
+        import os, tempfile, helper
+        helper.MODEL.n, tempfile.tempdir = 2, os.path.abspath("passing")
+        see(lambda: helper.LOG.write("written"))
+        print(open("log").read(), *see(lambda: (helper.MODEL.n, helper.MODEL.lock.locked())))
+        print(see(lambda: os.path.basename(tempfile.gettempdir())))
+    """
+    assert script(source) == ["written 2 False", "passing"]
+
+
+@pytest.mark.parametrize("files", [[], ["helper.py"]])
+def test_a_workers_import_does_not_empty_a_file_that_the_driver_is_writing(write, files):
+    set_up = "logging.basicConfig(filename='log', filemode='w', format='%(message)s')"
+    write("helper.py", f"import logging\n{set_up}\nOUT = open('out', 'w')")
+    source = """
+        import logging, helper
+        def say(word):
+            logging.error(word), print(word, file=helper.OUT)
+        say("before"), see(lambda: say("task"), files=FILES), say("after")
+        helper.OUT.close()
+        print(open("log").read().split(), open("out").read().split(), sep="\\n")
+    """
+    assert script(source.replace("FILES", repr(files))) == ["['before', 'task', 'after']"] * 2
+
+
 def test_an_assignment_in_an_earlier_cell_of_a_notebook(write):
     write("site-packages/tiny.py", LIBRARY)
     source = """
@@ -134,7 +172,7 @@ def main(inputs, params):
     ("module", "read"),
     [
         ("pyarrow.csv", "library.read_csv('tables/' + name + '.c' + name[1:] + 'sv')['n'][0].as_py()"),
-        ("duckdb", """library.sql(f"select n from 'tables/{name}.csv'").fetchone()[0]"""),
+        ("duckdb", """library.sql(f"select n from 'tables/{name}.csv'").fetchall()[0][0]"""),
     ],
 )
 def test_resume_notices_a_file_that_native_code_opens_by_a_computed_name(write, module, read):

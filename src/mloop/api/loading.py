@@ -1,5 +1,6 @@
 """Job files."""
 
+import gc
 import itertools
 import os
 import sys
@@ -17,7 +18,7 @@ from mloop.core.context import Params
 from mloop.core.failures import user_traceback
 from mloop.driver import session
 from mloop.shipping import generators  # noqa: F401  # It notes the state of `random` before a job file runs.
-from mloop.shipping.assignments import TOP_LEVEL
+from mloop.shipping.modules import TOP_LEVEL
 
 Workflow = Callable[[list[str], dict[str, Any]], Any]
 
@@ -102,7 +103,13 @@ def load(path: str | os.PathLike[str], *, sml_compiler: str | None = None) -> Jo
 
 
 def load_program(path: str) -> Job | Workflow:
-    """Return the workflow that a file defines, or else its job."""
+    """Return the workflow that a file defines, or else its job, in a process that ends with it."""
+    if not gc.get_freeze_count():
+        import mloop.shipping.pickling  # noqa: F401  # Every job needs it, and with it NumPy and Arrow.
+
+        # Collecting the libraries' objects at exit takes a tenth of a small job's time. The user's, which
+        # may hold unwritten files, are made after this.
+        gc.freeze()
     found = _open(path, None)
     if isinstance(found, Job):
         return found

@@ -5,7 +5,6 @@ Maps run, then reduces; a task goes to whichever slot is free. A crashed attempt
 """
 
 import queue
-import statistics
 import time
 from collections import Counter, deque
 from collections.abc import Sequence
@@ -180,7 +179,7 @@ class Scheduler:
         for running in self._running:
             record, age = running.record, now - running.record.started
             if durations and age > _STRAGGLER_SECONDS and started[record.index] == 1:
-                typical = typical or statistics.median(durations)
+                typical = typical or sorted(durations)[len(durations) // 2]
                 # A backup cannot win against an attempt that is nearly done, unless that has stalled.
                 left = max(age * (1 - running.done) / max(running.done, 0.01), now - running.advanced)
                 if age > _STRAGGLER_RATIO * typical and left > typical:

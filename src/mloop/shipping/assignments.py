@@ -13,11 +13,8 @@ from types import CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
 from mloop.shipping.changes import ASSIGNED, FILLED, SETTER, Change, changes_in
-from mloop.shipping.modules import is_library, is_users_file
+from mloop.shipping.modules import TOP_LEVEL, is_library, is_users_file
 from mloop.shipping.pickler import attributes_of
-
-TOP_LEVEL = "__mloop_code__"
-"""The global in which a job file keeps its own code."""
 
 Program = list[tuple[CodeType, dict[str, Any]]]
 """Pieces of the user's code, each with its globals."""

@@ -12,6 +12,7 @@ import os
 import queue
 import sys
 import threading
+import weakref
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from io import IOBase
@@ -24,6 +25,14 @@ from mloop.shipping.pickler import is_picklable
 ABSENT: Any = object()
 
 _LOCKS = {type(make()).__qualname__: make for make in (threading.Lock, threading.RLock)}
+_files: weakref.WeakSet[IOBase] = weakref.WeakSet()
+
+
+def flush() -> None:
+    """Write out what tasks have put into their modules' files, since a worker is killed when it is done."""
+    for file in _files:
+        if not file.closed and file.writable():
+            file.flush()
 
 
 class Unsent:
@@ -56,6 +65,8 @@ class Handle(NamedTuple):
 
     def instead_of(self, own: Any) -> Any:
         if _kind(own) == self.kind and not self.is_spent:
+            if isinstance(own, IOBase):
+                _files.add(own)
             if self.contents is not None:
                 _fill(own, self.contents)
             for (*path, name), value in self.attributes.items():

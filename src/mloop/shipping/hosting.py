@@ -8,6 +8,7 @@ import importlib.util
 import os
 import pickle
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import chdir, contextmanager
@@ -18,7 +19,17 @@ from mloop.core.context import Attempt
 from mloop.core.failures import user_traceback
 from mloop.core.plan import Plan
 from mloop.core.report import TaskReport
-from mloop.shipping import children, generators, modules, overlay, pickling, usage, variables
+from mloop.shipping import (
+    children,
+    generators,
+    handles,
+    modules,
+    open_files,
+    overlay,
+    pickling,
+    usage,
+    variables,
+)
 from mloop.shipping.generators import Stream
 from mloop.shipping.payload import Payload
 from mloop.shipping.pickling import Loaded
@@ -61,6 +72,7 @@ class Hosted:
             variables.replace_all({**_own_variables, **payload.environment})
         else:
             variables.replace_all(payload.environment)
+        tempfile.tempdir = None  # It remembers the first TMPDIR that it saw.
         if (numpy := generators.numpy_global()) is not None:
             numpy.seed()  # An earlier job's tasks may have given every worker the same seed.
 
@@ -70,12 +82,20 @@ class Hosted:
             variables.adopt_zone(payload.withheld.zone, scratch)
         job = payload.data, payload.arrays, not payload.withheld
         try:
-            with usage.watching(False, self._withheld, is_loading=True):
+            with (
+                usage.watching(False, self._withheld, is_loading=True),
+                open_files.sparing(payload.open_files),
+            ):
                 loaded = pickling.loads(*job)
         except TaskError:
             raise
         except Exception as error:
             raise TaskError(user_traceback(error), place="loading the job") from error
+        if folder := self._folder:
+            handles.flush()
+            folder.settle()
+            names = (os.path.relpath(path, payload.directory or ".") for path in payload.open_files)
+            self._appended.update(os.path.realpath(os.path.join(folder.path, name)) for name in names)
         if loaded.shared:
             children.share(loaded.shared, job, _load_in_child, scratch)
         # The compiler's library is large, and travels to nodes only with jobs that gain from it.
@@ -96,6 +116,7 @@ class Hosted:
             records = payload.recorded or bool(folder and not withheld)
             with usage.watching(records, self._withheld) as used:
                 report = run(loaded.plan)
+        handles.flush()
         if folder and withheld and (left := folder.left()):
             raise TaskError(
                 f"the task wrote {os.path.relpath(left[0], folder.path)} in its working folder, which the "

@@ -85,6 +85,12 @@ def current() -> Logs:
     )
 
 
+def files() -> list[object]:
+    """Return the open files of this process's handlers."""
+    handlers = (handler for logger in _loggers().values() for handler in logger.handlers)
+    return [handler.stream for handler in handlers if isinstance(handler, logging.FileHandler)]
+
+
 def _made(sent: _Handler | None, shares_files: bool) -> logging.Handler:
     if sent is None:
         return logging.NullHandler()

@@ -7,6 +7,9 @@ import sys
 import sysconfig
 from collections import defaultdict
 
+TOP_LEVEL = "__mloop_code__"
+"""The global in which a job file keeps its own code."""
+
 _INSTALLED = (f"{os.sep}site-packages{os.sep}", f"{os.sep}dist-packages{os.sep}")
 MLOOP = os.path.dirname(os.path.dirname(__file__)) + os.sep
 ALWAYS_THERE = frozenset({"mloop", "cloudpickle", "numpy", "pyarrow", *sys.stdlib_module_names})

@@ -10,10 +10,18 @@ from mloop.base.errors import TaskError
 from mloop.core.columns import ATOMS
 from mloop.shipping import assignments, caches
 from mloop.shipping.handles import ABSENT, Handle
-from mloop.shipping.pickler import is_dispatcher, register_all
+from mloop.shipping.pickler import attributes_of, is_dispatcher, register_all
 from mloop.shipping.state import CONTENT, LIBRARIES, RESULT, Entry, Parts, cell_of, members_of, value_of
 
 _replaced: list[Entry] = []
+
+
+def _complete(sent: object, own: object) -> None:
+    """Give an object what its `__getstate__` left out, such as a lock."""
+    kind = type(sent)
+    if kind.__getstate__ is not object.__getstate__ and not hasattr(kind, "__setstate__"):
+        for name in attributes_of(own).keys() - attributes_of(sent).keys():
+            vars(sent)[name] = vars(own)[name]
 
 
 def _merged(sent: Any, own: Any) -> Any:
@@ -21,6 +29,8 @@ def _merged(sent: Any, own: Any) -> Any:
     if type(sent) is Handle:
         return sent.instead_of(own)
     if type(sent) is not Parts:
+        if type(sent) is type(own) and not isinstance(sent, type):
+            _complete(sent, own)
         return sent
     if sent.kind in (list, tuple):
         owns = dict(enumerate(own)) if type(own) is sent.kind else {}

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import cloudpickle
 
 from mloop.base.errors import Refused
-from mloop.shipping import arrays, children, generators, logs, overlay, settings, variables
+from mloop.shipping import arrays, children, generators, logs, open_files, overlay, settings, variables
 from mloop.shipping.generators import Stream
 from mloop.shipping.imports import codes_in
 from mloop.shipping.modules import user_modules
@@ -142,6 +142,9 @@ class Snapshot:
         held = (value for function in self._pickler.functions for _, value in _held(function))
         self.values = [*params.values(), *held, *(entry.value for entry in self.state)]
         self.codes = state.codes
+        self._open_files = [
+            path for file in (*logs.files(), *state.unsent) for path in open_files.share(file)
+        ]
         self.packages = state.packages
         self._read = variables.named(self.codes, self.values, self.environment)
         arrays.remember(self._arrays)
@@ -196,6 +199,7 @@ class Snapshot:
             given=frozenset(self.given),
             read=self._read,
             recorded=self._recorded,
+            open_files=self._open_files,
         )
         codes = tuple(function.__code__ for function in pickler.functions)
         return payload, Needs(named, frozenset(pickler.modules), codes, self.streams)

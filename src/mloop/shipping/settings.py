@@ -5,7 +5,9 @@ its defaults, so this imports none just to look at it.
 """
 
 import importlib
+import os
 import sys
+import tempfile
 import time
 import warnings
 from collections.abc import Callable, Mapping
@@ -159,5 +161,5 @@ def apply(values: Mapping[str, Any]) -> None:
     for name, setting in _SETTINGS.items():
         if (name in values and setting.is_imported_for_it) or setting.module in sys.modules:
             setting.set(importlib.import_module(setting.module), values.get(name, setting.default))
-    if tempfile := sys.modules.get("tempfile"):
-        vars(tempfile)["tempdir"] = None  # It remembers the first TMPDIR that it saw.
+    if tempfile.tempdir and not os.path.isdir(tempfile.tempdir):
+        tempfile.tempdir = None  # The program chose a folder that only its own machine has.

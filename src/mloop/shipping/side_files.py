@@ -26,19 +26,30 @@ def link_files(folder: str, paths: Iterable[str]) -> None:
             os.symlink(os.path.abspath(path), link)
 
 
+def _version(path: str) -> tuple[int, int]:
+    status = os.stat(path)
+    return status.st_size, status.st_mtime_ns
+
+
 class WorkingFolder:
     """Where a worker's tasks run if the job has side files: a folder with links to those."""
 
     def __init__(self, path: str, files: Iterable[str]) -> None:
         self.path = path
+        self._settled: dict[str, tuple[int, int]] = {}
         self._delivered: dict[str, tuple[int, int]] = {}
         os.makedirs(path, exist_ok=True)
         link_files(path, files)
 
+    def settle(self) -> None:
+        """Pass over what is here now. Importing the job's modules made it, as it did in the driver."""
+        self._settled.update({path: _version(path) for path in self.left()})
+
     def left(self) -> list[str]:
         """Return the files that tasks have written here."""
         paths = (os.path.join(folder, name) for folder, _, names in os.walk(self.path) for name in names)
-        return sorted(path for path in paths if os.path.isfile(path) and not os.path.islink(path))
+        files = (path for path in paths if os.path.isfile(path) and not os.path.islink(path))
+        return sorted(path for path in files if _version(path) != self._settled.get(path))
 
     def deliver(self, directory: str, appended: Container[str]) -> None:
         """Copy what is new to the driver's directory, where a job without side files would have written it.
@@ -46,9 +57,8 @@ class WorkingFolder:
         The files stay here too, since a task may keep one open for the next.
         """
         for path in self.left():
-            status = os.stat(path)
-            sent, _ = before = self._delivered.get(path, (0, 0))
-            self._delivered[path] = status.st_size, status.st_mtime_ns
+            sent, _ = before = self._delivered.get(path) or self._settled.get(path, (0, 0))
+            self._delivered[path] = _version(path)
             if self._delivered[path] == before:
                 continue
             target = os.path.join(directory, os.path.relpath(path, self.path))

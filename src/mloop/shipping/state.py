@@ -99,6 +99,8 @@ class State:
         self._seen: set[object] = set()
         self._wanted: set[str] = set()
         self.entries: list[Entry] = []
+        self.unsent: list[object] = []
+        """The values that could not be pickled."""
         self.with_classes: set[str] = set()
         """The modules among them that define classes."""
         self.codes: list[CodeType] = []
@@ -259,6 +261,7 @@ class State:
         problem = self._trials.problem_with(value)
         if problem is None:
             return value
+        self.unsent.append(value)
         whole = handles.handle(value, place, problem, on_use)
         is_divisible = not (id(value) in above or isinstance(value, type) or owns_a_resource(value))
         members = members_of(value) if is_divisible else None

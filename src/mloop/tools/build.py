@@ -56,7 +56,9 @@ def _for_anyone(payload: Payload) -> Payload:
     """A program is passed around, so it holds no variable that was not asked for."""
     environment = payload.environment
     sent = {name: environment[name] for name in {"TZ", *payload.given} & environment.keys()}
-    return payload._replace(environment=sent, withheld=variables.withheld(sent, sent), path=(), directory="")
+    return payload._replace(
+        environment=sent, withheld=variables.withheld(sent, sent), path=(), directory="", open_files=()
+    )
 
 
 def build(job: Parts, options: Options, params: dict[str, object], files: list[str], target: Path) -> None:
