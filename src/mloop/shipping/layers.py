@@ -89,7 +89,7 @@ def write_zip(files: Mapping[str, Path], target: Path) -> Path:
     ) as layer:
         for name, path in sorted(files.items()):
             layer.write(path, name)
-            if name.endswith(".py") and (code := _bytecode(path.read_bytes(), name)):
+            if name.endswith(".py") and (code := bytecode(path.read_bytes(), name)):
                 cached = (
                     Path(name).parent / f"__pycache__/{Path(name).stem}.{sys.implementation.cache_tag}.pyc"
                 )
@@ -97,7 +97,7 @@ def write_zip(files: Mapping[str, Path], target: Path) -> Path:
     return target
 
 
-def _bytecode(source: bytes, name: str) -> bytes | None:
+def bytecode(source: bytes, name: str) -> bytes | None:
     try:
         with warnings.catch_warnings(action="ignore"):
             code = compile(source, name, "exec", dont_inherit=True, optimize=0)
