@@ -1,5 +1,6 @@
 """Job files."""
 
+import functools
 import gc
 import itertools
 import os
@@ -102,14 +103,20 @@ def load(path: str | os.PathLike[str], *, sml_compiler: str | None = None) -> Jo
     return _job_in(found, os.fspath(path))
 
 
+@functools.cache
+def _freeze_libraries() -> None:
+    """Collecting their objects at exit takes a tenth of a small job's time.
+
+    The user's objects, which may hold unwritten files, must be made after this.
+    """
+    import mloop.shipping.pickling  # noqa: F401  # Every job needs it, and with it NumPy and Arrow.
+
+    gc.freeze()
+
+
 def load_program(path: str) -> Job | Workflow:
     """Return the workflow that a file defines, or else its job, in a process that ends with it."""
-    if not gc.get_freeze_count():
-        import mloop.shipping.pickling  # noqa: F401  # Every job needs it, and with it NumPy and Arrow.
-
-        # Collecting the libraries' objects at exit takes a tenth of a small job's time. The user's, which
-        # may hold unwritten files, are made after this.
-        gc.freeze()
+    _freeze_libraries()
     found = _open(path, None)
     if isinstance(found, Job):
         return found
