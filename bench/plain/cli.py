@@ -1,13 +1,14 @@
 """The command line: times each job's contenders in turn, round after round, and checks their outputs."""
 
 import argparse
+import compileall
 import os
 import sys
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from bench import CORES, BenchError, data, outputs
+from bench import CORES, ROOT, BenchError, data, outputs
 from bench.data import MB
 from bench.measure import measure
 from bench.plain import agreement, report
@@ -96,6 +97,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     contenders = options.contender or [name for name in CONTENDERS if release or name != "release"]
     if not release and (options.small or "release" in contenders):
         parser.error("name the release's program with --release")
+    # Installing a package does this, and an editable one may have been left without.
+    compileall.compile_dir(ROOT / "src", quiet=1)
     size = round(options.megabytes * MB)
     plans = [[Run(job, size, name) for name in contenders] for job in options.job]
     if options.small:

@@ -85,7 +85,8 @@ class Compiled:
             data = text.encode() if self._text is types.STR else text
             words += [fence.put(data, self._rng), len(data), text.isascii() and self._rng.random() < 0.7]
         try:
-            return _read(self._type, self._program.call(self._context, "f", *words, n))
+            place = self._program.call(self._context, "f", *words, n)
+            return _read(self._type, place)
         except FellBack:
             return FELL_BACK
         finally:

@@ -6,7 +6,7 @@ address of the next node in the same array or object. An object's nodes are its 
 value.
 """
 
-from mloop.compiler.text.numbers import parse_float, parse_int
+from mloop.compiler.text.numbers import parse_float, read_digits
 from mloop.compiler.text.unicode import put
 from mloop.native.primitives import (
     allocate,
@@ -233,7 +233,13 @@ def text_of(node: int) -> tuple[int, int]:
 
 @native
 def int_of(node: int) -> int:
-    return parse_int(i64[node + _START], i64[node + _SIZE])[0]
+    start = i64[node + _START]
+    digits, end = start + (u8[start] == ord("-")), start + i64[node + _SIZE]
+    _, value = read_digits(digits, end, 0)
+    # Nineteen digits fit in 64 bits without a sign.
+    if end - digits > 19 or value < 0:
+        fall_back()
+    return value if digits == start else -value
 
 
 @native

@@ -1,0 +1,118 @@
+"""Exact sums and averages, from `math` and `statistics`."""
+
+import math
+import statistics
+from typing import Any
+
+from mloop.compiler import types
+from mloop.compiler.coder import Coder
+from mloop.compiler.operations import lists
+from mloop.compiler.operations.numbers import as_float, is_exact
+from mloop.compiler.table import in_python, operation
+from mloop.compiler.values import Value, real
+from mloop.native.primitives import external, f64, fall_back
+from mloop.native.routines import native
+
+_multiply_add = external("llvm.fma.f64", float)
+
+
+@native(inline=True)
+def _add(a: float, b: float) -> tuple[float, float]:
+    """Return the rounded sum, and what it lost."""
+    total = a + b
+    part = total - a
+    return total, (a - (total - part)) + (b - part)
+
+
+@native(inline=False)
+def _exact_share(items: int, count: int, shares: int) -> float:
+    """Round a sum divided by `shares` just once. Falls back unless two floats hold the sum exactly."""
+    high = low = 0.0
+    for item in range(items, items + 8 * count, 8):
+        high, lost = _add(high, f64[item])
+        low, lost = _add(low, lost)
+        if lost != 0.0 or not abs(high) < 1e300:
+            fall_back()
+    high, low = _add(high, low)
+    divisor = float(shares)
+    near = high / divisor
+    rest, lost = _add(_multiply_add(-near, divisor, high), low)
+    share, error = _add(near, rest / divisor)
+    # Rounding the correction could have made a tie of what was none.
+    looks_tied = error != 0.0 and (share + 2.0 * error) - share == 2.0 * error
+    is_rounded = _multiply_add(rest / divisor, divisor, -rest) != 0.0
+    if lost != 0.0 or (looks_tied and is_rounded) or 0.0 < abs(high) < 1e-200:
+        fall_back()
+    return share
+
+
+def _floats(c: Coder, numbers: Value) -> Value:
+    def converted(number: Value) -> Value:
+        if number.type not in (types.INT, types.FLOAT):
+            c.refuse(f"an exact sum of a {number.type.name}")
+        c.require(number.type is types.FLOAT or c.run(is_exact, number.word))
+        return real(as_float(c, number))
+
+    return lists.collected(
+        c,
+        lambda add: c.each(
+            numbers, lambda item: add(c.split(item, lambda one: c.split(c.opened(one), converted)))
+        ),
+    )
+
+
+def _share(numbers: Any, shares: int) -> Any:
+    """A key of the table."""
+
+
+@operation(_share)
+def share(c: Coder, numbers: Value, shares: Value) -> Value:
+    floats = _floats(c, numbers)
+    return real(c.run(_exact_share, lists.address(c, floats, 0), lists.length(c, floats), shares.word))
+
+
+@in_python(math.fsum)
+def exact_sum(numbers: Any, /) -> Any:
+    return _share(list(numbers), 1)
+
+
+def _some(data: Any) -> Any:
+    items = list(data)
+    if not items:
+        fall_back()
+    return items
+
+
+@in_python(statistics.fmean)
+def float_mean(data: Any) -> Any:
+    items = _some(data)
+    return _share(items, 1) / len(items)
+
+
+@in_python(statistics.mean)
+def mean(data: Any) -> Any:
+    items, total = _some(data), 0
+    for item in items:
+        if type(item) is not int:
+            return _share(items, len(items))
+        total += item
+    return total / len(items) if total % len(items) else total // len(items)
+
+
+@in_python(statistics.median)
+def median(data: Any) -> Any:
+    items = sorted(_some(data))
+    half = len(items) // 2
+    return items[half] if len(items) % 2 else (items[half - 1] + items[half]) / 2
+
+
+@in_python(statistics.median_low)
+def low_median(data: Any) -> Any:
+    items = sorted(_some(data))
+    return items[(len(items) - 1) // 2]
+
+
+@in_python(statistics.median_high)
+def high_median(data: Any) -> Any:
+    items = sorted(_some(data))
+    return items[len(items) // 2]
