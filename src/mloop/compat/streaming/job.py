@@ -129,7 +129,7 @@ class Translation:
         if delimiter and input_format != "TextInputFormat":
             self._warn(f"{input_format} reads lines, here as on Hadoop, whatever the record delimiter is")
             return None
-        return Text(delimiter=delimiter) if delimiter else None  # type: ignore[arg-type]
+        return Text(delimiter=delimiter) if delimiter else None
 
     def _writer(self, codec: str | None) -> TextWriter:
         hadoop_class(self._given.output_format or "TextOutputFormat", "-outputformat", ["TextOutputFormat"])
