@@ -35,7 +35,7 @@ DATES = [
     "str(a), a.isoformat(), a.date().isoformat(), f'{a:%F %T %y %w %a %A %b %B %%} {a.date()}'",
     "a < b, a == b, (gap := a - b).days, gap.seconds, gap.microseconds, gap.total_seconds()",
     "a - b > GAP, bool(a - b), a.toordinal(), (a.date() - DAY).days, a.timestamp()",
-    "str(a + timedelta(n, hours=n)), str(GAP + a.date()), str(a.date() - GAP), str(datetime(n + 5, 2, 1))",
+    "str(a + timedelta(n, hours=n)), str(GAP + a.date()), str(a.date() - GAP), datetime(9, 2, n + 5).day",
     "START <= a, str(date.fromisoformat(s[:10])), str(date(a.year, a.month, a.day + n % 2))",
     "str(datetime.fromtimestamp(int(x := abs(a.timestamp())))), str(datetime.fromtimestamp(x / 3, UTC))",
 ]
@@ -118,3 +118,11 @@ def test_lists_of_numbers(expression):
 
 def test_a_set_takes_in_another():
     compare("a = b = set(s); a |= set(t)", "sorted(b)", lambda rng: ("abc", rng.choice("axé")), 0)
+
+
+def test_rows_are_turned_into_columns():
+    first = "a, b, c = zip(*[(w, len(w), n / 2) for w in s.split()]); z = zip(*[(1, 2)]); d, e = z"
+    compare(
+        first, "a, b, c, d, e, list(zip(*enumerate(s)))", lambda rng: ("a bc " * rng.randrange(9), ""), 0.2
+    )
+    compare("z = zip(*[(n, 2)]); d, e = z; d, e = z", "d", lambda rng: ("", ""), 1)

@@ -15,7 +15,17 @@ MINUTE, HOUR, DAY = 60 * SECOND, 3600 * SECOND, 86_400 * SECOND
 EPOCH, END = 719_163 * DAY, 3_652_060 * DAY
 NO_OFFSET = DAY
 
-MONTHS = ("January", "February", "March", "April", "May", "June", "July", "August", "September")
+MONTHS: tuple[str, ...] = (
+    "January",
+    "February",
+    "March",
+    "April",
+    "May",
+    "June",
+    "July",
+    "August",
+    "September",
+)
 MONTHS += ("October", "November", "December")
 WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 
