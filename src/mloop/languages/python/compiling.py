@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 _COLD_SECONDS, _WARM_SECONDS = 0.3, 0.06
 _SAMPLE_SECONDS = 0.002
 _SLOW_RECORD = 20e-6
-_FEW_RECORDS = 100
+_FEW_RECORDS, _MANY_RECORDS = 100, 1_000_000
 _MOST_MEMORY = 512 << 20
 _MOST_SOURCE = 1 << 20
 
@@ -78,6 +78,8 @@ class Pace:
 
     def _pays(self) -> bool:
         work, seconds = workload(), self._seconds
+        if self.role == "reducer" and is_warm() and work.records_left >= _MANY_RECORDS:
+            return True  # One group may be too large to try out.
         if self.role == "combiner":
             seconds *= 4 if work.input_size >= LARGE_INPUT else 1
         elif seconds > _SAMPLE_SECONDS:
