@@ -11,7 +11,7 @@ from tests.compiler.text.fenced import SCALE, Tally, mutated
 from tests.compiler.text.test_numbers import a_float, an_everyday_float
 
 SOURCE = """
-import bisect, heapq, math, statistics
+import bisect, heapq, math, os, statistics
 from datetime import UTC, date, datetime, timedelta
 START, DAY, GAP = datetime(2020, 2, 29, 12), date(2001, 1, 1), timedelta(minutes=-30)
 
@@ -36,6 +36,7 @@ DATES = [
     "a < b, a == b, (gap := a - b).days, gap.seconds, gap.microseconds, gap.total_seconds()",
     "a - b > GAP, bool(a - b), a.toordinal(), (a.date() - DAY).days, a.timestamp()",
     "str(a + timedelta(n, hours=n)), str(GAP + a.date()), str(a.date() - GAP), datetime(9, 2, n + 5).day",
+    "str(a.replace(minute=0, microsecond=n + 4)), str(a.date().replace(day=1, year=2001))",
     "START <= a, str(date.fromisoformat(s[:10])), str(date(a.year, a.month, a.day + n % 2))",
     "str(datetime.fromtimestamp(int(x := abs(a.timestamp())))), str(datetime.fromtimestamp(x / 3, UTC))",
 ]
@@ -47,6 +48,7 @@ NUMBERS = [
     ", drained(v)",
     "bisect.bisect(v, n), bisect.bisect_left(w := sorted(v), v[0]), bisect.insort(w, 1.0), w",
     "dict(a=n, c=v)",
+    "math.hypot(n, sum(v)), math.dist(v, v[::-1]), math.dist((n, 2.5), [1, len(v)])",
 ]
 
 
@@ -126,3 +128,10 @@ def test_rows_are_turned_into_columns():
         first, "a, b, c, d, e, list(zip(*enumerate(s)))", lambda rng: ("a bc " * rng.randrange(9), ""), 0.2
     )
     compare("z = zip(*[(n, 2)]); d, e = z; d, e = z", "d", lambda rng: ("", ""), 1)
+
+
+def test_paths():
+    def make(rng):
+        return "".join(rng.choices("/..aé", k=rng.randrange(7))), ""
+
+    compare("pass", "os.path.basename(s), os.path.dirname(s), os.path.splitext(s)", make, 0)

@@ -12,7 +12,7 @@ from tests.compiler.text.test_documents import PIECES
 from tests.compiler.text.test_numbers import a_float
 
 SOURCE = """
-import csv, json, math, re, string
+import csv, io, json, math, re, string
 WORD, PAIR = re.compile(r"\\w+"), re.compile(r"(?P<name>[a-z]+)(?:,(?P<rest>\\S*))?")
 SWAPS = str.maketrans("aé", "éb")
 
@@ -82,6 +82,7 @@ TEXT = [
     "re.sub('[^a-z]', '', s), re.sub('b*', '-', s, count=n)",
     "PAIR.sub(r'\\2\\n\\g<name>\\g<0>', s), WORD.sub(t, s)",
     "WORD.sub(lambda m: m.group().upper(), s), re.sub(rb'\\W', b'.', s.encode())",
+    "next(csv.reader(io.StringIO(s), quotechar='\"'))",
     "next(csv.reader([s])), list(csv.reader([t, t], delimiter=' '))",
     "json.dumps([s, n, n / 3, None, n > 0, {'a': (t,), 'b': {}}, {n: t, t: 1}, s.split()])",
 ]

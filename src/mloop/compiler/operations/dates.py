@@ -196,6 +196,14 @@ def day_of(c: Coder, value: Timed) -> Value:
     return Value(DATE, [c.f.binary("*", ordinal(c, value).word, DAY)])
 
 
+@operation(".replace", keywords=["year", "month", "day", *_CLOCK])
+def replaced(c: Coder, value: Dated, **changes: Int) -> Any:
+    if value.type is DATE and changes.keys() & _CLOCK.keys():
+        return NotImplemented
+    fields = (changes.get(name) or _field(c, value, name) for name in ("year", "month", "day", *_CLOCK))
+    return Value(value.type, [new_datetime(c, *fields).word, *value.words[1:]])
+
+
 def _in_utc(c: Coder, value: Value) -> Word:
     return c.f.binary("-", *value.words) if value.type is AWARE else value.word
 

@@ -1,6 +1,5 @@
-"""JSON and CSV. A parsed JSON value stays a node, and becomes a Python value only as far as it is used."""
+"""JSON. A parsed value stays a node, and becomes a Python value only as far as it is used."""
 
-import csv
 import json
 import operator
 from collections.abc import Callable, Sequence
@@ -16,13 +15,11 @@ from mloop.compiler.operations.comparing import ORDERS
 from mloop.compiler.operations.dicts import AnyView, View, is_mapping
 from mloop.compiler.operations.formatting import MOST_NESTING, AnyName, ascii_text, listing
 from mloop.compiler.operations.iterators import mapped
-from mloop.compiler.operations.string_methods import only_text
-from mloop.compiler.operations.strings import is_str, narrow
+from mloop.compiler.operations.strings import is_str
 from mloop.compiler.outside import FROZEN
 from mloop.compiler.table import Int, Number, Str, Text, operation
-from mloop.compiler.text import csv as csv_text
 from mloop.compiler.text import json as nodes
-from mloop.compiler.text import json_output, splitting, strings
+from mloop.compiler.text import json_output, strings
 from mloop.compiler.text.json import ARRAY, FALSE, FLOAT, INT, NULL, OBJECT, STRING, TRUE
 from mloop.compiler.values import NONE, Value, boolean, integer, real, tuple_of
 from mloop.native import ir
@@ -299,26 +296,3 @@ def _dumped(c: Coder, value: Value, depth: int) -> Value:
 @operation(json.dumps, keywords=["obj"])
 def dumped(c: Coder, obj: Value) -> Value:
     return c.split(obj, lambda one: _dumped(c, one, 0))
-
-
-@native
-def _row(line: int, size: int, is_narrow: bool, delimiter: int) -> int:
-    found, count = csv_text.fields(line, size, delimiter)
-    items = item = splitting.begin(count)
-    for field in range(found, found + 16 * count, 16):
-        item = splitting.add(item, i64[field], i64[field] + i64[field + 8], is_narrow)
-    return splitting.finish(items, item)
-
-
-@operation(csv.reader, keywords=["delimiter"])
-def rows(c: Coder, lines: Value, *, delimiter: Str = NONE) -> Any:
-    mark = "," if delimiter is NONE else delimiter.known
-    if type(mark) is not str or len(mark) != 1 or not mark.isascii() or mark in '"\r\n\0':
-        return NotImplemented
-    c.require(c.outside.read(csv.field_size_limit, lambda: csv.field_size_limit() >= csv_text.FIELD_LIMIT))
-
-    def row(item: Value) -> Value:
-        line = only_text(c, item, types.STR)
-        return lists.adopted(c, c.run(_row, *line.span, narrow(line), ord(mark)), types.STR)
-
-    return mapped(c, c.iterator(lines), row)

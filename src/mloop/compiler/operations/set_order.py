@@ -4,9 +4,10 @@ That order follows from the members' hashes and the order in which they were add
 through what CPython's table would have done.
 """
 
+import operator
 import sys
 from collections.abc import Callable
-from typing import cast
+from typing import Any, cast
 
 from mloop.compiler import types
 from mloop.compiler.coder import Coder, Cursor
@@ -14,7 +15,7 @@ from mloop.compiler.flow import Join
 from mloop.compiler.operations import lists
 from mloop.compiler.operations.numbers import as_int
 from mloop.compiler.outside import FROZEN
-from mloop.compiler.table import Set, operation
+from mloop.compiler.table import Set, Single, operation
 from mloop.compiler.text.unicode import decode
 from mloop.compiler.values import Value, integer
 from mloop.native import ir
@@ -80,7 +81,7 @@ def _hash(c: Coder, member: Value) -> Value:
     if member.type in (types.STR, types.BYTES):
         return integer(c.run(_hash_of_text, *member.words))
     if not isinstance(member.type, types.TupleOf):
-        c.refuse(f"the order of a set that holds a {member.type.name}")
+        c.refuse(f"the hash of a {member.type.name}")
     total = ir.word(_PRIME_5)
     for item in member.items:
         total = c.run(
@@ -129,6 +130,27 @@ def _arrange(hashes: int, length: int) -> None:
             i64[target], target = i64[slot] - hashes >> 3, target + 8
 
 
+@operation(hash)
+def hashed(c: Coder, value: Single) -> Any:
+    return _hash(c, value) if _IS_KNOWN_PYTHON and c.opened(value) is value else NotImplemented
+
+
+@operation(operator.sub, ".difference")
+def ordered_difference(c: Coder, a: Set, b: Set) -> Any:
+    """Python adds the members that stay, in their order, unless the second set is much the smaller."""
+    # The other entry is quicker, but gives up the order for good. The first pass finds out if that shows.
+    if c.inference.passes == 1:
+        c.inference.changed = True
+    elif not c.inference.holds("iterates over sets"):
+        return NotImplemented
+    c.require(c.f.compare("<=", c.f.binary(">>", c.apply(len, a).word, 2), c.apply(len, b).word))
+    return c.apply(a.type.python, c.inline(_not_in, _ordered(c, a), b))
+
+
+def _not_in(a: Any, b: Any) -> Any:
+    return [member for member in a if member not in b]
+
+
 def _in_order(c: Coder, members: Value) -> Value:
     if not _IS_KNOWN_PYTHON or c.inference.holds("sets of unknown order"):
         c.refuse("the order of a set, where sets are made from sets, dicts or displays, or lose members")
@@ -143,6 +165,11 @@ def _in_order(c: Coder, members: Value) -> Value:
 
 @operation(iter)
 def cursor(c: Coder, given: Set) -> Value:
+    c.inference.learn("iterates over sets")
+    return _ordered(c, given)
+
+
+def _ordered(c: Coder, given: Value) -> Value:
     f, added = c.f, c.apply(list, c.apply(".unordered", given))
     # One from outside was laid out in its order.
     is_outer = given.is_known or f.compare("==", f.load(f.binary("+", given.word, lists.CAPACITY)), FROZEN)

@@ -1,8 +1,8 @@
-"""Exact sums and averages, from `math` and `statistics`."""
+"""Exact sums, averages and distances, from `math` and `statistics`."""
 
 import math
 import statistics
-from typing import Any
+from typing import Annotated, Any
 
 from mloop.compiler import types
 from mloop.compiler.coder import Coder
@@ -13,7 +13,9 @@ from mloop.compiler.values import Value, real
 from mloop.native.primitives import external, f64, fall_back
 from mloop.native.routines import native
 
-_multiply_add = external("llvm.fma.f64", float)
+Point = Annotated[Any, tuple, list]
+
+_multiply_add, _square_root = external("llvm.fma.f64", float), external("llvm.sqrt.f64", float)
 
 
 @native(inline=True)
@@ -46,6 +48,25 @@ def _exact_share(items: int, count: int, shares: int) -> float:
     return share
 
 
+@native(inline=False)
+def _norm(items: int, count: int) -> float:
+    """Python's result is the nearest float, unless that is very close to a tie. Then this falls back."""
+    high = low = 0.0
+    for item in range(items, items + 8 * count, 8):
+        if not (1e-100 < abs(f64[item]) < 1e100 or f64[item] == 0.0):
+            fall_back()
+        square = f64[item] * f64[item]
+        high, lost = _add(high, square)
+        low += lost + _multiply_add(f64[item], f64[item], -square)
+    if high == 0.0:
+        return 0.0
+    root = _square_root(high)
+    step = (_multiply_add(-root, root, high) + low) / (2.0 * root)
+    if root + step * 0.9999 != root + step * 1.0001:
+        fall_back()
+    return root + step  # type: ignore[no-any-return]
+
+
 def _floats(c: Coder, numbers: Value) -> Value:
     def converted(number: Value) -> Value:
         if number.type not in (types.INT, types.FLOAT):
@@ -69,6 +90,28 @@ def _share(numbers: Any, shares: int) -> Any:
 def share(c: Coder, numbers: Value, shares: Value) -> Value:
     floats = _floats(c, numbers)
     return real(c.run(_exact_share, lists.address(c, floats, 0), lists.length(c, floats), shares.word))
+
+
+def _length_of(numbers: Any) -> Any:
+    """A key of the table."""
+
+
+@operation(_length_of)
+def length_of(c: Coder, numbers: Value) -> Value:
+    floats = _floats(c, numbers)
+    return real(c.run(_norm, lists.address(c, floats, 0), lists.length(c, floats)))
+
+
+@in_python(math.hypot)
+def hypotenuse(*sides: Any) -> Any:
+    return _length_of(list(sides))
+
+
+@in_python(math.dist)
+def distance(p: Point, q: Point, /) -> Any:
+    if len(p) != len(q):
+        raise ValueError
+    return _length_of([math.fabs(a * 1.0 - b * 1.0) for a, b in zip(p, q)])  # noqa: B905
 
 
 @in_python(math.fsum)
