@@ -141,7 +141,7 @@ def ordered_difference(c: Coder, a: Set, b: Set) -> Any:
     # The other entry is quicker, but gives up the order for good. The first pass finds out if that shows.
     if c.inference.passes == 1:
         c.inference.changed = True
-    elif not c.inference.holds("iterates over sets"):
+    elif not c.inference.holds("iterates over sets") or c.inference.holds("sets of unknown order"):
         return NotImplemented
     c.require(c.f.compare("<=", c.f.binary(">>", c.apply(len, a).word, 2), c.apply(len, b).word))
     return c.apply(a.type.python, c.inline(_not_in, _ordered(c, a), b))
