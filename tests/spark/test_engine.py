@@ -45,7 +45,8 @@ def wait_until(condition, process):
 def test_its_own_spark_is_private_and_ends_with_ctrl_c(on_spark, write, tmp_path):
     pid = write("pid", "")
     arguments = ("run", write("job.py", SLEEPER), write("in", "a\n"), "-o", "out", "--param", f"pid={pid}")
-    with on_spark.start(*arguments) as run:
+    # Spark adds to this setting, which must still count as the one that was given.
+    with on_spark.start(*arguments, "-D", "spark.driver.extraJavaOptions=-Dmark=1") as run:
         wait_until(pid.read_text, run)
         family = [psutil.Process(run.pid), *psutil.Process(run.pid).children(recursive=True)]
         listening = [c.laddr for p in family for c in p.net_connections("tcp") if c.status == "LISTEN"]
@@ -78,10 +79,11 @@ NOTEBOOK = """
         mloop.Job(lambda index, number: [(1 / number, 1)]).run(mloop.items([0]), engine="spark")
     except mloop.JobFailed as failure:
         print(str(failure).splitlines()[-1])
-    try:
-        job.run(mloop.items([1]), engine="spark", properties={"spark.executor.memory": "3g"})
-    except mloop.Refused as refusal:
-        print(str(refusal).partition(" with")[0])
+    for late in ({"properties": {"spark.executor.memory": "3g"}}, {"queue": "q"}, {"node_python": "py"}):
+        try:
+            job.run(mloop.items([1]), engine="spark", **late)
+        except mloop.Refused as refusal:
+            print(str(refusal).partition(" with")[0])
     print(spark.version[0], spark.sparkContext.parallelize(range(5)).sum())
 """
 
@@ -116,7 +118,7 @@ def test_the_active_session_is_used_and_left_running(write, python_with_spark):
     assert done.stdout.splitlines() == [
         str([({0: 18, 1: 12, 2: 15}, 10), ({0: 1683, 1: 1617, 2: 1650}, 100)]),
         "ZeroDivisionError: division by zero",
-        "Spark is already running",
+        *["Spark is already running"] * 3,
         f"{version} 10",
     ], done.stderr
 

@@ -9,7 +9,7 @@ import signal
 import sys
 import threading
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -17,9 +17,8 @@ from typing import TYPE_CHECKING, Any
 from mloop.base import resources
 from mloop.base.errors import JobFailed, Refused
 from mloop.base.options import Options
-from mloop.engines.hdfs_home import Home
 from mloop.engines.sharing import Sight
-from mloop.engines.spark import bootstrap, settings
+from mloop.engines.spark import bootstrap, settings, warmup, yarn
 from mloop.fs import hadoop_site
 from mloop.fs.scratch import Scratch
 from mloop.shipping.variables import temporarily
@@ -28,6 +27,9 @@ if TYPE_CHECKING:
     from pyspark import SparkContext
 
     from mloop.shipping.layers import Layer
+
+
+_PYTHON = "spark.pyspark.python"
 
 
 def require_extra() -> None:
@@ -114,15 +116,22 @@ def application_for(options: Options) -> Application:
         if (active := SparkContext._active_spark_context) is None:
             _refuse_connect()
             _current = _start(options)
+            # Spark and MLoop add to some settings, which still count as they were given.
+            _current.conf = _current.conf | _given(options) | {"spark.master": _current.context.master}
         elif _current is None or _current.context is not active:
             _current = Application(active, Scratch())
-        for name, value in _given(options).items():
-            if _current.conf.get(name) != value and (name, value) != ("spark.master", "local[*]"):
-                raise Refused(
-                    f"Spark is already running with {name}={_current.conf.get(name, '')}, so it cannot be "
-                    f"{value} for this job. Set it where the session starts"
-                )
+        _refuse_other_settings(_current, options)
         return _current
+
+
+def _refuse_other_settings(application: Application, options: Options) -> None:
+    running = {"spark.yarn.queue": "default", **application.conf, _PYTHON: application.context.pythonExec}
+    for name, value in _given(options).items():
+        if running.get(name) != value and (name, value) != ("spark.master", "local[*]"):
+            raise Refused(
+                f"Spark is already running with {name}={running.get(name, '')}, so it cannot be "
+                f"{value} for this job. Set it where the session starts"
+            )
 
 
 def _refuse_connect() -> None:
@@ -136,22 +145,33 @@ def _refuse_connect() -> None:
 
 def _given(options: Options) -> dict[str, str]:
     own = {name: value for name, value in options.properties.items() if name.startswith("spark.")}
-    return own | ({"spark.master": options.master} if options.master else {})
+    named = {"spark.master": options.master, "spark.yarn.queue": options.queue, _PYTHON: options.node_python}
+    return own | {name: value for name, value in named.items() if value}
+
+
+def _may_use_yarn(options: Options) -> bool:
+    """Before the JVM runs, a master in the user's files is not known."""
+    master = _given(options).get("spark.master")
+    return (
+        master == "yarn" if master else os.path.isfile(os.path.expandvars("$HADOOP_CONF_DIR/core-site.xml"))
+    )
 
 
 @contextmanager
-def _launching(options: Options, log: str) -> Iterator[None]:
+def _launching(options: Options, home: str, log: str, archive: warmup.ClassArchive) -> Iterator[None]:
     """Set the variables for `spark-submit`, and keep this process's own handling of Ctrl-C."""
-    from pyspark.find_spark_home import _find_spark_home
-
     flags = [settings.QUICK_JVM]
-    conf = os.environ.get("SPARK_CONF_DIR") or f"{_find_spark_home()}/conf"
+    conf = os.environ.get("SPARK_CONF_DIR") or f"{home}/conf"
+    if not os.path.exists(conf):  # It leads the class path, and Java uses no archive after a folder.
+        flags.append(archive.driver_flags)
     if not os.path.exists(f"{conf}/log4j2.properties"):
         Path(f"{log}.properties").write_text(settings.LOG4J.format(log))
         flags.append(f"-Dlog4j2.configurationFile={Path(f'{log}.properties').as_uri()}")
     variables = {"SPARK_SUBMIT_OPTS": " ".join([*flags, os.environ.get("SPARK_SUBMIT_OPTS", "")])}
-    if _given(options).get("spark.master") == "yarn":
+    if _may_use_yarn(options):
         variables["HADOOP_CONF_DIR"] = str(hadoop_site.conf_folder())
+        if "PYSPARK_ARCHIVES_PATH" not in os.environ:
+            variables["PYSPARK_ARCHIVES_PATH"] = warmup.python_archives(home)
     with ExitStack() as undo:
         undo.enter_context(temporarily(variables))
         # It warns of versions of pandas, which MLoop's tasks do not use.
@@ -164,11 +184,13 @@ def _launching(options: Options, log: str) -> Iterator[None]:
 def _start(options: Options) -> Application:
     from py4j.protocol import Py4JError
     from pyspark import SparkConf, SparkContext
+    from pyspark.find_spark_home import _find_spark_home
 
-    scratch = Scratch()
+    scratch, home = Scratch(), _find_spark_home()
+    archive = warmup.ClassArchive(home, scratch.path, "yarn" if _may_use_yarn(options) else "plain")
     given = [("spark.ui.showConsoleProgress", "false"), *_given(options).items()]
     try:
-        with _launching(options, f"{scratch.path}/spark.log"):
+        with _launching(options, home, f"{scratch.path}/spark.log", archive):
             # Only the JVM knows what spark-defaults.conf and spark-submit have set.
             SparkContext._ensure_initialized(conf=SparkConf(False).setAll(given))
             conf = SparkConf().setAll(given)
@@ -178,39 +200,21 @@ def _start(options: Options) -> Application:
                 conf.setAppName("MLoop")
             own = dict(conf.getAll())
             site = _site(own["spark.master"])
-            layers, more = _for_yarn(own, options, site) if own["spark.master"] == "yarn" else ([], {})
-            for name, value in settings.defaults(own, options, site).items():
-                conf.setIfMissing(name, value)
-            context = SparkContext(conf=conf.setAll([*more.items()]))
+            jvm: Any = SparkContext._jvm
+            archive.fit(jvm.System.getProperty("java.class.path"))
+            chosen = settings.defaults(own, options, site)
+            demanded = settings.demanded(own, options)
+            final = {name: value for name, value in demanded.items() if name not in options.properties}
+            layers: list[str] = []
+            if own["spark.master"] == "yarn":
+                layers, final["spark.yarn.dist.archives"] = yarn.with_layers(own, options, site)
+                chosen |= yarn.shortcuts(own, options, site, archive)
+            context = SparkContext(conf=conf.setAll([*(chosen | own | final).items()]))
     except (Py4JError, RuntimeError) as error:
         raise Refused(f"Spark did not start: {java_complaint(error)}\n`mloop doctor spark` checks") from None
+    atexit.register(archive.write)
     atexit.register(context.stop)
     version = "python{}.{}".format(*sys.version_info)
     usual = sys.executable if settings.is_local(own["spark.master"]) else version
-    chosen = own.get("spark.pyspark.python") or os.environ.get("PYSPARK_PYTHON")
-    context.pythonExec = options.node_python or chosen or usual
+    context.pythonExec = own.get(_PYTHON) or os.environ.get("PYSPARK_PYTHON") or usual
     return Application(context, scratch, layers)
-
-
-def _for_yarn(
-    own: Mapping[str, str], options: Options, site: Mapping[str, str]
-) -> tuple[list[str], dict[str, Any]]:
-    """Return the layers that every job needs, and settings that put them in YARN's cache on each node."""
-    from pyspark.find_spark_home import _find_spark_home
-
-    from mloop.shipping import pickling, store
-    from mloop.shipping.bundle import layers_for
-    from mloop.shipping.packages import Platform
-
-    layers = layers_for(
-        pickling.Snapshot(None).dumps(None)[1], (), (), Platform.named(options.platform), "hadoop"
-    )
-    urls = store.upload(layers, f"{Home(site, options).made()}/layers")
-    archives = [own.get("spark.yarn.dist.archives"), *(f"{urls[each.role]}#{each.name}" for each in layers)]
-    more = {"spark.yarn.dist.archives": ",".join(filter(None, archives))}
-    if (
-        settings.is_on_this_machine("yarn", site)
-        and not {"spark.yarn.jars", "spark.yarn.archive"} & own.keys()
-    ):
-        more["spark.yarn.jars"] = f"local:{_find_spark_home()}/jars/*"
-    return [layer.name for layer in layers], more

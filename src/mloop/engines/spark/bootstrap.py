@@ -6,6 +6,7 @@ import os
 import shutil
 import sys
 import zipfile
+import zipimport
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -42,6 +43,10 @@ def call(
         yield from getattr(relay, name)(order, folders, own, index, items)
     finally:
         sys.path[:] = own
+        # Before each task, PySpark has every one of these read its archive again: 0.1 s in all.
+        for entry, finder in sys.path_importer_cache.copy().items():
+            if isinstance(finder, zipimport.zipimporter):
+                del sys.path_importer_cache[entry]
 
 
 def look(paths: Sequence[str]) -> tuple[str, list[tuple[int, int] | None]]:

@@ -26,9 +26,12 @@ from mloop.engines.spark.application import Application, java_complaint
 from mloop.engines.spark.messages import Ended, Running
 from mloop.fs.hdfs import on_hdfs
 
-_POLL_SECONDS = 0.25
+# Each look costs dozens of calls, which a small job should end without.
+_POLL_SECONDS = 0.5
 _STOP_SECONDS = 10
 _PATIENCE_SECONDS = 45
+# Less than this crosses the network sooner than its hosts are looked up and waited for.
+_NEAR_BYTES = 1 << 20
 
 
 class SparkJob:
@@ -106,9 +109,9 @@ class SparkJob:
 
     def _hosts(self, split: Split) -> Sequence[str]:
         near = bytes_of(split)
-        if self._is_local or near is None or not on_hdfs(near.path):
+        if self._is_local or near is None or near.length < _NEAR_BYTES or not on_hdfs(near.path):
             return []
-        path = self._context._jvm.org.apache.hadoop.fs.Path(fs.qualify(near.path))
+        path = getattr(self._context._jvm, "org.apache.hadoop.fs.Path")(fs.qualify(near.path))
         system = path.getFileSystem(self._context._jsc.hadoopConfiguration())
         blocks = system.getFileBlockLocations(path, near.start + near.length // 2, 1)
         return [host for block in blocks for host in block.getHosts()]
@@ -159,6 +162,6 @@ class SparkJob:
                 self._context.cancelJobGroup(self._group)
                 if wait([results], _POLL_SECONDS).done and not any(s.numActiveTasks for s in self._stages()):
                     return
-                time.sleep(_POLL_SECONDS / 5)
+                time.sleep(_POLL_SECONDS / 10)
         except (Py4JError, ConnectionError, AttributeError):
             pass  # Spark itself has ended, and its tasks with it.

@@ -4,6 +4,7 @@ Spark keeps its Python processes from one task to the next, and each keeps its w
 """
 
 import functools
+import gc
 import os
 import pickle
 import queue
@@ -48,7 +49,11 @@ class _Worker(ProcessSlot):
         return self.scratch(token)
 
 
-_slot = functools.cache(_Worker)
+@functools.cache
+def _slot() -> _Worker:
+    # PySpark collects garbage after each task, and would search its own modules every time.
+    gc.freeze()
+    return _Worker()
 
 
 def _on_node(order: Order, folders: Folders, path: Sequence[str], own: Mapping[str, str]) -> Payload:

@@ -15,7 +15,7 @@ _HEAP_MB, _JVM_OVERHEAD_MB = 1024, 384
 _PYTHON_OVERHEAD_MB = 400
 
 # These JVMs only copy blocks, so compiling well would not repay its cost.
-QUICK_JVM = "-XX:TieredStopAtLevel=1"
+QUICK_JVM = "-XX:TieredStopAtLevel=1 -XX:-UsePerfData"
 
 LOG4J = """rootLogger.level = warn
 rootLogger.appenderRef.file.ref = file
@@ -36,12 +36,37 @@ def is_on_this_machine(master: str, site: Mapping[str, str]) -> bool:
     return is_local(master) or bool(_HERE.match(address))
 
 
+def demanded(given: Mapping[str, str], options: Options) -> dict[str, str]:
+    """Return what MLoop's options say, which beats the user's files of settings."""
+    master, settings = given["spark.master"], {}
+    if options.backup_tasks:
+        settings["spark.speculation"] = "true"
+    if options.workers and master.startswith("spark:"):
+        settings["spark.cores.max"] = str(options.workers)
+    elif options.workers and not is_local(master):
+        count = -(-options.workers // _cores(given, options.workers))
+        settings["spark.executor.instances"] = str(count)
+        if _is_dynamic(given):
+            settings["spark.dynamicAllocation.maxExecutors"] = str(count)
+            for name in ("minExecutors", "initialExecutors"):
+                if int(given.get(name := f"spark.dynamicAllocation.{name}", 0)) > count:
+                    settings[name] = str(count)
+    return settings
+
+
+def _cores(given: Mapping[str, str], slots: int) -> int:
+    return int(given.get("spark.executor.cores", min(_CORES, slots)))
+
+
+def _is_dynamic(given: Mapping[str, str]) -> bool:
+    return given.get("spark.dynamicAllocation.enabled", "").lower() == "true"
+
+
 def defaults(given: Mapping[str, str], options: Options, site: Mapping[str, str]) -> dict[str, str]:
     """`given` is the user's configuration, and `site` is Hadoop's."""
     master = given["spark.master"]
     settings: dict[str, object] = {
         "spark.task.maxFailures": max(4, options.crash_attempts),
-        "spark.speculation": options.backup_tasks,
         "spark.python.task.killTimeout": "1ms",
         "spark.scheduler.minRegisteredResourcesRatio": 0,
         # A task is worth little waiting, since most of its time goes to Python and not to reading.
@@ -67,21 +92,19 @@ def defaults(given: Mapping[str, str], options: Options, site: Mapping[str, str]
 def _executors(given: Mapping[str, str], options: Options, site: Mapping[str, str]) -> dict[str, object]:
     settings: dict[str, object] = {"spark.executor.defaultJavaOptions": QUICK_JVM}
     if given["spark.master"].startswith("spark:"):
-        return settings | ({"spark.cores.max": options.workers} if options.workers else {})
+        return settings
     is_yarn = given["spark.master"] == "yarn"
     per_task = _PYTHON_OVERHEAD_MB + (options.memory * 3 // 2 >> 20)
     share = {"mapreduce.map.memory.mb": str(per_task + (_HEAP_MB + _JVM_OVERHEAD_MB) // _CORES)}
     slots = options.workers or (capacity.slots({**site, **share}) if is_yarn else 2 * _CORES)
-    cores = int(given.get("spark.executor.cores", min(_CORES, slots)))
+    cores = _cores(given, slots)
     settings["spark.executor.cores"] = cores
     settings["spark.executor.memoryOverhead"] = f"{_JVM_OVERHEAD_MB + cores * per_task}m"
-    if given.get("spark.dynamicAllocation.enabled", "").lower() != "true":
+    if not _is_dynamic(given):
         settings["spark.executor.instances"] = -(-slots // cores)
     if is_yarn:
         settings["spark.yarn.am.extraJavaOptions"] = QUICK_JVM
         # Its start waits for these, a second or three each by default.
-        settings["spark.yarn.report.interval"] = "100ms"
+        settings["spark.yarn.clientLaunchMonitorInterval"] = "50ms"
         settings["spark.yarn.scheduler.initial-allocation.interval"] = "50ms"
-    if is_yarn and options.queue:
-        settings["spark.yarn.queue"] = options.queue
     return settings
