@@ -8,9 +8,11 @@ from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
 
+import psutil
+
 from bench import CORES, ROOT, BenchError, data, faults, outputs, tools
 from bench.measure import Fault, Usage, measure
-from bench.programs import Setup
+from bench.programs import MLOOP, Setup
 from bench.results import Measurement, Run
 from bench.workloads import WORKLOADS
 from mloop.base.errors import MLoopError
@@ -82,6 +84,7 @@ class Runner(ExitStack):
         self._scratch = Path(self.enter_context(tempfile.TemporaryDirectory(dir=cache_folder("bench"))))
         self._cluster: Cluster | None = None
         self._uploaded: set[Path] = set()
+        self._spark_is_primed = False
         self.callback(self._stop_cluster)
 
     def measure(self, run: Run) -> Measurement:
@@ -93,6 +96,8 @@ class Runner(ExitStack):
                 self._start_cluster(3 if workload.loses_node else 1)
             else:
                 self._stop_cluster()
+            if run.engine == "spark":
+                self._prime_spark()
             rows = [self._measure_once(run, source, size)]
             while len(rows) < self._most_runs and not workload.loses_node:
                 least = max(self._least_runs, workload.least_runs)
@@ -107,6 +112,18 @@ class Runner(ExitStack):
         best.runs = len(rows)
         best.compiled = any(row.compiled for row in rows)
         return best
+
+    def _prime_spark(self) -> None:
+        """Fill YARN's cache and have the class archive made, as `cluster up` does for Hadoop's jobs."""
+        if self._spark_is_primed:
+            return
+        job = (ROOT / "examples/wordcount.py", ROOT / "examples/data/graph.txt", "--engine", "spark")
+        tools.call(*MLOOP, "run", *job, env=self._environment() | _spark_variables("spark"))
+        kept = cache_folder("spark")
+        psutil.wait_procs(
+            [p for p in psutil.process_iter(["cwd"]) if kept in Path(p.info["cwd"] or "").parents]
+        )
+        self._spark_is_primed = True
 
     def _measure_once(self, run: Run, source: Path, size: int) -> Measurement:
         workload = WORKLOADS[run.workload]
@@ -184,6 +201,7 @@ class Runner(ExitStack):
             shutil.rmtree(self._cluster.folder)
             self._cluster = None
             self._uploaded.clear()
+            self._spark_is_primed = False
 
 
 def _check_status(command: list[str], usage: Usage, folder: Path) -> None:
