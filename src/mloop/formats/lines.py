@@ -11,9 +11,11 @@ import numpy as np
 from mloop.base import limits
 from mloop.base.errors import TaskError
 from mloop.core.columns import Rows
+from mloop.core.workload import is_warm
 
 _LF, _CR = 10, 13
 _SKIP = 1 << 20
+_LARGE = 1 << 19
 
 
 def _rest_of_line(stream: io.BufferedReader, last: bytes) -> Iterator[bytes]:
@@ -86,6 +88,10 @@ def following(
 
 def bounds(data: bytes) -> Rows:
     """Return the offset at which each line starts, and then the length of `data`."""
+    if len(data) > _LARGE and is_warm():
+        from mloop.core import line_ends
+
+        return line_ends.bounds(data)
     codes = np.frombuffer(data, np.uint8)
     is_bound = np.empty(len(data) + 1, np.bool_)
     np.equal(codes, _LF, out=is_bound[1:])
