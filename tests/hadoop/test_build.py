@@ -6,6 +6,7 @@ import random
 import subprocess
 import zipfile
 from collections import Counter
+from dataclasses import replace
 from itertools import pairwise
 
 import pytest
@@ -97,6 +98,13 @@ def test_build_does_not_write_over_another_file(on_local, write):
     job = write("job.py", "import mloop\njob = mloop.Job()")
     assert "is not a program" in on_local("build", job, "-o", job, status=2).stderr
     assert job.read_text().startswith("import mloop")
+
+
+def test_a_secret_that_a_module_read_at_import_stays_out_of_a_program(on_local, write):
+    write("client.py", "import os\nHEADER = 'Bearer ' + os.environ['API_TOKEN']")
+    job = write("job.py", "import client, mloop\njob = mloop.Job(lambda *_: [(0, len(client.HEADER))])")
+    run = replace(on_local, env=on_local.env | {"API_TOKEN": "hunter2hunter2"})
+    assert "the value of API_TOKEN" in run("build", job, "-o", "program", status=2).stderr
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -22,6 +22,9 @@ _OF_THE_SESSION = (
     r"|(LC|XDG|SSH|DBUS|SSL_CERT|MLOOP|SLURM|PYTEST|JPY|JUPYTER|PYCHARM|VSCODE|PYDEVD|PIP|SETUPTOOLS)_.*"
 )
 _SHORTEST_PREFIX = 3
+_SECRET = r"(?i)TOKEN|SECRET|PASSW|CREDENTIAL|KEY$"
+_SHORTEST_SECRET = 8
+"""A shorter value may be found anywhere by chance."""
 
 
 def given(env: Mapping[str, str | None]) -> dict[str, str]:
@@ -70,6 +73,18 @@ def of_packages(packages: Iterable[str], environment: Mapping[str, str]) -> set[
         if name.startswith(prefixes)
         and not (os.path.isabs(value) or _is_the_machines(name) or describes_the_session(name))
     }
+
+
+def secrets_in(data: bytes, environment: Mapping[str, str]) -> list[str]:
+    """Return the variables that are named like secrets and whose values are in a pickle."""
+    return [
+        name
+        for name, value in environment.items()
+        if re.search(_SECRET, name)
+        and len(value) >= _SHORTEST_SECRET
+        and not os.path.isabs(value)
+        and os.fsencode(value) in data
+    ]
 
 
 def describes_the_session(name: str) -> bool:

@@ -55,6 +55,12 @@ def _plan(job: Parts, options: Options, params: dict[str, object], files: list[s
 def _for_anyone(payload: Payload) -> Payload:
     """A program is passed around, so it holds no variable that was not asked for."""
     environment = payload.environment
+    for name in variables.secrets_in(payload.data, environment):
+        if name not in payload.given:
+            raise Refused(
+                f"the job holds the value of {name}, which anyone who has the program could read. Read the "
+                f"variable inside a function, or add --env {name} to include it all the same"
+            )
     sent = {name: environment[name] for name in {"TZ", *payload.given} & environment.keys()}
     return payload._replace(
         environment=sent, withheld=variables.withheld(sent, sent), path=(), directory="", open_files=()
