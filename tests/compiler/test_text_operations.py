@@ -199,3 +199,12 @@ def test_math(expression):
 def test_changing_a_document_falls_back(change):
     compiled = Compiled(SOURCE.format(f"d = json.loads(s); {change}", "json.dumps(d)"))
     assert compiled('{"a": [0]}', "", 0) is FELL_BACK
+
+
+def test_backtracking_deep_in_a_recursion_fits_the_stack():
+    source = """
+import re
+def f(s, t, n):
+    return 0 if n == 0 else f(s, t, n - 1) + bool(re.match("(?:a|.b)*c", s))
+"""
+    assert Compiled(source)("abc", "", 190) == 190

@@ -81,7 +81,8 @@ class _Writer:
             *([f"top = bottom = stack({_STACK_SIZE})"] if self._resumes else []),
             *self._lines,
         ]
-        return generated("\n ".join(lines), self._names)
+        # Inlined, the stack would lie in every frame of a function that calls itself.
+        return generated("\n ".join(lines), self._names, False if self._resumes else None)
 
     def _find_start(self, wanted: int) -> None:
         self._add(f"first = {self._name(classes.skip(BYTES & ~self._first_bytes(wanted)))}(first, end)")
