@@ -115,6 +115,7 @@ WORKLOADS = {
         data.graph,
         {
             "python": MLoop("examples/graph.py"),
+            "python-per-edge": MLoop("bench/jobs/graph_edges.py"),
             "sml-per-edge": MLoop("examples/sml/graph.sml", "--until-zero gray"),
             "java": Java("Graph"),
             "java-per-edge": Java("Graph", "per-edge=true"),
@@ -142,6 +143,7 @@ WORKLOADS = {
         data.empty_board,
         {
             "python": MLoop("examples/queens.py", "--param size={size}", kernel="examples/queens_kernel.py"),
+            "python-plain": MLoop("bench/jobs/queens_plain.py", "--param size={size}"),
             "sml": MLoop(
                 "examples/sml/queen.sml", "--param size={size} --repeat 5 --then bench/jobs/queens_count.sml"
             ),
