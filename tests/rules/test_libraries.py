@@ -143,6 +143,22 @@ def test_a_workers_import_does_not_empty_a_file_that_the_driver_is_writing(write
     assert script(source.replace("FILES", repr(files))) == ["['before', 'task', 'after']"] * 2
 
 
+def test_a_job_may_start_while_another_thread_imports_a_library():
+    source = """
+        import sys, threading, time
+        from mloop.shipping import settings
+        begun = threading.Event()
+        def pause(event, arguments):
+            if event == "import" and arguments[0].startswith("pandas.") and not begun.is_set():
+                begun.set(), time.sleep(0.2)
+        sys.addaudithook(pause)
+        threading.Thread(target=__import__, args=["pandas"]).start()
+        begun.wait()
+        print("table options" in settings.changed())
+    """
+    assert script(source) == ["False"]
+
+
 def test_an_assignment_in_an_earlier_cell_of_a_notebook(write):
     write("site-packages/tiny.py", LIBRARY)
     source = """

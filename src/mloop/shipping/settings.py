@@ -150,8 +150,11 @@ def changed() -> dict[str, Any]:
     """Return the settings of this thread that are not at their defaults."""
     found = {}
     for name, setting in _SETTINGS.items():
-        if (module := sys.modules.get(setting.module)) and (value := setting.get(module)) != setting.default:
-            found[name] = value
+        if sys.modules.get(setting.module):
+            # This waits if another thread, such as a submitted job's, is in the midst of importing it.
+            value = setting.get(importlib.import_module(setting.module))
+            if value != setting.default:
+                found[name] = value
     return found
 
 
