@@ -1,7 +1,8 @@
 """Numbering distinct keys in the order in which they come, with a hash table in native code.
 
-A slot has three words: two for the key, and its number plus one. A string of up to 15 bytes is its own key,
-with its size in the last byte. A longer one has its hash there, and the place of a copy in a heap.
+A slot has two words for the key, and one whose halves are its count and its number plus one. A string of up
+to 15 bytes is its own key, with its size in the last byte. A longer one has its hash there, and the place of
+a copy in a heap.
 """
 
 from typing import Any
@@ -15,7 +16,10 @@ from mloop.native.machine import Block, Context, load
 from mloop.native.primitives import copy, i64, prefetch, stack
 from mloop.native.routines import native
 
+MOST_ROWS = (1 << 31) - 1
+
 _SLOT = 24
+_NUMBER = (1 << 32) - 1
 _LONG = -1 << 56
 # So many keys' slots are fetched into the cache before the first is looked at.
 _AHEAD = 64
@@ -76,7 +80,8 @@ def _number(
                 known += 1
                 i64[slot], i64[slot + 8], i64[slot + 16], i64[new] = low, high, known, row
                 new += 8
-            i64[numbers + 8 * row] = i64[slot + 16] - 1
+            i64[numbers + 8 * row] = (i64[slot + 16] & _NUMBER) - 1
+            i64[slot + 16] += 1 << 32
     i64[table + 16] = known
     return new
 
@@ -92,9 +97,9 @@ def _move(old: int, size: int, slots: int, mask: int) -> None:
 
 
 @native
-def _count(numbers: int, count: int, totals: int) -> None:
-    for at in range(numbers, numbers + 8 * count, 8):
-        i64[totals + 8 * i64[at]] += 1
+def _count(slots: int, size: int, totals: int) -> None:
+    for slot in range(slots, slots + size, _SLOT):
+        i64[totals + 8 * (i64[slot + 16] & _NUMBER)] = i64[slot + 16] >> 32
 
 
 @native
@@ -108,11 +113,6 @@ def _scatter(numbers: int, count: int, places: int, rows: int, first: int) -> No
 def _run(context: Context, routine: Any, *arguments: Any) -> Any:
     given = [each.ctypes.data if isinstance(each, np.ndarray) else each for each in arguments]
     return load(_number, _move, _count, _scatter).call(context, routine, *given)
-
-
-def add_counts(numbers: Rows, totals: Rows) -> None:
-    """Add 1 to `totals` at each of `numbers`, which come from a `Numbering` that has no more keys."""
-    _run(Context(0), _count, numbers, len(numbers), totals)
 
 
 def rows_by_number(pieces: list[Rows], starts: Rows) -> Rows:
@@ -137,8 +137,8 @@ class _Table:
         header, old = self._header, self._slots
         # Not all of the next keys will be new, but there must be a free slot even if they are.
         known, slots = int(header[2]), len(old.bytes) // _SLOT
-        if 2 * known > slots or 8 * (known + keys) > 7 * slots:
-            slots = max(2 << (known + keys).bit_length(), min(4 * slots, 1 << 20))
+        if 10 * known > 7 * slots or 8 * (known + keys) > 7 * slots:
+            slots = max(1 << (3 * (known + keys) // 2).bit_length(), min(4 * slots, 1 << 20))
             self._slots = Block(slots * _SLOT, is_dense=True)
             header[:2] = self._slots.address, slots - 1
             _run(self._context, _move, old.address, len(old.bytes), self._slots.address, slots - 1)
@@ -146,6 +146,11 @@ class _Table:
             old, self._heap = self._heap, Block(2 * used + heap)
             self._heap.bytes[:used] = old.bytes[:used]
             header[3] = self._heap.address
+
+    def counts(self) -> Rows:
+        totals = np.empty(int(self._header[2]) + 1, np.int64)
+        _run(self._context, _count, self._slots.address, len(self._slots.bytes), totals)
+        return totals[1:]
 
     def number(self, first: Rows, second: Any, are_strings: bool) -> tuple[Rows, Rows]:
         """The words in `second` must not be negative."""
@@ -185,7 +190,13 @@ class Numbering:
     def _table(self, *place: object) -> _Table:
         if place not in self._tables:
             self._tables[place] = _Table()
-        return self._tables[place]
+        self._last = self._tables[place]
+        return self._last
+
+    def counts(self) -> Rows:
+        """Return how often each key has come."""
+        # A whole key is numbered after its parts.
+        return self._last.counts()
 
     def number(self, keys: Column, *place: object) -> tuple[Rows, Rows]:
         """Return each key's number, and the rows of the keys that are new. There must be some keys."""

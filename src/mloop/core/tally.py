@@ -88,7 +88,6 @@ class Tally(Pool):
         self._kernels, self._kind = numbering, numbering.kind_of(first.keys)
         self._numbering = numbering.Numbering()
         self._keys: list[Column] = []
-        self._counts = np.zeros(0, np.int64)
         self._constant: Column | None = first.values.take([0])
         self._numbers: list[Rows] = []
         self._values: list[Column] = []
@@ -109,6 +108,8 @@ class Tally(Pool):
     def takes(self, batch: Batch) -> bool:
         if self._kind is None or self._kernels.kind_of(batch.keys) != self._kind:
             return False
+        if self.rows + len(batch) > self._kernels.MOST_ROWS:
+            return False
         return not self.only_counts or self.rows <= _MOST_LISTED or self._has_constant(batch.values)
 
     def _list(self, numbers: Rows, values: Column) -> None:
@@ -119,7 +120,7 @@ class Tally(Pool):
     def add(self, batch: Batch) -> None:
         if self._constant is not None and not self._has_constant(batch.values):
             if self.rows:
-                numbers = np.repeat(np.arange(self.distinct), self._counts[: self.distinct])
+                numbers = np.repeat(np.arange(self.distinct), self._numbering.counts())
                 self._list(numbers, columns.repeat(self._constant, self.rows))
             self._constant = None
         numbers, new = self._numbering.number(batch.keys)
@@ -127,17 +128,15 @@ class Tally(Pool):
             self._keys.append(batch.keys.take(new))
             self._held += 2 * self._keys[-1].nbytes + 48 * len(new)
             self.distinct += len(new)
-        if self.distinct > len(self._counts):
-            self._counts = np.concatenate([self._counts, np.zeros(self.distinct, np.int64)])
-        self._kernels.add_counts(numbers, self._counts)
         if self._constant is None:
             self._list(numbers, batch.values)
         self.rows += len(batch)
         self.cost = self._held + self._numbering.size
 
     def grouped(self, by_key: bool) -> Grouped:
+        sizes = self._numbering.counts()
         del self._numbering
-        keys, sizes = columns.concat(self._keys), self._counts[: self.distinct]
+        keys = columns.concat(self._keys)
         self._keys.clear()
         order: Rows | slice = sort.sort(keys).rows if by_key else slice(None)
         keys, sizes = keys if isinstance(order, slice) else keys.take(order), sizes[order]

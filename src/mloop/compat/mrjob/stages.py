@@ -278,7 +278,8 @@ class StepReducer(_Part, Reducer):
         self, step: MRStep, native: Any, halves: Encoder, groups: Iterator[Groups]
     ) -> Generator[Batch, None, Iterator[Groups]]:
         """Reduce while each group is one call, and fits in memory. Return the groups that are left."""
-        pace, held = self.pace(), []
+        pace = self.pace()
+        held: list[Groups] = []
 
         def interpret(some: Groups, start: int, stop: int, rows: Column) -> Iterator[Batch]:
             (piece,) = decoders.by_json_columns([some.slice(start, stop)])

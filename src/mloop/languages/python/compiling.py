@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 _COLD_SECONDS, _WARM_SECONDS = 0.3, 0.06
 _SAMPLE_SECONDS = 0.002
 _SLOW_RECORD = 20e-6
-_FEW_RECORDS, _MANY_RECORDS = 100, 1_000_000
+_FEW_RECORDS, _MANY_RECORDS = 100, 500_000
 _MOST_MEMORY = 512 << 20
 _MOST_SOURCE = 1 << 20
 
@@ -76,13 +76,18 @@ class Pace:
     def is_likely(self) -> bool:
         return self.is_eager or (self.is_open and workload().input_size >= LARGE_INPUT)
 
+    @property
+    def records_in_sight(self) -> float:
+        left, task = workload().records_left, context.task()
+        if self.role != "combiner":
+            return left
+        return left * task.statistics["map_output_records"] / max(1, task.statistics["input_records"])
+
     def _pays(self) -> bool:
         work, seconds = workload(), self._seconds
-        if self.role == "reducer" and is_warm() and work.records_left >= _MANY_RECORDS:
+        if self.role != "mapper" and is_warm() and self.records_in_sight >= _MANY_RECORDS:
             return True  # One group may be too large to try out.
-        if self.role == "combiner":
-            seconds *= 4 if work.input_size >= LARGE_INPUT else 1
-        elif seconds > _SAMPLE_SECONDS:
+        if self.role != "combiner" and seconds > _SAMPLE_SECONDS:
             seconds += min(self._rates) * work.records_left
         return seconds > (_WARM_SECONDS if is_warm() else _COLD_SECONDS)
 
