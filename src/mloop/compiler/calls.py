@@ -118,7 +118,7 @@ class Translator(Statements):
         positional = [each.arg for each in (*wanted.posonlyargs, *wanted.args)]
         nameable = [each.arg for each in (*wanted.args, *wanted.kwonlyargs)]
         found = dict(zip(positional, given, strict=False))
-        fits = len(given) <= len(positional) or wanted.vararg
+        fits = len(given) <= len(positional) or wanted.vararg is not None
         fits = fits and all(name in nameable and name not in found for name in named)
         found = {**function.defaults, **found, **named}
         if not fits or wanted.kwarg or any(name not in found for name in (*positional, *nameable)):
@@ -147,7 +147,10 @@ class Translator(Statements):
         body = function.node.body
 
         def path() -> Value | None:
-            return self.block(body) if isinstance(body, list) else self.value(body)
+            if not isinstance(body, list):
+                return self.value(body)
+            self.block(body)
+            return None
 
         self._active.append(function)
         try:

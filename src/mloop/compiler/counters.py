@@ -68,7 +68,7 @@ class Counters:
             encoded, numbers = names.dictionary_encode(), amounts.to_numpy()
             sums = np.zeros(len(encoded.dictionary), np.int64 if abs(numbers >> 32).max() < 2 else object)
             np.add.at(sums, encoded.indices.to_numpy(), numbers.astype(sums.dtype))
-            totals.update(dict(zip(encoded.dictionary.to_pylist(), sums.tolist(), strict=True)))
+            totals.update(dict(zip(columns.to_python(encoded.dictionary), sums.tolist(), strict=True)))
         self.clear(block)
         for name, total in totals.items():
             context.increment(name, total)

@@ -210,7 +210,7 @@ class Flow:
             return path(value) or NONE
         if not value.type.variants:
             self.fall_back()
-        return self.switch(value.word, [lambda v=variant: path(v) for variant in value.variants])  # type: ignore[misc]
+        return self.switch(value.word, [lambda v=variant: path(v) for variant in value.variants])
 
     # Loops
 

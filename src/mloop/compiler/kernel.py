@@ -156,5 +156,5 @@ class Kernel:
         """Say why the last run fell back."""
         if reason >= FIRST_OBSTACLE:
             return self._obstacles[reason - FIRST_OBSTACLE]
-        place = self._places[self._context.block.words[LINE // 8]] if self._places else ("", 0)
-        return Obstacle(*place, "an exception, a very large number or another rare case")
+        path, line = self._places[self._context.block.words[LINE // 8]] if self._places else ("", 0)
+        return Obstacle(path, line, "an exception, a very large number or another rare case")

@@ -22,7 +22,7 @@ MISSING: Any = object()
 FROZEN = -1
 """The capacity of a list or a dict from outside, which compiled code must not change."""
 
-_DICTS = {dict: dict, Params: dict, Counter: Counter, defaultdict: defaultdict}
+_DICTS: dict[type, type] = {dict: dict, Params: dict, Counter: Counter, defaultdict: defaultdict}
 _SETS = (set, frozenset)
 CONTAINERS = frozenset([list, tuple, *_DICTS, *_SETS])
 _ATOMS = {type(None): types.NONE, bool: types.BOOL, float: types.FLOAT, bytes: types.BYTES}

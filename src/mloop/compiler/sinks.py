@@ -6,7 +6,7 @@ number of rows says how much of them is filled, so a record's output is undone b
 
 from collections import Counter
 from collections.abc import Hashable
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pyarrow as pa
@@ -71,7 +71,7 @@ def _address(c: Coder, strip: int, row: Operand = 0, width: int = 8) -> Word:
 def _read(block: Block, strip: int, count: int, kind: Any = np.int64) -> Any:
     """Copy into Arrow's memory, whose pool spares the cost of fresh pages."""
     size = count * np.dtype(kind).itemsize
-    made = np.frombuffer(pa.allocate_buffer(size), np.uint8)
+    made = np.frombuffer(cast(Any, pa.allocate_buffer(size)), np.uint8)
     made[:] = block.bytes[strip : strip + size]
     return made.view(kind)
 
@@ -202,7 +202,7 @@ class Sink:
             return variants[0].column(block, count) if count and variants else pa.nulls(count)
         labels = block.bytes[self._labels : self._labels + count]
         if labels.min() == labels.max():
-            return variants[labels[0]].column(block, count)
+            return variants[int(labels[0])].column(block, count)
         rows = (np.flatnonzero(labels == number) for number in range(len(variants)))
         pieces = [
             (some, each.column(block, count).take(some))

@@ -15,7 +15,7 @@ from mloop.compiler.flow import Handler, Join
 from mloop.compiler.values import NONE, UNBOUND, Value, integer
 
 _IN_PLACE = {ast.Add: operator.iadd, ast.Sub: operator.isub, ast.Mult: operator.imul}
-_IN_PLACE |= {ast.BitAnd: operator.iand, ast.BitOr: operator.ior, ast.BitXor: operator.ixor}  # type: ignore[dict-item]
+_IN_PLACE |= {ast.BitAnd: operator.iand, ast.BitOr: operator.ior, ast.BitXor: operator.ixor}
 
 
 def is_library(function: Any) -> bool:

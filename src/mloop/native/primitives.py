@@ -19,7 +19,7 @@ class Primitive:
 
 def _as(write: Callable[..., Any]) -> Callable[[F], F]:
     """Make a primitive of a function that gives only its name, types and meaning."""
-    return lambda _: cast(F, Primitive(write))
+    return lambda _: cast(Any, Primitive(write))
 
 
 class Memory(Generic[T]):

@@ -116,8 +116,8 @@ def call(f: Function, callee: Any, *arguments: Any) -> Any:
 
 
 @cache
-def _method(prefix: str, kind: type) -> Callable[..., Any]:
-    return cast(Callable[..., Any], getattr(_Translator, f"_{prefix}_{kind.__name__.lower()}"))
+def _method(prefix: str, kind: str) -> Callable[..., Any]:
+    return cast(Callable[..., Any], getattr(_Translator, f"_{prefix}_{kind.lower()}"))
 
 
 class _Translator:
@@ -137,7 +137,7 @@ class _Translator:
     def _block(self, statements: list[ast.stmt]) -> None:
         for node in statements:
             try:
-                _method("do", type(node))(self, node)
+                _method("do", type(node).__name__)(self, node)
             except Exception as error:
                 error.add_note(
                     f"in the routine {self._routine.tree.name}: {ast.unparse(node).splitlines()[0]}"
@@ -145,7 +145,7 @@ class _Translator:
                 raise
 
     def _value(self, node: ast.expr) -> Any:
-        return _method("of", type(node))(self, node)
+        return _method("of", type(node).__name__)(self, node)
 
     def _assign(self, target: ast.expr, value: Any) -> None:
         if isinstance(target, ast.Tuple):

@@ -218,5 +218,5 @@ def from_keys(keys: Any, value: Any = None, /) -> Any:
 
 @in_python(".most_common")
 def most_common(counts: Counts, n: Any = None) -> Any:
-    ranked = sorted(counts.items(), key=lambda pair: pair[1], reverse=True)  # type: ignore[attr-defined]
+    ranked = sorted(counts.items(), key=lambda pair: pair[1], reverse=True)  # type: ignore[operator]
     return ranked if n is None else ranked[: max(n, 0)]

@@ -191,10 +191,9 @@ def has_items(c: Coder, items: Items) -> Value:
 
 
 def _checked(c: Coder, items: Value, index: Value) -> Word:
-    found: Word
     found, is_inside = c.run(position, as_int(c, index), length(c, items))
     c.require(is_inside, IndexError)
-    return found
+    return ir.word(found)
 
 
 @operation(operator.getitem)

@@ -42,7 +42,6 @@ _CLASSES = (
     set,
     frozenset,
 )
-_PLAIN_LOOKUPS = (object.__getattribute__, ModuleType.__getattribute__, type.__getattribute__)
 
 
 class _RunningTask:
@@ -73,11 +72,7 @@ def _find(owner: Any, name: str) -> Any:
 def _attribute(c: Coder, owner: Any, name: str) -> Value:
     kind, is_class = type(owner), isinstance(owner, type)
     is_named_tuple = isinstance(owner, tuple) and name in getattr(kind, "_fields", ())
-    if (
-        not is_named_tuple
-        and kind.__getattribute__ not in _PLAIN_LOOKUPS
-        and type(kind.__getattribute__) is FunctionType
-    ):
+    if not is_named_tuple and type(kind.__getattribute__) is FunctionType:
         c.refuse(f"an attribute of a {kind.__name__}")
     found = c.outside.read((id(owner), name), partial(_find, owner, name))
     if found is MISSING:

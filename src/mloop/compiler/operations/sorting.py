@@ -80,7 +80,7 @@ def sort(c: Coder, items: List, *, key: Value = NONE, reverse: Int = NONE) -> No
         c.choose(
             c.truth(reverse),
             *(lambda r=r: sort(c, items, key=key, reverse=boolean(r)) for r in (True, False)),
-        )  # type: ignore[arg-type]
+        )
         return
     f = c.f
     lists.writable(c, items)

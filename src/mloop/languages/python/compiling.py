@@ -5,6 +5,8 @@ import time
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
+from types import CodeType
 from typing import TYPE_CHECKING, Any
 
 from mloop.core import context
@@ -30,17 +32,14 @@ class Sources(dict[str, str]):
     """Checkpoints do not depend on it."""
 
     @staticmethod
-    def of(*functions: Any) -> "Sources":
-        found = Sources()
-        for function in functions:
-            function = (
-                function.__call__ if isinstance(function, type) else getattr(function, "func", function)
-            )
-            if code := getattr(function, "__code__", None) or getattr(function.__call__, "__code__", None):
-                linecache.checkcache(code.co_filename)
-                text = "".join(linecache.getlines(code.co_filename))
-                found[code.co_filename] = text if len(text) < _MOST_SOURCE else ""
-        return found
+    def of(function: Any) -> "Sources":
+        function = function.func if isinstance(function, partial) else function
+        code = getattr(function, "__code__", None) or getattr(function.__call__, "__code__", None)
+        if not isinstance(code, CodeType):
+            return Sources()
+        linecache.checkcache(code.co_filename)
+        text = "".join(linecache.getlines(code.co_filename))
+        return Sources({code.co_filename: text} if len(text) < _MOST_SOURCE else {})
 
 
 class Pace:
