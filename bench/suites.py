@@ -212,7 +212,7 @@ def _shapes(about: str, factor: float) -> Suite:
         guesses = _runs(name, size, f"{ours} {peers}")
         seconds |= {run: max(1, guess * factor) for run, guess in guesses.items()}
         # On a small input, a run is mostly starting up and is not bound by its data.
-        targets += [faster(run, 2, *peers.split()[::2]) for run in _runs(name, size, ours) if factor >= 1]
+        targets += [faster(run, 3, *peers.split()[::2]) for run in _runs(name, size, ours) if factor >= 1]
     return Suite(about, seconds, targets)
 
 
@@ -248,6 +248,20 @@ _THESIS_ON_YARN = Suite(
     [],
 )
 
+_COMPILER = Suite(
+    "plain Python as native code, beside DuckDB and Java",
+    _runs("wordcount", 400 * MB, "python 2  sml 4  java 34  duckdb 3")
+    | _runs("graph", 2 * 10**7, "python-per-edge 6  java-per-edge 20")
+    | _runs("queens", 15, "python-plain 20  java 20"),
+    [
+        faster(_words("python"), 1.5, "duckdb"),
+        faster(_words("python"), 15, "java"),
+        faster(_words("sml"), 8, "java"),
+        faster(Run("graph", 2 * 10**7, "python-per-edge"), 2, "java-per-edge"),
+        within(Run("queens", 15, "python-plain"), 1.2, Run("queens", 15, "java")),
+    ],
+)
+
 _GRAPH, _RANKS, _ROWS = 4 * 10**6, 10**6, 15 * 10**5
 _SPARK = Suite(
     "the Spark engine on YARN: with Spark's start (/spark), and in a warm session (/warm)",
@@ -271,6 +285,7 @@ _SPARK = Suite(
 
 SUITES = {
     "local": _LOCAL,
+    "compiler": _COMPILER,
     "sml": _SML,
     "ports": _PORTS,
     "mpi": _MPI,
