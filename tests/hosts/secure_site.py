@@ -76,6 +76,7 @@ def _hdfs(folder, keytab):
         "dfs.client.failover.sleep.max.millis": 2000,
         "dfs.client.failover.max.attempts": 60,
         "dfs.client.socket-timeout": 10_000,
+        "dfs.datanode.socket.write.timeout": 10_000,
         "dfs.namenode.shared.edits.dir": f"file://{folder}/edits",
         "dfs.http.policy": "HTTPS_ONLY",
         "dfs.block.access.token.enable": True,
