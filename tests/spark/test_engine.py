@@ -45,6 +45,8 @@ def wait_until(condition, process):
 def test_its_own_spark_is_private_and_ends_with_ctrl_c(on_spark, write, tmp_path):
     pid = write("pid", "")
     arguments = ("run", write("job.py", SLEEPER), write("in", "a\n"), "-o", "out", "--param", f"pid={pid}")
+    (temporary := tmp_path / "tmp").mkdir()
+    on_spark = replace(on_spark, env={"TMPDIR": str(temporary)})
     # Spark adds to this setting, which must still count as the one that was given.
     with on_spark.start(*arguments, "-D", "spark.driver.extraJavaOptions=-Dmark=1") as run:
         wait_until(pid.read_text, run)
@@ -52,11 +54,13 @@ def test_its_own_spark_is_private_and_ends_with_ctrl_c(on_spark, write, tmp_path
         listening = [c.laddr for p in family for c in p.net_connections("tcp") if c.status == "LISTEN"]
         assert len(listening) >= 3
         assert {address.ip.removeprefix("::ffff:") for address in listening} <= {"127.0.0.1", "::1"}
+        assert any(temporary.rglob("blockmgr-*"))
         run.send_signal(signal.SIGINT)
         assert run.wait(60) == 130
     _, alive = psutil.wait_procs(family, 20)
     assert [process for process in alive if process.status() != psutil.STATUS_ZOMBIE] == []
-    assert sorted(os.listdir(tmp_path)) == ["in", "job.py", "pid"]
+    assert sorted(os.listdir(tmp_path)) == ["in", "job.py", "pid", "tmp"]
+    assert os.listdir(temporary) == []
 
 
 NOTEBOOK = """

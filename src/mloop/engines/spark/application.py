@@ -117,7 +117,7 @@ def application_for(options: Options) -> Application:
             _refuse_connect()
             _current = _start(options)
             # Spark and MLoop add to some settings, which still count as they were given.
-            _current.conf = _current.conf | _given(options) | {"spark.master": _current.context.master}
+            _current.conf |= _given(options) | {"spark.master": _current.conf["spark.master"]}
         elif _current is None or _current.context is not active:
             _current = Application(active, Scratch())
         _refuse_other_settings(_current, options)
@@ -151,10 +151,9 @@ def _given(options: Options) -> dict[str, str]:
 
 def _may_use_yarn(options: Options) -> bool:
     """Before the JVM runs, a master in the user's files is not known."""
-    master = _given(options).get("spark.master")
-    return (
-        master == "yarn" if master else os.path.isfile(os.path.expandvars("$HADOOP_CONF_DIR/core-site.xml"))
-    )
+    if master := _given(options).get("spark.master"):
+        return master == "yarn"
+    return os.path.isfile(os.path.expandvars("$HADOOP_CONF_DIR/core-site.xml"))
 
 
 @contextmanager
@@ -206,7 +205,10 @@ def _start(options: Options) -> Application:
             demanded = settings.demanded(own, options)
             final = {name: value for name, value in demanded.items() if name not in options.properties}
             layers: list[str] = []
-            if own["spark.master"] == "yarn":
+            if settings.is_local(own["spark.master"]):
+                chosen["spark.local.dir"] = scratch.path  # Spark's default pays no heed to TMPDIR.
+            # In cluster mode, YARN has the application's files already.
+            elif own["spark.master"] == "yarn" and own.get("spark.submit.deployMode") != "cluster":
                 layers, final["spark.yarn.dist.archives"] = yarn.with_layers(own, options, site)
                 chosen |= yarn.shortcuts(own, options, site, archive)
             context = SparkContext(conf=conf.setAll([*(chosen | own | final).items()]))

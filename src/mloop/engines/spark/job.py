@@ -30,6 +30,7 @@ from mloop.fs.hdfs import on_hdfs
 _POLL_SECONDS = 0.5
 _STOP_SECONDS = 10
 _PATIENCE_SECONDS = 45
+_WAITING = "waiting for an executor"
 # Less than this crosses the network sooner than its hosts are looked up and waited for.
 _NEAR_BYTES = 1 << 20
 
@@ -145,12 +146,16 @@ class SparkJob:
         history, stages = self._history, self._stages()
         if begun := [stage for stage in stages if stage.numActiveTasks or stage.numCompletedTasks]:
             stage, self._idle_since = begun[-1], None
+            if history.status == _WAITING:
+                history.status = ""
             history.phase = "map" if stage is stages[0] else "reduce"
             # The latest tasks to report are taken for those that still run.
             shares = [done for (phase, _), done in self._partial.items() if phase == history.phase]
             running = sum(shares[len(shares) - stage.numActiveTasks :]) if stage.numActiveTasks else 0
             history.done = min(1.0, (stage.numCompletedTasks + running) / stage.numTasks)
-        elif self._idle_since and time.monotonic() > self._idle_since + _PATIENCE_SECONDS:
+            return
+        history.status = history.status or _WAITING
+        if self._idle_since and time.monotonic() > self._idle_since + _PATIENCE_SECONDS:
             self._idle_since = None
             history.tell("Spark has no executor for the job yet. Has the cluster free cores and memory?")
 

@@ -74,9 +74,11 @@ class _Relay(ExitStack):
         self.order: Order = pickle.loads(order)
         self._payload = self.order.payload
         # Spark removes its folders when the executor ends, however it ends.
-        own = {"TMPDIR": os.environ["SPARK_LOCAL_DIRS"].split(",")[0]} if folders else {}
+        own = {"TMPDIR": os.environ["SPARK_LOCAL_DIRS"].split(",")[0]}
         with temporarily(own):
             self.scratch = _slot().folder_for(self._payload.token)
+        if not folders:
+            own.clear()
         if hadoop := self.order.hadoop:
             Path(self.scratch, "core-site.xml").write_bytes(hadoop_site.to_xml(hadoop))
             own["HADOOP_CONF_DIR"] = self.scratch
