@@ -2,7 +2,9 @@
 
 import datetime
 import math
+import operator
 import os
+import uuid
 from decimal import Decimal
 
 import pyarrow as pa
@@ -179,3 +181,34 @@ def rebinding(key, row):
 )
 def test_the_fields_that_a_mapper_uses(mapper, fields):
     assert fields_used(mapper, 1) == fields
+
+
+def passing(column, condition):
+    pq.write_table(pa.table({"c": column}), "column", row_group_size=1)
+    return [number for number, _ in read("column", mloop.Parquet(filter=condition))]
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        pa.array([-128, -1, 0, 1, 127], pa.int8()),
+        pa.array([-(2**63), -1, 0, 1, 2**24 + 1, 2**63 - 1], pa.int64()),
+        pa.array([0, 1, 2**64 - 1], pa.uint64()),
+        pa.array([-1, 0.5, 2.0**24, 2.0**25], pa.float32()),
+        pa.array(map(Decimal, ["-9.99", "0.50", "1.00"]), pa.decimal128(3, 2)),
+        pa.array(map(Decimal, ["-1", "0.125", "1", "1e19"]), pa.decimal128(38, 18)),
+    ],
+    ids=lambda column: str(column.type),
+)
+def test_filters_compare_numbers_of_any_types_as_python_does(column):
+    for number in (-1, 1, 1.0, 0.5, -0.5, 0.125, 127, 128, -129, 2**24 + 1, 2**64 - 1, 1e18, 1e20):
+        for sign, holds in {"<": operator.lt, "==": operator.eq, ">=": operator.ge}.items():
+            expected = [row for row, value in enumerate(column.to_pylist()) if holds(value, number)]
+            assert passing(column, f"c {sign} {number}") == expected, (sign, number)
+
+
+def test_filters_take_uuids_and_times_as_text():
+    ids = pa.array([uuid.UUID(int=1).bytes, uuid.UUID(int=2).bytes, None], pa.uuid())
+    assert passing(ids, f"c == '{uuid.UUID(int=2)}'") == [1]
+    assert passing(ids, "c is None") == [2]
+    assert passing([datetime.time(8), datetime.time(17)], "c > '12:30'") == [1]

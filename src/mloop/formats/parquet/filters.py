@@ -1,13 +1,17 @@
 """The `filter` option of Parquet input as an Arrow expression. A text is parsed, and never run."""
 
 import ast
+import math
 import operator
 import re
 from collections.abc import Callable
+from datetime import time
 from decimal import Decimal
 from functools import reduce
-from typing import Any
+from typing import Any, cast
+from uuid import UUID
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
@@ -33,17 +37,45 @@ def _column(node: ast.expr) -> str | None:
     return None
 
 
+def _decimal(value: Decimal, kind: Any) -> Any:
+    try:
+        return pa.scalar(value, kind)
+    except pa.ArrowInvalid:
+        # Arrow widens the column to match, which may take more than 38 digits.
+        scale = max(kind.scale, -int(value.as_tuple().exponent))
+        return pa.scalar(value, pa.decimal256(76, scale))
+
+
+def _number(value: int | float, kind: Any) -> Any:
+    """Arrow's own choice of a common type rounds numbers, or fails on a large one in the column."""
+    if pa.types.is_floating(kind):
+        # The float 0.1 equals no float32.
+        return pa.scalar(value, kind) if type(value) is float and kind == pa.float32() else float(value)
+    if pa.types.is_decimal(kind):
+        return _decimal(Decimal(repr(value)), kind)
+    if not pa.types.is_integer(kind):
+        return value
+    limits = np.iinfo(str(kind))
+    if limits.min <= value <= limits.max and value == int(value):
+        return pa.scalar(int(value), kind)
+    # Whole numbers compare with any other number as they do with a half beside it.
+    return Decimal(math.floor(min(max(value, limits.min - 1), limits.max))) + Decimal("0.5")
+
+
 def _constant(value: Any, kind: Any) -> Any:
     """Return what a constant means beside a column of some type."""
-    if isinstance(value, str) and pa.types.is_temporal(kind):
-        text: Any = pa.scalar(value)
-        if pa.types.is_timestamp(kind) and kind.tz and not re.search(r"[-+Z]", value[10:]):
-            return pc.assume_timezone(text.cast(pa.timestamp("us")), kind.tz)
-        return text.cast(kind)
-    # The float 0.1 equals no decimal, and no float32.
-    if isinstance(value, float) and pa.types.is_decimal(kind):
-        return Decimal(repr(value))
-    return pa.scalar(value, kind) if isinstance(value, float) and kind == pa.float32() else value
+    if not isinstance(value, str):
+        return _number(value, kind) if type(value) in (int, float) else value
+    if kind == pa.uuid():
+        return UUID(value).bytes
+    if pa.types.is_time(kind):
+        return time.fromisoformat(value)
+    if not pa.types.is_temporal(kind):
+        return value
+    text: Any = pa.scalar(value)
+    if pa.types.is_timestamp(kind) and kind.tz and not re.search(r"[-+Z]", value[10:]):
+        return pc.assume_timezone(text.cast(pa.timestamp("us")), kind.tz)
+    return text.cast(kind)
 
 
 class _Translation:
@@ -58,8 +90,10 @@ class _Translation:
 
     def _operand(self, node: ast.expr, other: ast.expr) -> Any:
         if (name := _column(node)) is not None:
-            self._type(name)
-            return pc.field(name)
+            kind = self._type(name)
+            # Arrow compares no extension types.
+            is_extension = isinstance(kind, pa.BaseExtensionType)
+            return pc.field(name).cast(cast(Any, kind).storage_type) if is_extension else pc.field(name)
         value = ast.literal_eval(node)
         if value is None:
             raise ValueError("write `is None` or `is not None`")

@@ -97,8 +97,11 @@ def _possible(file: InputFile, groups: list[int], choice: _Choice) -> list[int]:
     import pyarrow.dataset as ds
 
     # Statistics leave out NaN, which only plain comparisons are sure to reject.
-    kinds = (str(field.type) for field in choice.schema if field.name in choice.tested)
+    kinds = [str(field.type) for field in choice.schema if field.name in choice.tested]
     if re.search(r"!=|\w\(", str(choice.condition)) and any(re.search("float|double", k) for k in kinds):
+        return groups
+    # Arrow cannot compare the statistics of an extension type, such as UUID.
+    if any("extension" in kind for kind in kinds):
         return groups
     known = pc.scalar(True)
     for name, value in choice.folders.items():
