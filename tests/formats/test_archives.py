@@ -6,6 +6,7 @@ import os
 import tarfile
 import zipfile
 
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -116,3 +117,9 @@ def test_an_archive_without_its_suffix_is_no_text(kind, how):
     for format in ("text", "csv", mloop.Text(delimiter=";")):
         with pytest.raises(JobFailed, match="a name that ends in"):
             values("in", format, skip_bad_records=99, **how)
+
+
+@pytest.mark.parametrize("kind", ["zip", "tar", "tar.gz", "tar.xz"])
+def test_archives_as_pandas_writes_them(kind):
+    pd.DataFrame({"item": ["tea"]}).to_csv(f"sales.csv.{kind}", index=False)
+    assert values(f"sales.csv.{kind}", "csv") == [{"item": "tea"}]

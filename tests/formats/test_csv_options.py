@@ -143,3 +143,11 @@ def test_wrong_options(options, cause):
 def test_mloops_own_csv_raises_no_doubt(row):
     text = written([(None, row)] * 2, "csv").decode()
     assert rows(text) == [{str(name): str(value) for name, value in row.items()}] * 2
+
+
+@pytest.mark.parametrize("size", [3, 1000])
+def test_empty_rows_are_counted_once(size):
+    with open("in", "w") as file:
+        file.write('a,b\n,\nx,"\n\n"\n# note\n\ny,z\n,')
+    result = mloop.Job(reader=mloop.Csv(comment="#")).run("in", workers=0, split_size=size)
+    assert (len(result), result.outcome.history.statistics["skipped_empty_rows"]) == (2, 3)

@@ -153,6 +153,9 @@ class ArchiveReader(Wrapper):
                 copy.seek(0)
                 copy.writelines(blamed(member.content, "zip" if _is_zip(file) else "tar", file))
                 copy.truncate()
+                # pandas gives the one member of a.csv.tar.gz that same name, though it is plain.
+                if codec_in(file) and name == os.path.basename(file.path):
+                    path = _ARCHIVE.sub("", path)
                 yield (
                     InputFile(file.source, path, copy.name, copy.tell()),
                     progress(span, member.position, stored),

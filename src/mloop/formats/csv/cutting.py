@@ -1,6 +1,7 @@
 """Cutting CSV into rows. A row belongs to the range in which it starts, and may hold quoted line ends."""
 
 import io
+from collections import Counter
 from collections.abc import Generator, Iterator
 from itertools import chain
 from typing import Any, NamedTuple, cast
@@ -10,7 +11,7 @@ import pyarrow.compute as pc
 
 from mloop.base import limits
 from mloop.base.errors import TaskError
-from mloop.core import columns
+from mloop.core import columns, context
 from mloop.core.columns import Column, Rows
 from mloop.core.records import Range
 from mloop.formats import lines
@@ -33,7 +34,9 @@ class Chunk(NamedTuple):
     """The offsets of rows in which a quoted field does not end properly."""
 
 
-def _chunk(position: int, data: bytes, bounds: Rows, misplaced: Rows, layout: Layout) -> Iterator[Chunk]:
+def _chunk(
+    position: int, data: bytes, bounds: Rows, misplaced: Rows, layout: Layout, counts: Counter[str]
+) -> Iterator[Chunk]:
     """Yield the rows between some bounds in `data`, unless all are blank."""
     if len(bounds) < 2:
         return
@@ -41,6 +44,8 @@ def _chunk(position: int, data: bytes, bounds: Rows, misplaced: Rows, layout: La
     misplaced = misplaced[(misplaced >= bounds[0]) & (misplaced < bounds[-1])]
     misquoted = offsets[bounds.searchsorted(misplaced, "right") - 1]
     blank = consist_of(rows, layout.blanks)
+    if blank.any():
+        counts["skipped_empty_rows"] += int(blank.sum())
     if layout.comment and layout.comment in data:
         blank |= pc.starts_with(rows, cast(Any, layout.comment)).to_numpy(zero_copy_only=False)
     if blank.any():
@@ -70,6 +75,7 @@ def following(
     size: int,
     layout: Layout,
     path: str,
+    counts: Counter[str],
 ) -> Generator[Chunk, None, int]:
     """Yield the rows that start before `end`, and return where the next one does.
 
@@ -90,7 +96,7 @@ def following(
             bounds = bounds[: bounds.searchsorted(end - position) + 1]
         if layout.doubts_quotes and quotes.matter and layout.width > 1:
             _check_merged(data, starts, bounds, layout, path, position)
-        yield from _chunk(position, data, bounds, quotes.misplaced, layout)
+        yield from _chunk(position, data, bounds, quotes.misplaced, layout, counts)
         if len(bounds):
             position, data, inside = position + int(bounds[-1]), data[bounds[-1] :], False
             if end is not None and position >= end:
@@ -103,7 +109,7 @@ def following(
         if len(lines.bounds(data)) > 2:
             # Not a bad record, or skipping it would drop the rest of the file.
             raise _unclosed(path, position, "before the end of the file")
-        yield from _chunk(position, data, np.array([0, held]), np.array([0]), layout)
+        yield from _chunk(position, data, np.array([0, held]), np.array([0]), layout, counts)
     return position + held
 
 
@@ -161,7 +167,8 @@ def in_range(stream: io.BufferedReader, span: Range, size: int, layout: Layout) 
     if stream.seekable():
         inside = _starts_inside(stream, position, layout, file.path)
         stream.seek(position)
-    next_row = yield from following(stream, position, inside, end, size, layout, file.path)
+    counts = context.task().statistics if context.in_task() else Counter()
+    next_row = yield from following(stream, position, inside, end, size, layout, file.path, counts)
     if end is None or not stream.seekable():
         return
     # Each range checks how the next one begins, so a wrong assumption cannot give a wrong result.

@@ -218,7 +218,7 @@ def read_header(stream: io.BufferedReader, format: Csv, encoding: Encoding, path
     doubts_quotes = format.quote == "auto" and delimiter in "\t|"
     layout = Layout(delimiter + " ", 0, position, quote.encode(), escape.encode(), comment, doubts_quotes)
     stream = reading(chain([sample], iter(stream.read1, b"")))
-    for chunk in cutting.following(stream, position, False, None, 1, layout, path):
+    for chunk in cutting.following(stream, position, False, None, 1, layout, path, Counter()):
         line, offset = chunk.rows[0].as_py(), int(chunk.offsets[0])
         after = sample[offset + len(line) - position :]
         return _header(line, after, layout._replace(start=offset), format, encoding, path)
