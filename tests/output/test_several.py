@@ -32,7 +32,7 @@ AWKWARD = [
     "*?[",
     "\n\0",
     "NULL",
-    "",
+    " ",
     None,
 ]
 
@@ -105,6 +105,7 @@ def test_more_partitions_than_files_may_be_open(on_local, write):
         ({"n": 1}, "names the column 'p', but the row has n"),
         ({"p": 1}, "leaves none to write"),
         ({"p": [1], "n": 1}, "not a single value"),
+        ({"p": "", "n": 1}, "Spark cannot read"),
         ({"p": "é" * 127, "n": 1}, "only 255 bytes"),
         ({"p": "__HIVE_DEFAULT_PARTITION__", "n": 1}, "take it for None"),
     ],

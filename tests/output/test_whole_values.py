@@ -2,6 +2,7 @@
 
 import dataclasses
 import datetime
+import enum
 import json
 import random
 import types
@@ -184,3 +185,27 @@ def test_output_options_reach_the_job_s_own_format(on_local, write):
     options = ["--output-option", "key_names=word", "--output-option", r"delimiter=\t"]
     on_local("run", "job.py", write("in", "a\n"), "--repeat", 1, "-o", "out", *options)
     assert parts("out") == {"part-00000.csv": b"word\tvalue\na\t1\n"}
+
+
+class Level(enum.Enum):
+    LOW = 1
+
+
+Mixed = enum.Enum("Mixed", {"TEA": "tea"}, type=str)
+
+
+def test_tables_and_json_hold_an_enums_value():
+    pairs = [(None, {"a": Level.LOW, "b": Mixed.TEA, "c": [Level.LOW]})]
+    assert written(pairs, "csv") == b"a,b,c\n1,tea,[1]\n"
+    assert json.loads(written(pairs, "jsonl")) == {"a": 1, "b": "tea", "c": [1]}
+    assert written([(Level.LOW, 2)], "text") == b"Level.LOW\t2\n"
+
+
+def test_dates_and_the_like_name_the_fields_of_json():
+    day = datetime.date(2024, 1, 2)
+    value = [{day: 1, Decimal("1.50"): 2, Level.LOW: 3, np.int64(7): Document({day: day})}]
+    expected = [{"2024-01-02": 1, "1.50": 2, "1": 3, "7": {"vector": {"2024-01-02": "2024-01-02"}}}]
+    assert json.loads(written([(None, value)], "jsonl")) == expected
+    for twice in ({day: 1, "2024-01-02": 2}, {Level.LOW: 1, "1": 2}):
+        with pytest.raises(TaskError, match="both be named"):
+            written([(None, twice)], "jsonl")

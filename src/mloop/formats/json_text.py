@@ -6,9 +6,12 @@ import re
 import sys
 from collections import Counter, deque
 from collections.abc import Iterator, Mapping
+from datetime import date, time, timedelta
+from decimal import Decimal
 from enum import Enum
 from types import ModuleType, SimpleNamespace
 from typing import Any
+from uuid import UUID
 
 import numpy as np
 import pyarrow as pa
@@ -140,6 +143,8 @@ def _substitute(value: Any) -> Any:
     """Return what stands in JSON for a value that JSON lacks."""
     if isinstance(value, bytes | bytearray):
         return value.decode()
+    if isinstance(value, Enum):
+        return value.value
     found = plain(value)
     return printed(value) if type(found) is type(value) else found
 
@@ -155,8 +160,29 @@ def _check_names(pairs: list[tuple[str, Any]]) -> None:
         raise ValueError(f"two keys of a dict would both be named {name!r}; give it keys of one type")
 
 
+def _name(key: Any) -> Any:
+    if isinstance(key, Enum | np.generic):
+        return _name(_substitute(key))
+    return str(key) if isinstance(key, date | time | timedelta | Decimal | UUID) else key
+
+
+def _renamed(value: Any) -> Any:
+    """Return a value in which keys such as dates have become what they would be as values."""
+    if isinstance(value, list | tuple):
+        return list(map(_renamed, value))
+    if not isinstance(value, dict):
+        return _renamed(plain(value)) if dataclasses.is_dataclass(value) else value
+    pairs = [(_name(key), _renamed(item)) for key, item in value.items()]
+    _check_names(pairs)
+    return dict(pairs)
+
+
 def to_json(value: Any) -> bytes:
-    text = _to_json(value)
+    try:
+        text = _to_json(value)
+    except TypeError:
+        # The encoder has no hook for keys. Any other error comes again.
+        text = _to_json(_renamed(value))
     if "{" in text and _CONVERTED_NAME.search(text):
         json.loads(text, object_pairs_hook=_check_names, parse_int=len, parse_float=len)
     # A lone surrogate becomes its JSON escape.

@@ -42,6 +42,8 @@ def _text(value: Any) -> str:
     if (value := plain(value.value if isinstance(value, enum.Enum) else value)) is None:
         return _NULL
     text = value.decode() if isinstance(value, bytes) else printed(value)
+    if not text:
+        raise ValueError("Spark cannot read a folder without a value. Yield None or some text in its place")
     if text == _NULL:
         raise ValueError("readers would take it for None")
     return text.lower() if isinstance(value, bool) else _escaped(text)

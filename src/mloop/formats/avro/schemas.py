@@ -95,6 +95,8 @@ def _single(kind: Any, numbers: Iterator[int]) -> Any:
         return "int" if kind.bit_width < 32 or kind == pa.int32() else "long"
     if types.is_timestamp(kind):
         kind = pa.timestamp("ms" if kind.unit in ("s", "ms") else "us", "UTC" if kind.tz else None)
+    elif isinstance(kind, pa.JsonType):
+        kind = pa.string()
     elif types.is_fixed_size_binary(kind):
         kind = pa.binary()
     kind = _ALIKE.get(kind, kind)

@@ -3,6 +3,7 @@
 import codecs
 import copy
 from collections.abc import Iterator
+from enum import Enum
 from typing import Any, BinaryIO, cast
 
 import pyarrow as pa
@@ -34,13 +35,19 @@ _FORMULA = r"^(?:[\t\r]|\s*[=+\-@])"
 _NUMBER = r"^[+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][+-]?\d+)?$"
 
 
+def _field(cell: Any) -> Any:
+    if isinstance(cell, Enum):
+        return _field(cell.value)
+    return list(cell) if isinstance(cell, tuple) else cell
+
+
 def _as_text(cells: Cells) -> Column:
     cells = columns.from_python(cells) if isinstance(cells, list) else columns.unwrapped(cells)
     if columns.is_mixed(cells):
         return by_variant(cells, _as_text)
     if columns.is_atom(cells):
         return to_text(cells)
-    return objects_to_text([list(cell) if isinstance(cell, tuple) else cell for cell in python_values(cells)])
+    return objects_to_text(list(map(_field, python_values(cells))))
 
 
 def _defused(texts: Column) -> Column:
