@@ -1,6 +1,7 @@
 import pytest
 
 import mloop
+from mloop.languages.python.collector import Collector
 from mloop.languages.python.counting import only_value
 
 
@@ -44,3 +45,13 @@ def test_a_counting_mapper_is_blamed_for_the_right_record(bad):
 
     with pytest.raises(mloop.JobFailed, match="record 3000 "):
         mloop.Job(mapper).run(mloop.items([1] * 3000 + [bad] + [1] * 99), workers=0, split_records=5000)
+
+
+def test_large_keys_end_a_batch_when_counting():
+    def mapper(_, text):
+        yield text, 1
+
+    batches = Collector(mapper, "the mapper").run(range(70), ["x" * 2**20] * 70)
+    lengths = [len(collected.batch) for collected in batches]
+    assert sum(lengths) == 70
+    assert max(lengths) <= 3

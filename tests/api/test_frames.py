@@ -1,7 +1,7 @@
 """What batch mappers return, and tables as items."""
 
 import dataclasses
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from decimal import Decimal
 
 import numpy as np
@@ -132,3 +132,23 @@ def test_views_and_categories_of_polars_are_plain_strings():
     frame = pl.DataFrame(rows, schema_overrides={"kind": pl.Categorical})
     assert [row for _, row in mloop.Job(reducers=1).run(mloop.items(frame), workers=0)] == rows
     assert returning((frame["kind"], frame["tags"])) == [(row["kind"], row["tags"]) for row in rows]
+
+
+def test_a_lazy_frame_gives_its_rows():
+    assert list(mloop.Job().run(mloop.items(pl.from_arrow(TABLE).lazy()), workers=0)) == list(enumerate(ROWS))
+
+
+def test_numpys_times_are_keys_if_python_can_hold_them():
+    def counted(*found):
+        job = mloop.Job(lambda _, key: [(key, 1)], mloop.Sum)
+        return list(job.run(mloop.items(found), workers=0, split_records=9))
+
+    day, second = np.datetime64("2024-01-02"), np.timedelta64(10**9, "ns")
+    assert counted(day, date(2024, 1, 2), day + second, second) == [
+        (date(2024, 1, 2), 2),
+        (datetime(2024, 1, 2, 0, 0, 1), 1),
+        (timedelta(seconds=1), 1),
+    ]
+    for key in (np.datetime64("NaT", "s"), np.datetime64(1, "ns"), np.timedelta64(1, "M")):
+        with pytest.raises(mloop.JobFailed, match="cannot hold"):
+            counted(key)

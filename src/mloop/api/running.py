@@ -46,9 +46,8 @@ def _flatten(inputs: Inputs, format: Any = None, mapper: Any = None) -> Iterator
         for one in inputs:
             yield from _flatten(one, format, mapper)
     else:
-        raise Refused(
-            f"an input is a path, a URL or a result, not {inputs!r:.80}; wrap data in mloop.items(...)"
-        )
+        given = f"a {type(inputs).__name__}" if hasattr(inputs, "columns") else f"{inputs!r:.80}"
+        raise Refused(f"an input is a path, a URL or a result, not {given}; wrap data in mloop.items(...)")
 
 
 def _format(read: Read, job: Parts) -> Any:

@@ -46,6 +46,8 @@ def normalize(key: Any, depth: int = 0) -> Any:
     """Return a key made of the exact built-in types, or raise `BadKey`."""
     if isinstance(key, np.bool_ | np.integer | np.floating) and not isinstance(key, np.timedelta64):
         key = key.item()
+    elif isinstance(key, np.datetime64 | np.timedelta64):
+        key = _python_time(key)
     if isinstance(key, tuple | frozenset):
         container = tuple if isinstance(key, tuple) else frozenset
         if depth >= limits.KEY_DEPTH:
@@ -60,6 +62,15 @@ def normalize(key: Any, depth: int = 0) -> Any:
     raise BadKey(
         f"the {type(key).__name__} {show(key)}, and keys are {names}, Enum, or tuples or frozensets of these"
     )
+
+
+def _python_time(key: Any) -> Any:
+    # `item` gives a bare integer for nanoseconds, and None for NaT.
+    is_fine = np.datetime_data(key.dtype)[0] in ("ns", "ps", "fs", "as")
+    coarse = key.astype(f"{key.dtype.kind}8[us]") if is_fine else key
+    if coarse != key or isinstance(found := coarse.item(), int):
+        raise BadKey(f"the {type(key).__name__} {key}, which Python's dates and times cannot hold")
+    return found
 
 
 def _exact(key: Any, atom: atoms.Atom) -> Any:

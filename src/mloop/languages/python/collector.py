@@ -26,6 +26,7 @@ _MOST_BYTES = 2 * BATCH_BYTES
 # Every value is measured, but only one key in so many, since most keys are short and counting is common.
 _COUNTDOWN = 19
 _KEYS_AT_ONCE = 61
+_LARGE_KEY = _MOST_BYTES // _KEYS_AT_ONCE
 _LARGEST_CONSTANT = 128
 # After a batch of containers that were too irregular for columns, so many are pickled without trying.
 _IRREGULAR_BATCHES = 16
@@ -103,14 +104,17 @@ class Collector:
                 yield function(first, second)
 
         yielded = map(itemgetter(0), chain.from_iterable(calls()))
+        step = 1
         try:
             while True:
                 self._constant, before = value, len(found)
-                found.extend(islice(yielded, _KEYS_AT_ONCE))
-                if len(found) - before < _KEYS_AT_ONCE:
+                found.extend(islice(yielded, step))
+                if len(found) - before < step:
                     return
                 key = found[-1]
-                self._room -= _KEYS_AT_ONCE * (len(key) if type(key) is str else _size_of_key(key))
+                size = len(key) if type(key) is str else _size_of_key(key)
+                self._room -= step * size
+                step = 1 if size > _LARGE_KEY else _KEYS_AT_ONCE
                 if self._room < 0 or len(found) >= _MOST_RECORDS:
                     yield self._flush()
         except CallFailed:

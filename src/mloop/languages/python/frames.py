@@ -118,6 +118,8 @@ def values(array: Any) -> Column:
 
 def as_items(given: Any) -> Sequence[Any]:
     """Return a table's rows, an Arrow array's values, or what any other iterable yields."""
+    if type(given).__name__ == "LazyFrame":
+        given = given.collect()
     is_arrow = isinstance(given, pa.Array | pa.ChunkedArray)
     if not is_arrow and not is_table(given):
         return _objects(given) if _is_pandas(given, "Series") and given.dtype != float else list(given)
