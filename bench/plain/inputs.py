@@ -193,3 +193,67 @@ def points(path: Path, size: int) -> None:
         return join(*(_text(draw.rng.normal(mean, 25, draw.rows)) for mean in (35, 55, 7)), between=" ")
 
     write(path, size, lines)
+
+
+def friends(path: Path, size: int) -> None:
+    """Each person has from four to twelve friends, whose numbers are near each other."""
+
+    def lines(draw: Draw) -> Text:
+        town = draw.skewed(size // 20_000 + 2)
+        first, *others = (join(town, draw.integer(0, 99, 2)) for _ in range(12))
+        rest = (draw.sometimes(1 if n < 3 else 0.5, join(",", friend)) for n, friend in enumerate(others))
+        return join(draw.serial(), ":", first, *rest)
+
+    write(path, size, lines)
+
+
+def reads(path: Path, size: int) -> None:
+    """DNA in the FASTA format, with some stretches in lower case or unknown."""
+    pieces = ["".join(letters) for letters in np.random.default_rng(0).choice(list("AATTGC"), (5000, 10))]
+
+    def lines(draw: Draw) -> Text:
+        masked = draw.sometimes(0.2, pc.ascii_lower(draw.choice(pieces)), draw.sometimes(0.02, "NNNN"))
+        return join(">read", draw.serial(), "\n", *(draw.choice(pieces) for _ in range(9)), masked)
+
+    write(path, size, lines)
+
+
+def service_log(path: Path, size: int) -> None:
+    def lines(draw: Draw) -> Text:
+        return join(
+            *(
+                "time=",
+                draw.date(),
+                "T",
+                draw.clock(),
+                " level=",
+                draw.choice(["info", "info", "warn", "debug"]),
+            ),
+            *(" service=svc", draw.skewed(300), " trace=", draw.integer(0, 10**15), " path=/v1/items?id="),
+            *(draw.skewed(10**6), draw.sometimes(0.8, join(" took=", draw.skewed(5000), "ms"))),
+        )
+
+    write(path, size, lines)
+
+
+def posts(path: Path, size: int) -> None:
+    """Short posts in JSON, some with other scripts or escapes, and one in a thousand cut short."""
+    words = ["what", "a", "great", "day", "for", "the", "match", "tonight", "really", "new", "release", "is"]
+    rare = ["café", "\\ud83d\\ude00", "🎉", '\\"wow\\"', "\\n", "#Zürich"]
+
+    def lines(draw: Draw) -> Text:
+        def word() -> Text:
+            tag = join(draw.choice(["#Topic", "#topic", "#news_"]), draw.skewed(5000))
+            return draw.sometimes(0.1, tag, draw.sometimes(0.02, draw.choice(rare), draw.choice(words)))
+
+        return join(
+            *('{"id": ', draw.serial(), ', "author": "user', draw.skewed(10**6), '", "text": "'),
+            *(
+                join(*(word() for _ in range(16)), between=" "),
+                '", "lang": "',
+                draw.choice(["en", "en", "es"]),
+            ),
+            draw.sometimes(0.999, join('", "likes": ', draw.skewed(10_000), "}")),
+        )
+
+    write(path, size, lines)

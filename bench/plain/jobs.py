@@ -22,6 +22,10 @@ JOBS: dict[str, data.Maker] = {
     "user_sessions": inputs.clicks,
     "taxi_trips": inputs.trips,
     "k_means": inputs.points,
+    "mutual_friends": inputs.friends,
+    "gc_content": inputs.reads,
+    "slow_requests": inputs.service_log,
+    "hashtags": inputs.posts,
 }
 CONTENDERS = ("mloop", "no-compile", "release", "duckdb", "mloop-mrjob", "mrjob")
 

@@ -14,7 +14,8 @@ def test_every_job_is_listed_and_has_both_twins():
         assert {path.stem for path in (ROOT / "bench").glob(pattern)} == set(JOBS)
 
 
-def test_every_job_agrees_with_its_sql(capsys):
+def test_every_compiled_job_agrees_with_its_sql(monkeypatch, capsys):
+    monkeypatch.setenv("MLOOP_COMPILE", "always")
     assert cli.main([*TINY, "--contender", "mloop", "duckdb"]) == 0
     assert f"geometric mean of {len(JOBS)}: mloop against duckdb" in capsys.readouterr().out
 

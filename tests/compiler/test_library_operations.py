@@ -115,7 +115,7 @@ def test_lists_of_numbers(expression):
         number = rng.choice([*kinds * 3, a_float, lambda rng: rng.uniform(1, 2)])
         return " ".join(repr(number(rng)) for _ in range(rng.choice([0, *range(1, 30)]))), ""
 
-    compare("v = [int(x) if x.isdigit() else float(x) for x in s.split()]", expression, make, 0.3)
+    compare("v = [int(x) if x.isdigit() else float(x) for x in s.split()]", expression, make, 0.4)
 
 
 def test_a_set_takes_in_another():
