@@ -264,3 +264,16 @@ def test_a_result_is_true_while_it_runs_and_when_it_is_empty(tmp_path):
     (tmp_path / "go").touch()
     assert len(result) == 0 and result
     assert result.to_pandas().empty
+
+
+def test_a_schema_parses_the_fields_of_csv_and_takes_an_empty_one_for_null():
+    one = uuid.UUID(int=1)
+    schema = {"n": int, "price": "decimal(5,2)", "day": "date", "id": "uuid", "note": str}
+    full = {"n": "7", "price": "1.5", "day": "2024-01-02", "id": str(one), "note": "x"}
+    data = written([(None, full), (None, dict.fromkeys(full, ""))], mloop.Parquet(schema=schema))
+    assert read(data).to_pylist() == [
+        {"n": 7, "price": Decimal("1.5"), "day": datetime.date(2024, 1, 2), "id": one, "note": "x"},
+        dict.fromkeys(full) | {"note": ""},
+    ]
+    with pytest.raises(TaskError, match="column 'id'"):
+        written([(None, {"id": "sixteen  letters"})], mloop.Parquet(schema=schema))

@@ -269,3 +269,11 @@ def test_a_test_can_call_a_mapper_directly():
     assert task.outputs == {"short": [("a.txt", ["x"])]}
     with pytest.raises(mloop.MLoopError, match="only inside"):
         list(mapper(0, "x"))
+
+
+def test_a_schema_applies_to_the_columns_that_name_folders():
+    job = rows_job(mloop.Parquet(partition_by=["p"], schema="p:decimal(3,2),n:int8"))
+    job.run(mloop.items([{"p": p, "n": 0} for p in ("1.5", "1.50", "")]), "out", workers=0)
+    assert sorted(os.listdir("out")) == ["_SUCCESS", "p=1.50", "p=__HIVE_DEFAULT_PARTITION__"]
+    with pytest.raises(mloop.JobFailed, match=r"record 0 .*column 'p'"):
+        job.run(mloop.items([{"p": "many", "n": 0}]), "bad", workers=0)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from typing import Any, cast
+from uuid import UUID
 
 import numpy as np
 import pyarrow as pa
@@ -107,6 +108,11 @@ def _to_list(array: Column, kind: Any, declared: bool) -> Column:
     return cast(Column, build(bounds.cast(pa.int32()), keys, values, kind, mask=_nulls(array)))
 
 
+def _empty_as_null(texts: Any) -> Any:
+    """An empty field is how CSV shows a missing number or date."""
+    return pc.if_else(pc.equal(texts, pa.scalar("")), pa.scalar(None, texts.type), texts)
+
+
 def _to_leaf(array: Any, kind: Any, declared: bool) -> Column:
     change = source, target = named(array.type), named(kind)
     is_asked_for = source in ("text", "bytes") or change in (("float", "integer"), ("decimal", "float"))
@@ -115,6 +121,8 @@ def _to_leaf(array: Any, kind: Any, declared: bool) -> Column:
     try:
         if source == "bytes" != target:
             array = array.cast(pa.large_string())
+        if source in ("text", "bytes") and target not in ("text", "bytes"):
+            array = _empty_as_null(array)
         elif change == ("integer", "decimal"):
             # Arrow goes by the integer's type, not by its value.
             array = array.cast(pa.decimal128(38, 0))
@@ -144,6 +152,8 @@ def convert(array: Any, kind: Any, declared: bool = False) -> Column:
         return convert(array.storage, kind, declared)
     if isinstance(array, pa.DictionaryArray):
         return convert(array.dictionary_decode(), kind, declared)
+    if declared and kind == pa.uuid() and named(array.type) == "text":
+        return pa.array([UUID(text).bytes if text else None for text in array.to_pylist()], kind)
     if isinstance(kind, pa.BaseExtensionType):
         return pa.ExtensionArray.from_storage(kind, convert(array, kind.storage_type, declared))
     if isinstance(kind, pa.StructType):

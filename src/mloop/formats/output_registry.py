@@ -24,14 +24,14 @@ def _agreed(own: str | None, given: str | None, flag: str) -> str | None:
     return own or given
 
 
-def _schema(format: Format) -> pa.Schema | None:
-    """Return the columns of the parts, which lack those that name their folders."""
+def _schema(format: Format, of_folders: bool = False) -> pa.Schema | None:
+    """Return the columns of the parts, or else those that name their folders."""
     if not isinstance(format, Table) or format.schema is None:
         return None
     from mloop.formats.schemas import parse_schema
 
     schema, folders = parse_schema(format.schema), format.partition_by or ()
-    return pa.schema([field for field in schema if field.name not in folders])
+    return pa.schema([field for field in schema if (field.name in folders) == of_folders])
 
 
 def _file_writer(format: Format, options: Options) -> FileWriter:
@@ -92,5 +92,5 @@ def writer_for(format: Any, options: Options, known: Known | None = None) -> Wri
     if format.partition_by:
         from mloop.formats.partitioned_output import PartitionedWriter
 
-        return PartitionedWriter(writer, format.partition_by)
+        return PartitionedWriter(writer, format.partition_by, _schema(format, of_folders=True))
     return writer

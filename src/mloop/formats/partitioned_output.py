@@ -22,6 +22,7 @@ from mloop.core.columns import BYTES, Column
 from mloop.core.spill import external_sort
 from mloop.core.stages import Writer
 from mloop.formats.json_text import is_collection, plain, printed
+from mloop.formats.table_output import as_declared
 from mloop.formats.table_rows import Naming, as_given, rows_of, whole_columns
 from mloop.formats.text_output import by_variant, join, python_values
 from mloop.formats.writer import FileWriter, naming_record, parts_below
@@ -89,11 +90,12 @@ def _runs(batches: Iterator[Batch]) -> Iterator[tuple[str, Batch]]:
 class PartitionedWriter(Writer):
     """The rows in the parts lack the columns that name their folders."""
 
-    def __init__(self, writer: FileWriter, names: Sequence[str]) -> None:
+    def __init__(self, writer: FileWriter, names: Sequence[str], schema: pa.Schema | None) -> None:
         for name in names:
             if name.startswith(("_", ".")):
                 raise Refused(f"partition_by cannot use {name!r}, as readers pass over folders named so")
         self._writer, self._names = writer, names
+        self._declared = {field.name: field for field in schema or ()}
         self._naming, writer.naming = writer.naming, Naming()
         known = writer.known
         inputs = tuple({n: kind for n, kind in types.items() if n not in names} for types in known.inputs)
@@ -112,17 +114,24 @@ class PartitionedWriter(Writer):
         if len(row) == len(self._names):
             raise TaskError("partition_by takes all of the row's columns, and leaves none to write")
 
+    def _folders(self, name: str, column: Column) -> Column:
+        if name in self._declared:
+            column = as_given(as_declared(column, self._declared[name]))
+        return _folders(name, column)
+
     def _divided(self, batch: Batch) -> Batch:
         """Return each row's folder as the key, and its other columns as the value."""
         batch = self._naming.apply(batch)
         if (found := whole_columns(batch)) is not None:
             self._check_columns(found)
-            return Batch(join(*(_folders(name, found.pop(name)) for name in self._names)), _as_rows(found))
+            return Batch(
+                join(*(self._folders(name, found.pop(name)) for name in self._names)), _as_rows(found)
+            )
         rows = list(map(dict, rows_of(batch)))
         for row in rows:
             self._check_columns(row)
         folders = [
-            _folders(name, columns.from_python([row.pop(name) for row in rows])) for name in self._names
+            self._folders(name, columns.from_python([row.pop(name) for row in rows])) for name in self._names
         ]
         return Batch(join(*folders), columns.from_python(rows))
 

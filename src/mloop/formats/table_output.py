@@ -94,6 +94,14 @@ def typed(cells: Cells, like: pa.DataType | None = None) -> Column:
     return arrow_types.marked_array(cells, like)
 
 
+def as_declared(cells: Cells, field: "pa.Field[Any]") -> Column:
+    with _blaming(field.name):
+        array = convert(typed(cells, field.type), field.type, declared=True)
+        if array.null_count and not field.nullable:
+            raise ValueError("it lacks a value, which the schema requires")
+    return array
+
+
 def fitted(table: pa.RecordBatch, schema: pa.Schema) -> pa.RecordBatch:
     if table.schema == schema:
         return table
@@ -169,10 +177,7 @@ class TableWriter(FileWriter):
 
     def declared(self, cells: Cells, field: "pa.Field[Any]") -> Column:
         """Return cells in the form that `write_table` takes, as the schema has them."""
-        array = convert(typed(cells, field.type), field.type, declared=True)
-        if array.null_count and not field.nullable:
-            raise ValueError("it lacks a value, which the schema requires")
-        return array
+        return as_declared(cells, field)
 
     def _table(self, likes: Types, batch: Batch) -> tuple[pa.RecordBatch, list[str]]:
         """Return a batch's rows, and the columns that were made of Python's values."""
