@@ -59,7 +59,7 @@ class Batch:
 
     def in_order(self, rows: Rows) -> Iterator["Batch"]:
         """Yield `take(rows)` in batches of a handy size, without holding all of it at once."""
-        step, sizes = self.rows_in(BATCH_BYTES), self._uneven_sizes()
+        step, sizes = self.rows_in(BATCH_BYTES), self.uneven_sizes()
         for start in range(0, len(rows), step):
             chosen = rows[start : start + step]
             cuts: Any = (
@@ -68,7 +68,7 @@ class Batch:
             for piece in np.split(chosen, cuts):
                 yield from self.take(piece).bounded(_MOST_TAKEN)
 
-    def _uneven_sizes(self) -> Rows | None:
+    def uneven_sizes(self) -> Rows | None:
         """Return the size of each row, if some are so far above the average that it is no guide."""
         if self.nbytes <= _MOST_TAKEN:
             return None

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from mloop.core import columns, sort
-from mloop.core.batch import BATCH_ROWS, Batch, Groups
+from mloop.core.batch import BATCH_BYTES, BATCH_ROWS, Batch, Groups
 from mloop.core.columns import Column, Rows
 from mloop.core.keys import comparable
 
@@ -39,22 +39,33 @@ def from_sorted(batches: Iterable[Batch]) -> Iterator[Groups]:
 
 
 def from_offsets(
-    keys: Column, offsets: Rows, values: Callable[[int, int], Column], rows: int
+    keys: Column, offsets: Rows, values: Callable[[int, int], Column], rows: int, sizes: Rows | None = None
 ) -> Iterator[Groups]:
-    """Cut known groups into `Groups` of at most `rows` values. `values(start, stop)` supplies those."""
+    """Cut known groups into `Groups` of at most `rows` values. `values(start, stop)` supplies those.
+
+    Given the values' `sizes`, it takes fewer where they are large.
+    """
+    before = None if sizes is None else np.append(0, np.cumsum(sizes))
+
+    def reach(start: int) -> int:
+        if before is None:
+            return start + rows
+        fitting = int(before.searchsorted(before[start] + 2 * BATCH_BYTES, "right")) - 1
+        return min(start + rows, max(start + 1, fitting))
+
     first = 0
     while first < len(keys):
         start = int(offsets[first])
-        last = min(int(offsets.searchsorted(start + rows, "right")) - 1, first + BATCH_ROWS)
+        last = min(int(offsets.searchsorted(reach(start), "right")) - 1, first + BATCH_ROWS)
         if last > first:
             yield Groups(
                 keys[first:last], offsets[first : last + 1] - start, values(start, int(offsets[last]))
             )
         else:
             last = first + 1
-            end = int(offsets[last])
-            for begin in range(start, end, rows):
-                stop = min(end, begin + rows)
+            stop, end = start, int(offsets[last])
+            while stop < end:
+                begin, stop = stop, min(end, reach(stop))
                 piece = values(begin, stop)
                 yield Groups(keys[first:last], np.array([0, len(piece)]), piece, begin > start, stop < end)
         first = last

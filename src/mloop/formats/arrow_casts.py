@@ -153,7 +153,8 @@ def convert(array: Any, kind: Any, declared: bool = False) -> Column:
     if isinstance(array, pa.DictionaryArray):
         return convert(array.dictionary_decode(), kind, declared)
     if declared and kind == pa.uuid() and named(array.type) == "text":
-        return pa.array([UUID(text).bytes if text else None for text in array.to_pylist()], kind)
+        ids = [UUID(text).bytes if text else None for text in array.to_pylist()]
+        return cast(Column, pa.array(ids, kind))
     if isinstance(kind, pa.BaseExtensionType):
         return pa.ExtensionArray.from_storage(kind, convert(array, kind.storage_type, declared))
     if isinstance(kind, pa.StructType):
