@@ -76,6 +76,8 @@ def show(session: Session) -> None:
         rows.append(("skipped", f"{plural(len(hidden), 'hidden file')}: {names}"))
     if members := total.get("skipped_members"):
         rows.append(("skipped", f"{plural(members, 'member')} of archives"))
+    if empty := total.get("skipped_empty_rows"):
+        rows.append(("skipped", f"{plural(empty, 'empty row')} of CSV"))
     if stray := total.get("skipped_trailing_bytes"):
         rows.append(("skipped", f"{plural(stray, 'stray byte')} after gzip data"))
     if any(job.reducers for job in jobs):
