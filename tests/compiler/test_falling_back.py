@@ -145,3 +145,10 @@ def test_a_reducer_that_falls_back_reads_its_values_from_the_start():
     ]
     found = compare_reducer(reducer, {"a": [1, 2], "b": [1, 2**62, 2**62], "c": [5]})
     assert found.compiled == 2
+
+
+def test_helpers_that_multiply_when_written_out_are_left_to_the_interpreter():
+    helpers = "".join(f"def f{i + 1}(n):\n    return f{i}(n) + f{i}(n + 1)\n" for i in range(14))
+    _, mapper = mapper_in(f"def f0(n):\n    return n\n{helpers}def mapper(key, n):\n    yield key, f14(n)")
+    (obstacle,) = compare_mapper(mapper, items([1])).obstacles
+    assert obstacle.construct.startswith("so much code")

@@ -21,6 +21,7 @@ from mloop.native.ir import Word
 TABLES, DEPTH, OLDEST_CHANGED, LINE, COLUMNS, OUTPUT, INPUT_PATH = range(ir.SPARE, ir.SPARE + 56, 8)
 
 _IMMUTABLE = (type(None), bool, int, float, str, bytes, range, re.Pattern, re.RegexFlag)
+_MOST_OPERATIONS = 10_000
 _EXPLOSIVE = (operator.mul, operator.pow, operator.lshift, pow)
 
 
@@ -73,6 +74,7 @@ class Coder(Flow, ABC):
         super().__init__(inference)
         self.outside = outside
         self.is_sorting = False
+        self._operations = 0
         self.counters: Any = None
 
     @abstractmethod
@@ -93,6 +95,9 @@ class Coder(Flow, ABC):
     def apply(self, key: Hashable, /, *given: Value, **named: Value) -> Value:
         """Write the operation that the table has for these types, or refuse it."""
         arguments = [*given, *named.values()]
+        self._operations += 1
+        if self._operations > _MOST_OPERATIONS:
+            raise types.TooMuch("so much code, with every call written out in place")
 
         def again(index: int, value: Value) -> Value:
             changed = [*arguments[:index], value, *arguments[index + 1 :]]

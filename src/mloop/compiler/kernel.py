@@ -1,5 +1,6 @@
 """One function, compiled for one form of arguments, inside its loop over many calls."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -21,10 +22,13 @@ from mloop.compiler.values import Value, integer
 from mloop.core import context
 from mloop.core.batch import BATCH_ROWS, Batch
 from mloop.core.columns import Rows
+from mloop.core.workload import workload
 from mloop.native import ir
 from mloop.native.machine import Block, Context, FellBack, Program
 
 _MOST_PASSES = 30
+# Laying out an object of a lookup table takes as long as several interpreted calls, maybe in every task.
+_SMALL_TABLES, _RECORDS_PER_OBJECT = 5000, 24
 _ROW = INPUT_PATH + 16
 _NO_NAMES = Names(frozenset(), frozenset(), frozenset(), False)
 
@@ -48,11 +52,14 @@ class Kernel:
         """Raises `NotCompiled`. With `traces`, `obstacle` can name the line of any fall back."""
         self.function = function
         inference = Inference()
+        most_objects = (
+            math.inf if traces else max(_SMALL_TABLES, workload().records_left / _RECORDS_PER_OBJECT)
+        )
         while inference.changed:
             if inference.passes == _MOST_PASSES:
                 raise NotCompiled(Obstacle("", 0, "types that keep changing"))
             inference.begin_pass()
-            self.outside = Outside(inference)
+            self.outside = Outside(inference, most_objects)
             self._output: _Output = inference.kept("output", lambda: _Output(memory // 32 & -64))
             c = Translator(inference, self.outside, sources)
             c.places = [] if traces else None

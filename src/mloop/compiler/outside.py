@@ -3,6 +3,7 @@
 It takes them as constants. The interpreter may change them, so each comes with a check that it is still so.
 """
 
+import math
 import struct
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable
@@ -34,8 +35,8 @@ def _contents(container: Any) -> Iterable[Any]:
 
 
 class Outside:
-    def __init__(self, inference: Inference) -> None:
-        self._inference = inference
+    def __init__(self, inference: Inference, most_objects: float = math.inf) -> None:
+        self._inference, self._room = inference, most_objects
         self._facts: dict[Hashable, tuple[Callable[[], Any], Any]] = {}
         self._snapshots: dict[int, tuple[Any, list[Any]]] = {}
         self._tables: dict[int, tuple[int, Any, Type]] = {}
@@ -62,8 +63,14 @@ class Outside:
         """Return a container's place among those that `packed` lays out, and its type."""
         self._inference.learn("tables from outside")
         if id(container) not in self._tables:
-            kind = self._type_of([container], (len(self._tables),), whole=True)
-            self._tables[id(container)] = len(self._tables), container, kind
+            index = len(self._tables)
+
+            def examined() -> tuple[Any, Type, dict[int, Any]]:
+                return container, self._type_of([container], (index,), whole=True), self._snapshots.copy()
+
+            _, kind, snapshots = self._inference.kept(("table", id(container), index), examined)
+            self._snapshots |= snapshots
+            self._tables[id(container)] = index, container, kind
         index, _, kind = self._tables[id(container)]
         return index, kind
 
@@ -84,6 +91,9 @@ class Outside:
             made.widen(self._type_of(objects, (*path, (shape, part))))
             return made
 
+        self._room -= sum(map(len, alike))
+        if self._room < 0:
+            raise types.TooMuch("a lookup table that is large for this input")
         if shape not in (tuple, frozenset):
             self._snapshots.update({id(each): (each, list(_contents(each))) for each in alike})
         keys = cell("keys", chain.from_iterable(alike))

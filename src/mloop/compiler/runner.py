@@ -1,5 +1,6 @@
 """Making calls in native code, and giving those that fall back to the interpreter, in order."""
 
+import sys
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from typing import Any, Protocol
@@ -10,6 +11,7 @@ from mloop.compiler.feeds import Feed, Unfit
 from mloop.compiler.flow import Obstacle
 from mloop.compiler.kernel import Kernel, NotCompiled
 from mloop.compiler.sinks import FULL
+from mloop.compiler.types import TooMuch
 from mloop.core.batch import Batch
 from mloop.core.columns import Rows
 from mloop.native.machine import Block
@@ -84,6 +86,16 @@ class Runner:
                 found = Kernel(function, feed.forms, self._sources, self._memory, self._is_forced)
             except NotCompiled as refusal:
                 found = refusal.obstacle
+            except (TooMuch, RecursionError) as error:
+                found = Obstacle("", 0, str(error))
+            except Exception as error:
+                # The interpreter gives the right result, so a fault in the compiler need not fail a job.
+                if self._is_forced:
+                    raise
+                print(
+                    f"mloop: a function stays interpreted, as compiling it failed: {error!r}", file=sys.stderr
+                )
+                found = Obstacle("", 0, repr(error))
             self._kernels[feed.forms] = found
         return found
 

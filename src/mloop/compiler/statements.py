@@ -10,8 +10,9 @@ from typing import Any
 
 from mloop.compiler import types
 from mloop.compiler.coder import LINE
-from mloop.compiler.expressions import OPERATORS, Expressions, get_slice, unpack
+from mloop.compiler.expressions import OPERATORS, get_slice, unpack
 from mloop.compiler.flow import Handler, Join
+from mloop.compiler.scopes import Scopes
 from mloop.compiler.values import NONE, UNBOUND, Value, integer
 
 _IN_PLACE = {ast.Add: operator.iadd, ast.Sub: operator.isub, ast.Mult: operator.imul}
@@ -22,7 +23,7 @@ def is_library(function: Any) -> bool:
     return str(function.__module__).startswith("mloop.")
 
 
-class Statements(Expressions):
+class Statements(Scopes):
     places: list[tuple[str, int]] | None = None
     """If it is a list, the running code keeps in `LINE` which of these places it has reached."""
 

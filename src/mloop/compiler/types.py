@@ -15,6 +15,10 @@ from mloop.native import ir
 _MOST_LENGTHS = 2
 
 
+class TooMuch(Exception):
+    """Compiling would take longer than it saves, because of what the message names."""
+
+
 class Type:
     python: Any = object
     """The exact class of the values, by which operations are chosen."""

@@ -1,0 +1,78 @@
+"""Translating what runs in a frame of its own: comprehensions, and the bodies of functions and generators."""
+
+import ast
+from collections.abc import Callable
+from typing import Any
+
+from mloop.compiler import types
+from mloop.compiler.expressions import Expressions
+from mloop.compiler.flow import Frame, Handler, Join
+from mloop.compiler.source import Names
+from mloop.compiler.values import NONE, Value, tuple_of
+
+
+class Scopes(Expressions):
+    def _comprehension(self, node: Any, item: Callable[[], Value]) -> Value:
+        clauses: list[ast.comprehension] = node.generators
+        first = self.value(clauses[0].iter)
+        if isinstance(node, ast.GeneratorExp) and not isinstance(first.type, types.Union):
+            first = self.iterator(first)
+        local = frozenset(n.id for c in clauses for n in ast.walk(c.target) if isinstance(n, ast.Name))
+        names = Names(local, frozenset(), frozenset(), False)
+        frame = Frame(self.site("frame"), self.frame.function, names, self.frame)
+        self.frame.is_captured = True
+
+        def nest(depth: int, consume: Callable[[Value], Any]) -> None:
+            def step(given: Value, skip: Join) -> None:
+                self.assign(clauses[depth].target, given)
+                for condition in clauses[depth].ifs:
+                    self.test(condition, skip)
+                consume(item()) if depth + 1 == len(clauses) else nest(depth + 1, consume)
+
+            def body(given: Value) -> None:
+                skip = Join()
+                self.follow(lambda: step(given, skip), skip)
+                self.arrive(skip)
+
+            self.each(self.value(clauses[depth].iter) if depth else first, body)
+
+        return self.stream(lambda consume: self.within(frame, {}, lambda: nest(0, consume), lazy=True))
+
+    def within(
+        self, frame: Frame, given: dict[str, Value], path: Callable[[], Value | None], lazy: bool
+    ) -> Value:
+        """Write a path in a new frame, up to its end or its `return`."""
+        outer = self.frame, self.handlers, self.caller
+        self._forget(frame)
+        self.variables.update({(frame.number, name): value for name, value in given.items()})
+        self.frame, self.caller = frame, frame.number
+        # Python turns it into another error as it leaves a generator.
+        self.handlers += (Handler((StopIteration,), None),) if lazy else ()
+        self.follow(path, frame.exit)
+        self.frame, self.handlers, self.caller = outer
+        result = self.arrive(frame.exit)
+        if not frame.is_captured:
+            self._forget(frame)
+        return result
+
+    def _forget(self, frame: Frame) -> None:
+        self.variables = {key: value for key, value in self.variables.items() if key[0] != frame.number}
+
+    def _of_generatorexp(self, node: ast.GeneratorExp | ast.ListComp | ast.SetComp) -> Value:
+        return self._comprehension(node, lambda: self.value(node.elt))
+
+    def _of_listcomp(self, node: ast.ListComp) -> Value:
+        return self.apply(list, self._of_generatorexp(node))
+
+    def _of_setcomp(self, node: ast.SetComp) -> Value:
+        return self.apply(set, self._of_generatorexp(node))
+
+    def _of_dictcomp(self, node: ast.DictComp) -> Value:
+        return self.apply(
+            dict, self._comprehension(node, lambda: tuple_of(map(self.value, (node.key, node.value))))
+        )
+
+    def _of_yield(self, node: ast.Yield) -> Value:
+        assert self.frame.consume
+        self.frame.consume(self.value(node.value) if node.value else NONE)
+        return NONE
