@@ -1,9 +1,13 @@
 """Open files of HDFS, which outlast a failover."""
 
+import atexit
 import contextlib
+import os
 import threading
 import time
 from collections.abc import Iterator
+from concurrent.futures import Future, wait
+from contextvars import ContextVar
 from typing import TYPE_CHECKING
 
 from mloop.fs.namenodes import NameService
@@ -14,6 +18,14 @@ if TYPE_CHECKING:
 # So much of a file's end is kept, since the library holds the last bytes back until it has a full packet.
 _TAIL_BYTES = 1 << 20
 _RECOVERY_SECONDS = 120
+
+TRANSIENT = ContextVar("transient", default=False)
+"""Whether a file that is opened now is one of `transient.create`."""
+
+_sealing: set[Future[None]] = set()
+os.register_at_fork(after_in_child=_sealing.clear)
+# A thread that comes back from the library while Python is ending can abort the process.
+atexit.register(lambda: wait(_sealing.copy(), 2))
 
 
 class Reader:
@@ -52,6 +64,7 @@ class Writer:
         self._options = options
         self._size = size or 0
         self._is_new = size is None
+        self._is_transient = TRANSIENT.get()
         self._tail = b""
         self._failure: Exception | None = None
 
@@ -88,7 +101,9 @@ class Writer:
                 stream.write(data)
             else:
                 stream = self._resume(client, data)
-            if closing:
+            if closing and self._is_transient and self._size:
+                stream.close_once_readable(self._name, self._size)
+            elif closing:
                 stream.close()
             return stream
 
@@ -138,3 +153,30 @@ class _Stream:
     def close(self) -> None:
         with self._lock:
             self._file.close()
+
+    def close_once_readable(self, name: str, size: int) -> None:
+        """Return as soon as a reader would get `size` bytes, and leave the rest of closing to a thread.
+
+        The NameNode seals a file only after a DataNode has reported its last block. The library often asks
+        a moment too soon, and then sleeps for half a second, though the DataNodes have every byte.
+        """
+        sealed: Future[None] = Future()
+
+        def seal() -> None:
+            try:
+                self.close()
+                sealed.set_result(None)
+            except BaseException as error:
+                sealed.set_exception(error)
+
+        _sealing.add(sealed)
+        sealed.add_done_callback(_sealing.discard)
+        threading.Thread(target=seal, name="mloop-hdfs", daemon=True).start()
+        pause = 0.005
+        while not wait([sealed], pause).done:
+            # If the file cannot be read yet, the close itself says whether anything is wrong.
+            with contextlib.suppress(OSError, RuntimeError):
+                if self.client.get_file_info(name).length == size == len(self.client.read(name)):
+                    return
+            pause = min(2 * pause, 1)
+        sealed.result()
