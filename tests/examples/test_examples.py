@@ -37,7 +37,8 @@ def _run_queens_afresh(mloop, folder, *options):
 @each_case
 def test_local(case, on_local, tmp_path):
     (job, *arguments), check = case(tmp_path, small=False)
-    on_local("run", EXAMPLES / job, *arguments, "-o", "out", "--split-size", 600, "--reducers", 3)
+    splits = [] if "--split-records" in arguments else ["--split-size", 600]
+    on_local("run", EXAMPLES / job, *arguments, "-o", "out", *splits, "--reducers", 3)
     check(output_lines("out"))
 
 
