@@ -6,7 +6,7 @@ import pytest
 
 from mloop.core import columns, keys
 from mloop.core.batch import Batch
-from mloop.core.tally import Tally
+from mloop.core.tally import Pile, Tally
 
 
 def text(chance):
@@ -50,3 +50,12 @@ def test_keys_that_may_equal_those_of_another_type_are_not_taken():
 
     assert not Tally(batch(1)).takes(batch(1.0))
     assert not Tally(batch(1, 1.0)).takes(batch(1, 1.0))
+
+
+def test_a_pools_groups_are_cut_by_the_bytes_of_their_own_values():
+    pairs = [(n % 50, "x") for n in range(50_000)] + [(7, f"{n:>1000000}") for n in range(20)]
+    pool = Pile()
+    pool.add(Batch(*map(columns.from_python, zip(*pairs, strict=True))))
+    pieces = list(pool.grouped(by_key=True).groups())
+    assert max(piece.values.nbytes for piece in pieces) < 3 << 20
+    assert [pair for piece in pieces for pair in piece.records().pairs()] == sorted(pairs, key=lambda p: p[0])

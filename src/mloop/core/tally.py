@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from mloop.core import columns, grouping, sort
 from mloop.core.batch import BATCH_BYTES, Batch, Buffer, Groups
@@ -39,7 +40,8 @@ class Grouped(NamedTuple):
             take = lambda start, stop: repeated[: stop - start]  # noqa: E731
         else:
             take = lambda start, stop: values.take(rows[start:stop])  # noqa: E731
-        return grouping.from_offsets(self.keys, offsets, take, step)
+        sizes = None if rows is None else Batch(pa.nulls(len(values)), values).uneven_sizes()
+        return grouping.from_offsets(self.keys, offsets, take, step, None if sizes is None else sizes[rows])
 
     def records(self) -> Iterator[Batch]:
         for records in map(Groups.records, self.groups(with_keys=True)):
