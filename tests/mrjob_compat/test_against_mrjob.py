@@ -12,11 +12,10 @@ from pathlib import Path
 
 import pytest
 
+from tests.mrjob_compat.original import need_mrjob
 from tests.support import output_lines
 
-if sys.version_info >= (3, 12):
-    # It needs distutils, which only setuptools still has, and pipes, which Python 3.13 dropped.
-    pytest.importorskip("mrjob.sim", reason="mrjob cannot be imported on this Python", exc_type=ImportError)
+need_mrjob()
 
 SOURCE = Path(__file__).with_name("jobs.py").read_text()
 CONTEXT = (

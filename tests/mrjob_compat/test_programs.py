@@ -8,6 +8,7 @@ from dataclasses import replace
 import pytest
 
 from mloop.mrjob import MRJob
+from tests.mrjob_compat.original import need_mrjob
 
 JOIN = """
     import os
@@ -85,6 +86,7 @@ def _program(write):
     ],
 )
 def test_prints_what_mrjob_does(on_local, command):
+    need_mrjob()
     expected = subprocess.check_output([sys.executable, *command.split()], text=True)
     assert "file://" in expected
     done = replace(on_local, env={"PYTHONPATH": "broken"})("mrjob", *command.split())

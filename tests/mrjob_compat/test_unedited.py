@@ -13,6 +13,7 @@ from datetime import timedelta
 import pytest
 
 from mloop.mrjob import MRJob
+from tests.mrjob_compat.original import need_mrjob
 
 SHARED = """
     import mrjob.protocol
@@ -66,6 +67,7 @@ def dishes(write):
     write("shared.py", SHARED)
     write("dishes.py", DISHES)
     write("menu", "crêpe\nsoufflé\n".encode() + "crêpe\nthé\n".encode("latin-1"))
+    need_mrjob()
     printed = subprocess.check_output([sys.executable, "dishes.py", "menu", "--no-conf", "-q"], text=True)
     assert "'crêpe.tar.gz'\t2\n" in printed
     return sorted(printed.splitlines())
@@ -131,6 +133,8 @@ CALLS = {
 
 @pytest.mark.parametrize(("name", "calls"), CALLS.items(), ids=list(CALLS))
 def test_helpers_answer_as_mrjobs_do(name, calls):
+    need_mrjob()
+
     def answers(package):
         module, function = name.split(".")
         function = getattr(importlib.import_module(f"{package}.{module}"), function)
