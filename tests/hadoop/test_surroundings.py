@@ -84,31 +84,46 @@ def test_a_file_that_would_vanish_with_the_container_fails_the_job():
 
 LIBRARY = """
 import os
-AT_IMPORT = os.getenv("EARLY")
+AT_IMPORT = os.getenv("EARLY"), os.getenv("MPLCONFIGDIR"), os.getenv("PROJ_DATA")
+os.environ["OWN"] = os.getenv("OWN", "its own")
+os.environ.setdefault("CHOSEN", "its own")
 def f():
     try:
-        return os.getenv("LANG"), os.getenv("LATE")
+        return os.getenv("LANG"), os.getenv("LATE"), os.getenv("TINY_API_KEY"), os.getenv("TINY_URL")
     except Exception:
         return None
 """
 SEND = """
-import os, pickle, sys, types, tiny
+import os, pickle, sys, types, polars, tiny
 from mloop.shipping import bundle, pickling
-plan = types.SimpleNamespace(mapper=lambda: (tiny.f(), os.getenv("computed".upper())))
+plan = types.SimpleNamespace(mapper=lambda: (polars.col, tiny.f(), os.getenv("computed".upper())))
 payload = bundle.for_nodes(*pickling.Snapshot(plan).dumps(plan))
-pickle.dump(payload._replace(layers={"packages": os.path.abspath("layer")}), sys.stdout.buffer)
+pickle.dump(payload._replace(layers={sys.argv[1]: os.path.abspath("layer")}), sys.stdout.buffer)
 """
 
 
-@pytest.mark.parametrize("name", ["EARLY", "LATE", "COMPUTED", "LANG"])
-def test_reading_a_variable_that_was_not_sent_fails_the_job(write, name):
+def on_a_node(write, variables, role="packages"):
+    """Run a job that uses LIBRARY, with some variables that only the driver has."""
     for folder in ("site-packages", "layer"):
         install(write, folder, "tiny", LIBRARY)
-    node = {key: value for key, value in os.environ.items() if key != name}
-    driver = node | {name: "C", "PYTHONPATH": os.path.abspath("site-packages")}
-    payload = subprocess.check_output([sys.executable, write("send.py", SEND)], env=driver)
-    done = subprocess.run([sys.executable, "-c", NODE], input=payload, capture_output=True, env=node)
-    assert f"add --env {name}".encode() in done.stderr if name != "LANG" else done.returncode == 0
+    node = {"PATH": os.environ["PATH"], "PYTHONPATH": os.path.abspath("layer")}
+    driver = node | variables | {"PYTHONPATH": os.path.abspath("site-packages")}
+    payload = subprocess.check_output([sys.executable, write("send.py", SEND), role], env=driver)
+    assert b"hunter2" not in payload
+    return subprocess.run([sys.executable, "-c", NODE], input=payload, capture_output=True, env=node)
+
+
+@pytest.mark.parametrize("name", ["EARLY", "LATE", "COMPUTED", "CHOSEN", "TINY_API_KEY", "TINY_URL"])
+def test_reading_a_variable_that_was_not_sent_fails_the_job(write, name):
+    done = on_a_node(write, {name: "db://me:hunter2@host" if name == "TINY_URL" else "hunter2"})
+    assert f"add --env {name}".encode() in done.stderr
+
+
+@pytest.mark.parametrize("role", ["packages", "runtime"])
+def test_libraries_do_without_the_sessions_variables_and_may_set_their_own(write, role):
+    session = {"LANG": "C", "MPLCONFIGDIR": "/client", "PROJ_DATA": f"{sys.prefix}/share/proj"}
+    done = on_a_node(write, session, role)
+    assert done.returncode == 0, done.stderr
 
 
 def test_a_payload_for_nodes_holds_no_other_variable(monkeypatch):

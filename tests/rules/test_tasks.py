@@ -129,6 +129,16 @@ def test_tasks_run_the_version_of_a_module_that_the_driver_has(write):
     assert script(source) == ["(1, 1)", "(22, 22)"]
 
 
+def test_what_the_program_has_deleted_is_gone_in_tasks_too(write):
+    write("helper.py", "LIMIT = 1\nclass Base:\n    unit = 'm'\nclass Rule(Base):\n    unit = 'ft'")
+    source = """
+        import helper
+        del helper.LIMIT, helper.Rule.unit
+        print(*see(lambda: (getattr(helper, "LIMIT", None), helper.Rule.unit)))
+    """
+    assert script(source) == ["None m"]
+
+
 def test_what_only_the_driver_has_fails_by_name_if_a_task_uses_it(write):
     write("helper.py", "DB = None\nN = 0\nNUMBERS = (n for n in range(9))")
     source = """

@@ -7,6 +7,7 @@ report = job.attempt(attempt, True, lambda plan: run_map(plan, split, attempt, e
 import importlib.util
 import os
 import pickle
+import site
 import sys
 import tempfile
 import time
@@ -35,6 +36,9 @@ from mloop.shipping.payload import Payload
 from mloop.shipping.pickling import Loaded
 from mloop.shipping.side_files import WorkingFolder
 
+_INSTALLED = ("runtime", "compiler", "packages")
+"""The roles of the layers that hold libraries."""
+
 _own_variables: dict[str, str] = {}
 """Those that a node's worker had before its first job."""
 
@@ -54,7 +58,7 @@ class Hosted:
             )
         self.payload = payload
         self._run = run
-        self._withheld = payload.withheld.names if payload.withheld else frozenset()
+        self._withheld = payload.withheld.marks if payload.withheld else {}
         self._loaded: Loaded | None = None
         self._folder: WorkingFolder | None = None
         self._appended: set[str] = set()
@@ -63,10 +67,11 @@ class Hosted:
     def _take_on(self) -> None:
         payload = self.payload
         overlay.undo()
+        modules.count_as_installed(payload.layers[role] for role in _INSTALLED if role in payload.layers)
         modules.forget()
         sys.path[:] = payload.path or sys.path
         if "packages" in payload.layers:
-            modules.add_packages(payload.layers["packages"])
+            site.addsitedir(payload.layers["packages"])
         if payload.withheld:
             _own_variables.update({} if _own_variables else os.environ)
             variables.replace_all({**_own_variables, **payload.environment})

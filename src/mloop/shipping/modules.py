@@ -6,6 +6,7 @@ import os
 import sys
 import sysconfig
 from collections import defaultdict
+from collections.abc import Iterable
 
 TOP_LEVEL = "__mloop_code__"
 """The global in which a job file keeps its own code."""
@@ -14,16 +15,13 @@ _INSTALLED = (f"{os.sep}site-packages{os.sep}", f"{os.sep}dist-packages{os.sep}"
 MLOOP = os.path.dirname(os.path.dirname(__file__)) + os.sep
 ALWAYS_THERE = frozenset({"mloop", "cloudpickle", "numpy", "pyarrow", *sys.stdlib_module_names})
 _STANDARD = sysconfig.get_path("stdlib") + os.sep
-_shipped: list[str] = []
+_shipped: set[str] = set()
 
 
-def add_packages(folder: str) -> None:
-    """Make the installed packages that were sent to this node importable, and count them as libraries."""
-    import site
-
-    site.addsitedir(folder)
-    if (prefix := os.path.abspath(folder) + os.sep) not in _shipped:
-        _shipped.append(prefix)
+def count_as_installed(folders: Iterable[str]) -> None:
+    """Take what is in these folders, which were sent to this node, for libraries."""
+    _shipped.update(os.path.abspath(folder) + os.sep for folder in folders)
+    _user_modules.cache_clear()
 
 
 def is_in_a_package(path: str) -> bool:

@@ -11,7 +11,18 @@ from mloop.core.columns import ATOMS
 from mloop.shipping import assignments, caches
 from mloop.shipping.handles import ABSENT, Handle
 from mloop.shipping.pickler import attributes_of, is_dispatcher, register_all
-from mloop.shipping.state import CONTENT, LIBRARIES, RESULT, Entry, Parts, cell_of, members_of, value_of
+from mloop.shipping.state import (
+    CONTENT,
+    LIBRARIES,
+    NAMES,
+    RESULT,
+    Entry,
+    Parts,
+    cell_of,
+    members_of,
+    names_in,
+    value_of,
+)
 
 _replaced: list[Entry] = []
 
@@ -78,6 +89,10 @@ def apply(entries: list[Entry]) -> None:
     for owner, name, sent in entries:
         if name == LIBRARIES:
             is_same, in_library = None, True
+            continue
+        if name == NAMES:
+            for deleted in set(names_in(owner)).difference(sent):
+                delattr(owner, deleted)
             continue
         own = value_of(owner, name)
         if name == "__file__":

@@ -7,8 +7,8 @@ from typing import NamedTuple
 class Withheld(NamedTuple):
     """What a node is told in place of the driver's whole environment."""
 
-    names: frozenset[int]
-    """Checksums of the names of the variables that were not sent."""
+    marks: Mapping[int, int | None]
+    """A few bits of each unsent variable, by the checksum of its name. None if libraries do without it."""
     zone: bytes
     """The file that describes the driver's time zone."""
 

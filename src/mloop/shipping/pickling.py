@@ -22,7 +22,7 @@ from mloop.shipping.payload import Payload
 from mloop.shipping.pickler import Definition as Definition
 from mloop.shipping.pickler import Pickler, problem_with, travels_by_value
 from mloop.shipping.pickler import copied as copied
-from mloop.shipping.state import Entry, State
+from mloop.shipping.state import NAMES, Entry, State
 
 
 class _Definitions(frozenset[Definition]):
@@ -140,7 +140,7 @@ class Snapshot:
         self._pickler.dump((self.streams, logs.current()))
         self._data = self._file.getvalue()
         held = (value for function in self._pickler.functions for _, value in _held(function))
-        self.values = [*params.values(), *held, *(entry.value for entry in self.state)]
+        self.values = [*params.values(), *held, *(entry.value for entry in self.state if entry.name != NAMES)]
         self.codes = state.codes
         self._open_files = [
             path for file in (*logs.files(), *state.unsent) for path in open_files.share(file)

@@ -42,6 +42,9 @@ CONTENT = "[]"
 RESULT = "()"
 """The name of an entry with the result that a cached function has kept."""
 
+NAMES = "<names>"
+"""The name of an entry that lists what a module or a class has, so that what was deleted stays so."""
+
 _PLAIN = (*ATOMS, tuple, list, dict, set, frozenset)
 _OF_VALUES = {"re", "pathlib", "datetime", "decimal", "numpy"}
 """A copy of their objects is as good as the original, which saves searching the libraries."""
@@ -65,6 +68,16 @@ class Parts(NamedTuple):
 
 def _is_dunder(name: str) -> bool:
     return name[:2] == name[-2:] == "__"
+
+
+def names_in(owner: object) -> list[str]:
+    """Return the names in a module or a class that are the program's to delete."""
+    names = (name for name, value in list(vars(owner).items()) if not _is_submodule(owner, name, value))
+    return sorted(name for name in names if not _is_dunder(name))
+
+
+def _is_submodule(owner: Any, name: str, value: object) -> bool:
+    return isinstance(value, ModuleType) and value.__name__ == f"{owner.__name__}.{name}"
 
 
 def _is_generated(method: Any) -> bool:
@@ -164,9 +177,9 @@ class State:
 
     def _of_module(self, module: ModuleType) -> Iterator[Entry]:
         yield Entry(module, "__file__", getattr(module, "__file__", None))
+        yield Entry(module, NAMES, names_in(module))
         for name, value in list(vars(module).items()):
-            is_submodule = isinstance(value, ModuleType) and value.__name__ == f"{module.__name__}.{name}"
-            if not is_submodule and (not _is_dunder(name) or name == "__version__"):
+            if not _is_submodule(module, name, value) and (not _is_dunder(name) or name == "__version__"):
                 yield from self._of_value(module, name, value, module)
 
     def _of_value(self, owner: object, name: str, value: Any, module: ModuleType) -> Iterator[Entry]:
@@ -215,6 +228,8 @@ class State:
         self.with_classes.add(module.__name__)
         # A library's metaclass keeps its own records in the class, which the worker's import makes again.
         is_managed = type(kind) not in (type, ABCMeta) and type(kind).__module__ not in self._own
+        if not is_managed:
+            yield Entry(kind, NAMES, names_in(kind))
         for name, value in list(vars(kind).items()):
             if isinstance(value, _METHODS):
                 is_sent = not _is_generated(value) and (has_name(value) or not is_managed)
@@ -246,7 +261,7 @@ class State:
                     yield Entry(function, f"<{name}>", value)
 
     def _sendable(self, owner: Any, name: str, value: object) -> object:
-        if type(value) in ATOMS or name == "__code__":
+        if type(value) in ATOMS or name in ("__code__", NAMES):
             return value
         if name == RESULT:
             return None if self._trials.problem_with(value) else value

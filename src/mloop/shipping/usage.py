@@ -6,15 +6,16 @@ import importlib.util
 import os
 import re
 import sys
+import traceback
 import urllib.parse
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from types import FrameType
 from typing import Any
 
 from mloop.base.errors import TaskError
 from mloop.shipping.modules import MLOOP, is_in_a_package, is_library, is_users_file
-from mloop.shipping.variables import checksum, describes_the_session
+from mloop.shipping.variables import checksum, mark
 
 READ = "read"
 WRITTEN = "written"
@@ -36,9 +37,9 @@ _EVENTS |= {"subprocess.Popen"}
 _WRITES = re.compile(r"write|sink|save|dump|\bto_(csv|parquet|feather|json|orc)", re.IGNORECASE)
 
 _uses: set[Use] | None = None
-_withheld: frozenset[int] = frozenset()
+_withheld: Mapping[int, int | None] = {}
 _is_loading = False
-_missed: list[TaskError] = []
+_missed: list[str] = []
 
 
 def _is_for_the_user(imports_count: bool = False) -> bool:
@@ -64,9 +65,26 @@ def _is_needed(variable: str) -> bool:
     path = frame.f_code.co_filename if frame else MLOOP
     if is_users_file(path):
         return not _is_loading  # What a module computes at import is replaced by the driver's value.
-    if path.startswith(MLOOP) or not is_in_a_package(path) or describes_the_session(variable):
+    if path.startswith(MLOOP) or not is_in_a_package(path) or _withheld[checksum(variable)] is None:
         return False
     return _is_loading or _is_for_the_user(imports_count=True)
+
+
+def _may_set_it_next() -> bool:
+    """Say whether the asking code may be about to set the variable itself, as it did in the driver."""
+    codes = [frame.f_code for frame, _ in traceback.walk_stack(sys._getframe(2))]
+    return codes[0].co_name == "setdefault" or any("<frozen importlib" in code.co_filename for code in codes)
+
+
+def _unsent(name: str) -> TaskError:
+    problem = f"the job reads the variable {name}, which is set in the driver and was not sent"
+    return TaskError(f"{problem}; add --env {name}, or unset it")
+
+
+def _expect_none_missed() -> None:
+    for name in _missed:
+        if name not in os.environ or mark(os.environ[name]) != _withheld[checksum(name)]:
+            raise _unsent(name) from None
 
 
 def _note(kind: str, path: object) -> None:
@@ -116,9 +134,9 @@ class _Environment(os._Environ):  # type: ignore[type-arg]
             return super().__getitem__(name)
         except KeyError:
             if _withheld and checksum(name) in _withheld and _is_needed(name):
-                problem = f"the job reads the variable {name}, which is set in the driver and was not sent"
-                _missed.append(TaskError(f"{problem}; add --env {name}, or unset it"))
-                raise _missed[-1] from None
+                _missed.append(name)
+                if not _may_set_it_next():
+                    raise _unsent(name) from None
             raise
 
 
@@ -194,7 +212,9 @@ def _install() -> None:
 
 
 @contextmanager
-def watching(records: bool, withheld: frozenset[int], is_loading: bool = False) -> Iterator[set[Use]]:
+def watching(
+    records: bool, withheld: Mapping[int, int | None], is_loading: bool = False
+) -> Iterator[set[Use]]:
     """Collect what is used, if `records`, and fail on reading a variable that the driver has `withheld`."""
     global _uses, _withheld, _is_loading
     uses: set[Use] = set()
@@ -209,7 +229,10 @@ def watching(records: bool, withheld: frozenset[int], is_loading: bool = False) 
         _missed.clear()
         try:
             yield uses
-            if _missed:  # The code caught the error and went on.
-                raise _missed[0]
+        except Exception:
+            _expect_none_missed()  # That would be the cause.
+            raise
+        else:
+            _expect_none_missed()
         finally:
-            _uses, _withheld = None, frozenset()
+            _uses, _withheld = None, {}

@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -18,11 +19,15 @@ _OF_THE_MACHINE = {"PATH", "HOME", "PWD", "TMPDIR", "HOSTNAME", "SHELL", "CLASSP
 _OF_ITS_PROGRAMS = ("LD_", "PYTHON", "HADOOP_", "YARN_", "SPARK_", "KRB5", "VIRTUAL_ENV", "CONDA_")
 _OF_THE_SESSION = (
     r"(?i)LANG(UAGE)?|(COLOR)?TERM.*|COLUMNS|LINES|.*_COLORS?|USER(NAME)?|LOGNAME|.*DISPLAY"
-    r"|EDITOR|.*PAGER|BROWSER|TE?MP|CI|.*_PROXY|.*_CA_BUNDLE|.*_THREADS?(_TIMEOUT)?|MPLBACKEND"
-    r"|(LC|XDG|SSH|DBUS|SSL_CERT|MLOOP|SLURM|PYTEST|JPY|JUPYTER|PYCHARM|VSCODE|PYDEVD|PIP|SETUPTOOLS)_.*"
+    r"|EDITOR|VISUAL|.*PAGER|LESS.*|BROWSER|CLICOLOR.*|SHLVL|OLDPWD|MAIL|TMUX.*|STY|DESKTOP_SESSION|OSTYPE"
+    r"|TE?MP|SCRATCH|.*_TMPDIR|.*CACHE_?(DIR|HOME)?|MPL(BACKEND|CONFIGDIR)|IPYTHONDIR|TZDIR|_.*"
+    r"|CI|GITHUB_ACTIONS|GITLAB_CI|.*_PROXY|.*_CA_BUNDLE|.*_THREADS?(_TIMEOUT)?|CC|CXX|(C|CXX|CPP|LD)FLAGS"
+    r"|(LC|XDG|SSH|DBUS|GNOME|KDE|GTK|QT|WSL|SSL_CERT|OMP|KMP|MKL|OPENBLAS|CUDA|NVIDIA|SLURM|PBS|LMOD)_.*"
+    r"|(MLOOP|PYTEST|COVERAGE|JPY|JUPYTER|PYCHARM|VSCODE|PYDEVD|PIP|UV|PYENV|SETUPTOOLS)_.*"
 )
 _SHORTEST_PREFIX = 3
-_SECRET = r"(?i)TOKEN|SECRET|PASSW|CREDENTIAL|KEY$"
+_SECRET = r"(?i)TOKEN(?!IZ)|SECRET|PASS(W|PHRASE)|CREDENTIAL|(KEY|_PASS|_PWD|_PAT|_AUTH|_DSN)$"
+_PASSWORD_IN_URL = r"://[^/\s]*:[^/\s]+@"
 _SHORTEST_SECRET = 8
 """A shorter value may be found anywhere by chance."""
 
@@ -64,32 +69,37 @@ def named(codes: Iterable[CodeType], values: Iterable[object], environment: Iter
 def of_packages(packages: Iterable[str], environment: Mapping[str, str]) -> set[str]:
     """Return the variables that are named after packages, as POLARS_FMT_STR_LEN is.
 
-    Native code reads them unseen. One that holds a path is about this machine.
+    Native code reads them unseen. A path is about this machine, and a secret must be asked for.
     """
     prefixes = tuple(f"{package.upper()}_" for package in packages)
     return {
         name
         for name, value in environment.items()
         if name.startswith(prefixes)
-        and not (os.path.isabs(value) or _is_the_machines(name) or describes_the_session(name))
+        and not (os.path.isabs(value) or _is_secret(name, value))
+        and not (_is_the_machines(name) or _describes_the_session(name, value))
     }
 
 
+def _is_secret(name: str, value: str) -> bool:
+    return bool(re.search(_SECRET, name) or re.search(_PASSWORD_IN_URL, value))
+
+
 def secrets_in(data: bytes, environment: Mapping[str, str]) -> list[str]:
-    """Return the variables that are named like secrets and whose values are in a pickle."""
+    """Return the variables that look like secrets and whose values are in a pickle."""
     return [
         name
         for name, value in environment.items()
-        if re.search(_SECRET, name)
+        if _is_secret(name, value)
         and len(value) >= _SHORTEST_SECRET
         and not os.path.isabs(value)
         and os.fsencode(value) in data
     ]
 
 
-def describes_the_session(name: str) -> bool:
-    """Say whether it is about the terminal, the network or the like, which libraries do well without."""
-    return bool(re.fullmatch(_OF_THE_SESSION, name))
+def _describes_the_session(name: str, value: str) -> bool:
+    """Say whether it is about the terminal, this installation or the like, which libraries do without."""
+    return bool(re.fullmatch(_OF_THE_SESSION, name)) or value.startswith(sys.prefix + os.sep)
 
 
 def _is_the_machines(name: str) -> bool:
@@ -100,6 +110,11 @@ def checksum(name: str) -> int:
     return zlib.crc32(os.fsencode(name))
 
 
+def mark(value: str) -> int:
+    """Return enough to tell two values apart, and too little to find a password by."""
+    return checksum(value) & 0xFFFF
+
+
 def zone(environment: Mapping[str, str]) -> bytes:
     name = environment.get("TZ", "/etc/localtime").removeprefix(":")
     path = Path(environment.get("TZDIR", "/usr/share/zoneinfo"), name)
@@ -107,8 +122,12 @@ def zone(environment: Mapping[str, str]) -> bytes:
 
 
 def withheld(environment: Mapping[str, str], sent: Iterable[str]) -> Withheld:
-    names = (name for name in environment.keys() - set(sent) if not _is_the_machines(name))
-    return Withheld(frozenset(map(checksum, names)), zone(environment))
+    marks = {
+        checksum(name): None if _describes_the_session(name, environment[name]) else mark(environment[name])
+        for name in environment.keys() - set(sent)
+        if not _is_the_machines(name)
+    }
+    return Withheld(marks, zone(environment))
 
 
 def adopt_zone(wanted: bytes, scratch: str) -> None:
