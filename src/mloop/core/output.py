@@ -13,6 +13,7 @@ from mloop.core.context import Attempt, Task
 from mloop.core.plan import Plan
 from mloop.core.report import BlockEntry, Manifest, PairsFile
 from mloop.core.streams import lent, measured
+from mloop.fs import transient
 
 
 class Unwritable(TaskError):
@@ -31,7 +32,7 @@ def _text_size(batch: Batch) -> int:
 
 def keep_pairs(batches: Iterable[Batch], pairs: PairsFile) -> Iterator[Batch]:
     """Yield the batches, having written each to the file and entered it in its index."""
-    with fs.open(pairs.path, "wb") as file:
+    with transient.create(pairs.path) as file:
         for batch in batches:
             size = blocks.write(file, blocks.encode(batch))
             pairs.blocks.append(BlockEntry(size, len(batch), _text_size(batch)))
