@@ -183,7 +183,9 @@ def test_standalone_executors_see_nothing_of_the_client_and_one_is_killed(write,
 def test_on_yarn_and_hdfs_an_executor_is_killed(on_spark_yarn, hdfs, write):
     with fs.open(f"{hdfs}/in", "w") as file:
         file.write("ab\n中\nab\n")
-    run_far_away(on_spark_yarn, write, f"{hdfs}/mark", f"{hdfs}/in", f"{hdfs}/out")
+    at_home = replace(on_spark_yarn, options=(*on_spark_yarn.options, "-D", f"mloop.home={hdfs}/home"))
+    run_far_away(at_home, write, f"{hdfs}/mark", f"{hdfs}/in", f"{hdfs}/out")
+    assert [os.path.basename(entry.path) for entry in fs.ls(f"{hdfs}/home")] == ["layers"]
     fs.get(f"{hdfs}/out", "out")
     assert sorted(output_lines("out")) == ["AB\t80", "中\t40"]
 

@@ -1,12 +1,15 @@
 """What a Spark that MLoop starts on YARN takes along."""
 
-import atexit
 from collections.abc import Mapping
 
 from mloop.base.options import Options
 from mloop.engines.hdfs_home import Home
 from mloop.engines.spark import settings
 from mloop.engines.spark.warmup import ClassArchive
+from mloop.fs.scratch import Scratch
+
+_staging: list[Scratch] = []
+"""Held, so that the folders go with the process and no sooner."""
 
 
 def with_layers(own: Mapping[str, str], options: Options, site: Mapping[str, str]) -> tuple[list[str], str]:
@@ -29,8 +32,7 @@ def shortcuts(
     """Return the settings that make the start quicker if the cluster is on this machine."""
     if not settings.is_on_this_machine("yarn", site):
         return {}
-    staging = Home(site, options).scratch()
-    atexit.register(staging.remove)
+    _staging.append(staging := Home(site, options).scratch())
     chosen = {
         # The driver is the application master too, which spares a JVM.
         "spark.yarn.unmanagedAM.enabled": "true",
