@@ -139,6 +139,29 @@ def test_what_the_program_has_deleted_is_gone_in_tasks_too(write):
     assert script(source) == ["None m"]
 
 
+def test_a_kernel_is_the_one_that_the_workers_import_made_unless_the_program_made_it(write):
+    helper = """
+        import os, numba
+        def plain(n): return n + 1
+        def late(n): return n + 2
+        @numba.njit
+        def named(n): return n + 3
+        fast, TABLE = numba.njit(plain), {"named": named}
+        fast.maker = named.maker = os.getpid()
+    """
+    write("helper.py", textwrap.dedent(helper))
+    source = """
+        import os, numba, helper
+        from helper import named
+        helper.fresh = numba.njit(helper.late)
+        def look():
+            makers = {kernel.maker for kernel in (helper.fast, helper.TABLE["named"], named)}
+            return makers == {os.getpid()}, helper.fresh.py_func(1)
+        print(*see(look))
+    """
+    assert script(source) == ["True 3"]
+
+
 def test_what_only_the_driver_has_fails_by_name_if_a_task_uses_it(write):
     write("helper.py", "DB = None\nN = 0\nNUMBERS = (n for n in range(9))")
     source = """

@@ -23,6 +23,7 @@ from mloop.shipping.state import (
     names_in,
     value_of,
 )
+from mloop.shipping.wrappers import Wrapper
 
 _replaced: list[Entry] = []
 
@@ -37,7 +38,7 @@ def _complete(sent: object, own: object) -> None:
 
 def _merged(sent: Any, own: Any) -> Any:
     """Return the value that the worker uses, given the driver's and that of its own import."""
-    if type(sent) is Handle:
+    if type(sent) in (Handle, Wrapper):
         return sent.instead_of(own)
     if type(sent) is not Parts:
         if type(sent) is type(own) and not isinstance(sent, type):

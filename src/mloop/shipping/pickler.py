@@ -11,6 +11,7 @@ import linecache
 import marshal
 import os
 import pickle
+import pkgutil
 import random
 import re
 import sys
@@ -23,7 +24,7 @@ import cloudpickle
 from mloop.core import context
 from mloop.shipping import arrays, caches, generators
 from mloop.shipping.caches import CACHED_FUNCTION
-from mloop.shipping.modules import ALWAYS_THERE, user_modules
+from mloop.shipping.modules import ALWAYS_THERE, is_in_a_package, user_modules
 
 _DISPATCHER = functools.singledispatch(len).__code__  # type: ignore[attr-defined]
 
@@ -175,6 +176,8 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
                 return _cached, arguments, self._kept_by(obj), None, None, caches.prime
         elif special := reduced(obj) or self._of_the_process(obj):
             return special
+        elif wrapped_by(obj) and has_name(obj) and self._note_module(obj.__module__):
+            return pkgutil.resolve_name, (f"{obj.__module__}:{obj.__qualname__}",)
         else:
             if self.vet:
                 self.vet(obj)
@@ -250,6 +253,21 @@ def has_name(value: Any) -> bool:
     for part in name.split("."):
         found = getattr(found, part, None)
     return found is value
+
+
+def wrapped_by(value: object) -> FunctionType | None:
+    """Return the function that an installed package has made this object of, as `numba.njit` does."""
+    function = attributes_of(value).get("__wrapped__")
+    if not isinstance(function, FunctionType):
+        return None
+    home = sys.modules.get(type(value).__module__)
+    return function if is_in_a_package(str(getattr(home, "__file__", ""))) else None
+
+
+def dumps(value: object) -> bytes:
+    """Pickle a value alone, without the state around it."""
+    Pickler(file := io.BytesIO()).dump(value)
+    return file.getvalue()
 
 
 def copied(value: T, in_place: Iterable[str] = ()) -> T:

@@ -22,6 +22,7 @@ from mloop.shipping.payload import Payload
 from mloop.shipping.pickler import Definition as Definition
 from mloop.shipping.pickler import Pickler, problem_with, travels_by_value
 from mloop.shipping.pickler import copied as copied
+from mloop.shipping.pickler import dumps as dumps
 from mloop.shipping.state import NAMES, Entry, State
 
 
@@ -78,12 +79,6 @@ def modules_behind(definitions: frozenset[Definition] | None) -> list[object]:
 def _own(names: Iterable[str]) -> list[object]:
     own = set(user_modules()).intersection(names)
     return [sys.modules[name] for name in sorted(own) if not travels_by_value(name)]
-
-
-def dumps(value: object) -> bytes:
-    """Pickle a value alone, without the state around it."""
-    Pickler(file := io.BytesIO()).dump(value)
-    return file.getvalue()
 
 
 def _held(function: FunctionType) -> Iterator[tuple[str, object]]:

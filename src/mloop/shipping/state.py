@@ -15,7 +15,7 @@ from types import CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
 from mloop.core.columns import ATOMS
-from mloop.shipping import assignments, caches, generators, handles, trials
+from mloop.shipping import assignments, caches, generators, handles, trials, wrappers
 from mloop.shipping.changes import FILLED
 from mloop.shipping.imports import codes_in, imported
 from mloop.shipping.modules import is_library, user_modules
@@ -28,6 +28,7 @@ from mloop.shipping.pickler import (
     is_dispatcher,
     owns_a_resource,
     problem_with,
+    wrapped_by,
 )
 
 IMPORTS_AFRESH = "imports_afresh"
@@ -185,6 +186,8 @@ class State:
     def _of_value(self, owner: object, name: str, value: Any, module: ModuleType) -> Iterator[Entry]:
         if type(value) in ATOMS or isinstance(value, ModuleType):
             yield Entry(owner, name, value)
+        elif not has_name(value) and (wrapper := self._wrapper(value)):
+            yield Entry(owner, name, wrapper)
         elif not has_name(value):
             yield Entry(owner, name, self._of_a_library(name, value) or value)
         else:
@@ -205,6 +208,14 @@ class State:
                     yield from self._of_function(value)
                 elif isinstance(value, caches.CACHED_FUNCTION) and (results := caches.held(value)):
                     yield Entry(value, RESULT, results)
+
+    def _wrapper(self, value: object) -> wrappers.Wrapper | None:
+        function = wrapped_by(value)
+        if function is None or function.__module__ not in self._own:
+            return None
+        self._note(function)
+        self._pickler.modules.update((function.__module__, type(value).__module__))
+        return wrappers.wrapper(value)
 
     @functools.cached_property
     def _spaces(self) -> list[tuple[str, dict[str, Any]]]:
