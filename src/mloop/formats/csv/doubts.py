@@ -4,9 +4,11 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise
 
+_NUMBER = r"[-+]?[$€£]?(\d+([.,]\d+)*|\.\d+)([eE][-+]?\d+)?"
 _KINDS = re.compile(
     r"(?P<year>(1[6-9]|20)\d\d)"
-    r"|(?P<number>[-+]?[$€£]?(\d+([.,]\d+)*|\.\d+)([eE][-+]?\d+)?%?)"
+    rf"|(?P<number>{_NUMBER})"
+    rf"|(?P<percentage>{_NUMBER}%)"
     r"|(?P<date>\d{1,4}[-/]\d\d?[-/]\d{1,4}([ T]\d.*)?|\d\d?:\d\d(:\d\d.*)?)"
     r"|(?P<address>\S+@\S+\.\w+|https?://\S+)"
     r"|(?P<truth>(?i:true|false))"
@@ -34,13 +36,18 @@ def _are_numbered(first: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
     return not first[0] or (bool(below) and all("." in row[index] for row in below for index in numbered))
 
 
+def _has_index(first: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
+    """Say whether a column without a name numbers the rows, as the index from pandas does."""
+    return not first[0] and len(below) > 1 and all(row[0] == str(n) for n, row in enumerate(below))
+
+
 def value_in(first: Sequence[str], below: Sequence[Sequence[str]]) -> str | None:
     """Return a field of the first row that is like the values below it. Fields still have their quotes.
 
-    Years and dates are good names for columns of other values, as in `country,2019,2020`.
+    Years, dates and percentages are good names for columns of other values, as in `country,2019,2020`.
     """
     below = [row for row in below if len(row) == len(first)]
-    if _are_numbered(first, below):
+    if _are_numbered(first, below) or _has_index(first, below):
         return None
     for index, field in enumerate(first):
         if (kind := _kind(field)) is None:
@@ -49,7 +56,7 @@ def value_in(first: Sequence[str], below: Sequence[Sequence[str]]) -> str | None
         if kind.startswith("number"):
             kinds = [other and other.replace("year", "number") for other in kinds]
         if not kinds:
-            is_alike = not below and kind == "number"
+            is_alike = not below and kind in ("number", "percentage")
         elif kind.startswith("year"):
             is_alike = kinds.count(kind) == len(kinds)
         else:
