@@ -11,7 +11,6 @@ from collections.abc import Iterator, Sequence
 from typing import Any, Self
 
 import numpy as np
-import pyarrow as pa
 
 from mloop.base import limits
 from mloop.base.errors import Refused, TaskError
@@ -20,12 +19,12 @@ from mloop.core.batch import Batch
 from mloop.core.columns import Rows
 from mloop.core.records import BadRecord, Range, Records
 from mloop.formats.encodings import Encoding
-from mloop.formats.text import PlacedRecords, TextReader, decimal, progress, text_table
+from mloop.formats.text import DecodedRecords, PlacedRecords, TextReader, decimal, progress
 
 _LINE_END = rb"(?:\r\n|\r(?!\n)|\n)"
 
 
-class DelimitedRecords(PlacedRecords):
+class DelimitedRecords(DecodedRecords, PlacedRecords):
     names = ("offset", "line")
 
     def __init__(self, path: str, offsets: Rows, pieces: list[bytes], encoding: Encoding) -> None:
@@ -49,13 +48,6 @@ class DelimitedRecords(PlacedRecords):
 
     def pairs(self) -> tuple[Sequence[Any], Sequence[Any]]:
         return self.offsets.tolist(), self._texts()
-
-    def batch(self) -> Batch:
-        return Batch(*map(columns.from_frozen, self.pairs()))
-
-    def table(self) -> pa.RecordBatch:
-        batch = self.batch()
-        return text_table(self, dict(zip(self.names, (batch.keys, batch.values), strict=True)))
 
     def raw(self) -> Batch:
         return Batch(decimal(self.offsets), columns.from_frozen(self._pieces))

@@ -5,13 +5,11 @@ import struct
 from collections.abc import Callable, Sequence
 from typing import Any, Self
 
-import pyarrow as pa
-
 from mloop.core import columns
 from mloop.core.batch import Batch
-from mloop.core.records import BadRecord, Records
+from mloop.core.records import BadRecord
 from mloop.formats.encodings import Encoding
-from mloop.formats.text import text_table
+from mloop.formats.text import DecodedRecords
 from mloop.formats.text_output import to_text
 
 TEXT = "org.apache.hadoop.io.Text"
@@ -52,7 +50,7 @@ _DECODERS: dict[str, Callable[[bytes], Any]] = {
 }
 
 
-class WritableRecords(Records):
+class WritableRecords(DecodedRecords):
     """Keys and values of the two Java `types`. `Text` and `BytesWritable` come without their lengths."""
 
     names = ("key", "value")
@@ -98,13 +96,6 @@ class WritableRecords(Records):
 
     def pairs(self) -> tuple[Sequence[Any], Sequence[Any]]:
         return self._side(0, True), self._side(1, True)
-
-    def batch(self) -> Batch:
-        return Batch(*map(columns.from_frozen, self.pairs()))
-
-    def table(self) -> pa.RecordBatch:
-        batch = self.batch()
-        return text_table(self, dict(zip(self.names, (batch.keys, batch.values), strict=True)))
 
     def raw(self) -> Batch:
         return Batch(*(to_text(columns.from_frozen(self._side(side, False))) for side in (0, 1)))
