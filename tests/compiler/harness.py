@@ -58,7 +58,7 @@ def items(values):
     )
 
 
-def _run(work, compiles, params):
+def outcome_of(work, compiles, params):
     pairs, error, paces = [], None, []
     attempt = context.Attempt(0, 0, "", "", lambda done, status: None)
     with (
@@ -79,8 +79,8 @@ def _run(work, compiles, params):
 
 
 def _compare(work, calls, params):
-    expected, _, _ = _run(work, False, params)
-    found, compiled, runner = _run(work, True, params)
+    expected, _, _ = outcome_of(work, False, params)
+    found, compiled, runner = outcome_of(work, True, params)
     assert found == expected
     return Compared(found, compiled, calls, dict(runner.obstacles) if runner else {})
 

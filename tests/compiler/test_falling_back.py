@@ -3,7 +3,8 @@
 import pytest
 
 from mloop.core.batch import BATCH_ROWS
-from tests.compiler.harness import compare_mapper, compare_reducer, define, items, lines
+from mloop.languages.python.records import RecordMapper
+from tests.compiler.harness import compare_mapper, compare_reducer, define, items, lines, outcome_of
 
 
 def mapper_in(source):
@@ -75,6 +76,91 @@ class mapper:
         yield n in self.seen, self.helper()
 """)
     assert compare_mapper(mapper, items([1, 2, 0, 1, 2])).compiled == 2
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "helper.__kwdefaults__['by'] = 7",
+        "getattr(bound, 'keywords')['by'] = 7",
+        "Scale.__call__ = lambda self: 7",
+        "scale.__class__ = Other",
+    ],
+)
+def test_a_callee_that_the_interpreter_changes_is_seen_by_the_next_record(change):
+    source = f"""
+import functools
+def helper(*, by=1):
+    return by
+class Scale:
+    def __call__(self):
+        return 1
+class Other:
+    __call__ = Scale.__call__
+bound, scale = functools.partial(helper, by=2), Scale()
+def change():
+    {change}
+def mapper(key, n):
+    if n == 0:
+        eval("change()")
+    yield helper(), (bound(), scale(), isinstance(scale, Scale))
+"""
+    assert both_ways(source, [items([1, 0, 2])]) == 1
+
+
+def both_ways(source, chunks):
+    """Compare a mapper that changes its module, which is made anew for each way. Count its compiled calls."""
+
+    def run(compiles):
+        return outcome_of(lambda: RecordMapper(define(source)["mapper"]).map(iter(chunks)), compiles, None)
+
+    (expected, _, _), (found, compiled, _) = run(False), run(True)
+    assert found == expected
+    return compiled
+
+
+def test_a_large_table_that_changes_while_other_code_runs_is_read_again():
+    source = """
+TABLE = list(range(20_000))
+def mapper(key, n):
+    if isinstance(n, str):
+        TABLE[1] = -1
+    yield key, TABLE[key]
+"""
+    assert both_ways(source, [items([1, 1]), items(["change"]), items([1, 1])]) == 4
+
+
+@pytest.mark.parametrize(
+    "test", ["a is b", "a is not b", "a is a[:]", "n is n", "TABLE.get(n) is ROW", "[a][0] is a", "d is d"]
+)
+def test_an_object_is_itself(test):
+    _, mapper = mapper_in(f"""
+ROW = [1]
+TABLE = {{1: ROW, 2: [1]}}
+def mapper(key, n):
+    a = b = [n]
+    d = {{n: n}}
+    yield key, {test}
+""")
+    compare_mapper(mapper, items([1, 2]))
+
+
+@pytest.mark.parametrize("owner", ["Settings", "local"])
+def test_an_attribute_that_is_not_where_it_seems_keeps_its_value(owner):
+    _, mapper = mapper_in(f"""
+import threading
+class Meta(type):
+    size = property(lambda kind: 5)
+class Settings(metaclass=Meta):
+    size = 1
+class Local(threading.local):
+    size = 1
+local = Local()
+local.size = 5
+def mapper(key, n):
+    yield key, {owner}.size
+""")
+    assert compare_mapper(mapper, items([1])).outcome.pairs == "[(0, 5)]"
 
 
 def test_a_function_that_keeps_state_is_not_compiled():

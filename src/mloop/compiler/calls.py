@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from inspect import getattr_static
 from types import BuiltinFunctionType, FunctionType, MethodDescriptorType, MethodType
 from typing import Any
 
@@ -65,7 +66,10 @@ class Translator(Statements):
             return self._enter(self._outer_function(target), given, named)
         if isinstance(target, type) or type(target) is BuiltinFunctionType:
             return self._builtin(target, given, named)
-        if isinstance(method := getattr(type(target), "__call__", None), FunctionType):  # noqa: B004
+        method = self.outside.read(
+            (id(target), "called"), lambda: getattr_static(type(target), "__call__", None)
+        )
+        if isinstance(method, FunctionType):
             return self.call(self.constant(method), callee, *given, **named)
         return self.apply(".__call__", callee, *given, **named)
 
@@ -95,7 +99,8 @@ class Translator(Statements):
             self.refuse(f"{function.__qualname__}(), whose source cannot be found")
         names = [given.arg for given in (*node.args.posonlyargs, *node.args.args)]
         defaults = dict(zip(names[::-1], (function.__defaults__ or ())[::-1], strict=False))
-        defaults |= function.__kwdefaults__ or {}
+        if named := function.__kwdefaults__:
+            defaults |= named if is_library(function) else self.outside.watch(named)
         return _Function(
             node, function, None, {name: self.constant(value) for name, value in defaults.items()}
         )

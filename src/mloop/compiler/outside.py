@@ -47,6 +47,11 @@ class Outside:
             self._facts[key] = look, look()
         return self._facts[key][1]
 
+    def watch(self, container: Any) -> Any:
+        """Return a container, and rely on its holding the same objects."""
+        self._snapshots.setdefault(id(container), (container, list(_contents(container))))
+        return container
+
     @property
     def size(self) -> int:
         """How many objects `is_unchanged` looks at."""

@@ -3,6 +3,7 @@
 import sys
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Mapping
+from types import MethodType
 from typing import Any, Protocol
 
 import numpy as np
@@ -56,6 +57,10 @@ def _merged(outputs: list[Output]) -> Iterator[Output]:
     yield Batch.concat([batch for batch, _ in outputs]).take(order), lambda: calls[order]
 
 
+def _is_same_method(first: Any, second: Any) -> bool:
+    return type(first) is type(second) is MethodType and first == second
+
+
 class Runner:
     """The compiled forms of one stage's function, which a process keeps from task to task."""
 
@@ -64,6 +69,8 @@ class Runner:
         self.compiled_calls = 0
         self.obstacles: Counter[Obstacle] = Counter()
         """What has kept how many calls from running compiled."""
+        self.checked: set[Kernel] = set()
+        """The kernels whose lookup tables have been checked since the interpreter last made a call."""
         self._sources, self._memory, self._is_forced = sources, memory, is_forced
         self._kernels: dict[Hashable, Kernel | Obstacle] = {}
         self._spare: list[Block] = []
@@ -74,10 +81,10 @@ class Runner:
         found = self._kernels.get(feed.forms)
         if isinstance(found, Kernel):
             outside = found.outside
-            if found.function != function:
+            if found.function is not function and not _is_same_method(found.function, function):
                 # A class has a new instance, whose code is most likely the same, and in the cache.
                 found, self._builds = None, self._builds - 1
-            elif not outside.is_unchanged(outside.size < _CHECKED_EACH_TIME):
+            elif not outside.is_unchanged(outside.size < _CHECKED_EACH_TIME or found not in self.checked):
                 found = None
         if found is None:
             self._builds += 1
@@ -97,6 +104,7 @@ class Runner:
                 )
                 found = Obstacle("", 0, repr(error))
             self._kernels[feed.forms] = found
+            self.checked.intersection_update(self._kernels.values())
         return found
 
     def _charge(self, obstacle: Obstacle, calls: int, cost: int) -> None:
@@ -113,11 +121,14 @@ class Runner:
         except Unfit as error:
             found = Obstacle("", 0, str(error))
         if isinstance(found, Kernel):
+            self.checked.add(found)
             found.begin(feed, start, stop)
             yield from self._run(found, calls)
             start = found.row
         else:
             self._charge(found, stop - start, max(stop - start, _PATIENCE // 2))
+        if start < stop:
+            self.checked.clear()
         yield from calls.interpret(start, stop)
         yield from calls.finish()
 
@@ -137,12 +148,15 @@ class Runner:
                 yield from _merged([taken(), *calls.finish()])
                 continue
             self._charge(kernel.obstacle(reason), 1, cost)
+            self.checked.clear()
             for output in calls.interpret(kernel.row, kernel.row + 1):
                 yield from _merged([taken(), output])
             kernel.skip()
             # The interpreter may have changed what the code takes for constant.
             is_valid = kernel.outside.is_unchanged()
-            if not is_valid:
+            if is_valid:
+                self.checked.add(kernel)
+            else:
                 self._kernels = {forms: each for forms, each in self._kernels.items() if each is not kernel}
             is_valid &= not self.has_given_up
             if kernel.row == stop or not is_valid:

@@ -142,7 +142,7 @@ def identical(c: Coder, a: Single, b: Single) -> Any:
     if types.NONE in kinds or types.BOOL in kinds:
         return boolean(a.type is b.type)
     # An object such as a sentinel is none of the values that compiled code has a type for.
-    if any(type(value.known) in (object, type) for value in (a, b)):
+    if any(value.is_known and type(value.known) in (object, type) for value in (a, b)):
         return boolean(False)
     return NotImplemented
 

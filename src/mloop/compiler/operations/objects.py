@@ -3,6 +3,7 @@
 import inspect
 import operator
 import re
+import threading
 from collections import Counter, defaultdict
 from functools import partial
 from types import (
@@ -72,7 +73,9 @@ def _find(owner: Any, name: str) -> Any:
 def _attribute(c: Coder, owner: Any, name: str) -> Value:
     kind, is_class = type(owner), isinstance(owner, type)
     is_named_tuple = isinstance(owner, tuple) and name in getattr(kind, "_fields", ())
-    if not is_named_tuple and type(kind.__getattribute__) is FunctionType:
+    is_of_metaclass = is_class and any(name in vars(base) for base in kind.__mro__)
+    is_computed = type(kind.__getattribute__) is FunctionType or isinstance(owner, threading.local)
+    if is_of_metaclass or is_computed:
         c.refuse(f"an attribute of a {kind.__name__}")
     found = c.outside.read((id(owner), name), partial(_find, owner, name))
     if found is MISSING:
@@ -184,7 +187,7 @@ def call_object(c: Coder, callee: Outer, *given: Value) -> Any:
             f"{getattr(target, '__name__', type(target).__name__)}(), which is a {type(target).__name__}"
         )
     if type(target) is partial:
-        named = {name: c.constant(value) for name, value in target.keywords.items()}
+        named = {name: c.constant(value) for name, value in c.outside.watch(target.keywords).items()}
         return c.call(c.constant(target.func), *map(c.constant, target.args), *given, **named)
     if type(target) is operator.itemgetter and len(given) == 1:
         keys: Any = target.__reduce__()[1]
@@ -193,16 +196,17 @@ def call_object(c: Coder, callee: Outer, *given: Value) -> Any:
     return NotImplemented
 
 
-def _class_of(value: Value) -> Any:
+def _class_of(c: Coder, value: Value) -> Any:
     if isinstance(value.type, Static):
-        return type(value.known) if value.known is not _TASK else None
+        given = value.known
+        return None if given is _TASK else c.outside.read((id(given), type), partial(type, given))
     found = getattr(value.type, "stands_for", value.type.python)
     return found if found in _CLASSES else None
 
 
 @operation(type)
 def class_of(c: Coder, value: Single) -> Any:
-    return c.constant(found) if (found := _class_of(value)) else NotImplemented
+    return c.constant(found) if (found := _class_of(c, value)) else NotImplemented
 
 
 @operation(isinstance)
@@ -211,7 +215,7 @@ def is_instance(c: Coder, value: Single, wanted: Value) -> Any:
         wanted.known if type(wanted.known) is tuple else getattr(wanted.known, "__args__", (wanted.known,))
     )
     is_union = type(wanted.known) is tuple or type(wanted.known) in (type, type(int | str))
-    if not (found := _class_of(value)) or not is_union or any(type(each) is not type for each in classes):
+    if not (found := _class_of(c, value)) or not is_union or any(type(each) is not type for each in classes):
         return NotImplemented
     return boolean(issubclass(found, classes))
 

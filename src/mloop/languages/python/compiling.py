@@ -98,6 +98,8 @@ class Pace:
 
     def timed(self, outputs: Iterator[Any], records: int) -> Iterator[Any]:
         """Pass on what some interpreted calls yield, and note how long they take."""
+        if self.runner:
+            self.runner.checked.clear()
         started, before = time.thread_time(), self._seconds
         for output in outputs:
             self._seconds += time.thread_time() - started
