@@ -152,6 +152,12 @@ def test_down_ends_only_its_own_processes_and_keeps_the_data(on_local):
         # Without their gateway the daemons are out of reach, so all start again.
         os.kill(cluster.status()["gateway"], signal.SIGKILL)
         on_local("cluster", "up", *folder)
+        # The NameNode still counts a DataNode that has just died, so `up` must watch its successor.
+        os.kill(cluster.status()["datanode-1"], signal.SIGKILL)
+        while cluster.status()["datanode-1"]:
+            time.sleep(0.05)
+        on_local("cluster", "up", *folder)
+        assert "successfully registered with NN" in (cluster.folder / "datanode-1/log").read_text()
         on_local("doctor", "hadoop", "cluster")
         exports = on_local("cluster", "env", *folder).stdout
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import fcntl
+import functools
 import getpass
 import json
 import os
@@ -37,6 +38,8 @@ _PAGES = {
     "resourcemanager": "yarn.resourcemanager.webapp.address",
     "historyserver": "mapreduce.jobhistory.webapp.address",
 }
+# The masters count a dead node for a while, so only its successor's own log says that it has joined.
+_JOINED = {"datanode": b"Successfully sent block report", "nodemanager": b"Registered with ResourceManager"}
 _START_SECONDS = 240
 _NO_PRIVATE_NETWORK = (
     "this machine does not let you make a private network for the cluster ({reason}). Without one, any "
@@ -204,6 +207,8 @@ class Cluster:
             started["historyserver"] = self._launch("historyserver")
         self._wait_until(self._yarn_ready, "resourcemanager", started)
         self._wait_until(self._history_ready, "historyserver", started)
+        for daemon in started:
+            self._wait_until(functools.partial(self._has_joined, daemon), daemon, started)
 
     def _start_gateway(self) -> None:
         if not shutil.which("nsenter"):
@@ -295,6 +300,9 @@ class Cluster:
 
     def _history_ready(self) -> bool:
         return bool(self._get("historyserver", "/ws/v1/history/info"))
+
+    def _has_joined(self, daemon: str) -> bool:
+        return _JOINED.get(daemon.partition("-")[0], b"") in (self.folder / daemon / "log").read_bytes()
 
     def _get(self, daemon: str, path: str) -> Any:
         return get_json(self.pages()[daemon] + path, 10)

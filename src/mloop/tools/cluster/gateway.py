@@ -23,7 +23,7 @@ from pathlib import Path
 
 from mloop.tools.cluster import browsers
 from mloop.tools.cluster.namespace import PICKED_PORTS, Namespace
-from mloop.tools.cluster.sockets import NETLINK, SocketTable
+from mloop.tools.cluster.sockets import NETLINK, SocketTable, reserved_for_ipv6
 
 NO_NAMESPACE = 3
 """The exit status where the machine allows no private network."""
@@ -35,10 +35,14 @@ _BUFFER_BYTES = 1 << 18
 class _Side:
     """One of the two networks, with the ports that the gateway holds in it."""
 
-    def __init__(self, new_socket: Callable[..., socket.socket], selector: selectors.BaseSelector) -> None:
+    def __init__(
+        self, new_socket: Callable[..., socket.socket], selector: selectors.BaseSelector, is_shared: bool
+    ) -> None:
+        self._is_shared = is_shared
         self.new_socket = new_socket
         self.table = SocketTable(new_socket(*NETLINK))
         self.held: dict[int, socket.socket] = {}
+        self._reserved: dict[int, contextlib.ExitStack] = {}
         self._selector = selector
 
     def listeners(self) -> dict[int, int]:
@@ -47,29 +51,33 @@ class _Side:
     def hold(self, ports: Collection[int]) -> None:
         """Listen on exactly these ports. One that is in use is left for the next call."""
         for port in self.held.keys() - ports:
-            self._selector.unregister(self.held[port])
-            self.held.pop(port).close()
+            self._selector.unregister(self.held.pop(port))
+            self._reserved.pop(port).close()
         for port in set(ports) - self.held.keys():
-            server = self.new_socket()
+            sockets = contextlib.ExitStack()
+            server = sockets.enter_context(self.new_socket())
             server.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, True)
             try:
+                if self._is_shared:
+                    sockets.enter_context(reserved_for_ipv6(port))
                 server.bind((_HOST, port))
                 server.listen(socket.SOMAXCONN)
             except OSError as error:
-                server.close()
+                sockets.close()
                 if error.errno not in (errno.EADDRINUSE, errno.EACCES):
                     raise
             else:
                 server.setblocking(False)
-                self.held[port] = server
+                self.held[port], self._reserved[port] = server, sockets
                 self._selector.register(server, selectors.EVENT_READ, (self, port))
 
 
 class Gateway:
     def __init__(self, namespace: Namespace, fixed: Collection[int]) -> None:
+        self._namespace = namespace
         self._selector = selectors.DefaultSelector()
-        self._outside = _Side(socket.socket, self._selector)
-        self._inside = _Side(namespace.socket, self._selector)
+        self._outside = _Side(socket.socket, self._selector, is_shared=True)
+        self._inside = _Side(namespace.socket, self._selector, is_shared=False)
         self._fixed = set(fixed)
         self._services: dict[int, int] = {}
         self._outside.hold(fixed)
@@ -77,7 +85,7 @@ class Gateway:
             sys.exit(f"another program has taken port {min(taken)}")
 
     def serve(self) -> None:
-        while True:
+        while self._namespace.is_alive():
             self._outside.hold(self._fixed | self._inside.listeners().keys())
             self._services = self._outside.listeners()
             self._inside.hold(self._services)
@@ -138,6 +146,7 @@ def main(ports: Collection[int]) -> None:
         sys.exit(NO_NAMESPACE)
     Path("inside").write_text(str(namespace.pid))
     gateway.serve()
+    sys.exit("the process that kept the private network has ended")
 
 
 if __name__ == "__main__":

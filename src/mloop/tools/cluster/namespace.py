@@ -31,6 +31,9 @@ class Namespace:
         if (answer := self._channel.recv(1024)) != b"ready":
             raise OSError(answer.decode())
 
+    def is_alive(self) -> bool:
+        return not os.waitpid(self.pid, os.WNOHANG)[0]
+
     def socket(
         self, family: int = socket.AF_INET, kind: int = socket.SOCK_STREAM, protocol: int = 0
     ) -> socket.socket:

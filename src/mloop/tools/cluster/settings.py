@@ -11,6 +11,7 @@ from pathlib import Path
 from mloop.base import resources
 from mloop.tools.cluster.archive import CONTAINER_OPTIONS, archive_path
 from mloop.tools.cluster.processes import MARK
+from mloop.tools.cluster.sockets import reserved_for_ipv6
 
 HOST = "127.0.0.1"
 
@@ -62,6 +63,7 @@ def free_ports(nodes: int, previous: Mapping[str, int]) -> dict[str, int]:
             while name not in ports:
                 port = port or random.SystemRandom().choice(_PORTS)
                 try:
+                    held.enter_context(reserved_for_ipv6(port))
                     held.enter_context(socket.create_server((HOST, port)))
                     ports[name] = port
                 except OSError as error:

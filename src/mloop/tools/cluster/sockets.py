@@ -1,5 +1,6 @@
 """Asks the kernel which TCP sockets a network has and whose they are, as `ss` does. See sock_diag(7)."""
 
+import contextlib
 import errno
 import os
 import socket
@@ -20,6 +21,21 @@ _LISTENING = 10
 _ANY_COOKIE = b"\xff" * 8
 _LOOPBACK = socket.inet_aton("127.0.0.1")
 _REACHED_BY_LOOPBACK = (bytes(16), _LOOPBACK + bytes(12), bytes(10) + b"\xff\xff" + _LOOPBACK)
+
+
+@contextlib.contextmanager
+def reserved_for_ipv6(port: int) -> Iterator[None]:
+    """Let nobody listen on a port at ::1, where browsers and ssh look for `localhost` first.
+
+    Hadoop's links name that host. Callers are refused there, and go on to 127.0.0.1.
+    """
+    with contextlib.ExitStack() as held:
+        try:
+            held.enter_context(socket.socket(socket.AF_INET6)).bind(("::1", port))
+        except OSError as error:
+            if error.errno not in (errno.EAFNOSUPPORT, errno.EADDRNOTAVAIL):  # This machine has no ::1.
+                raise
+        yield
 
 
 class _Socket(NamedTuple):
