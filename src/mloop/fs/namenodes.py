@@ -42,6 +42,8 @@ def reason(error: BaseException) -> str:
     if _NO_TICKET.search(str(error)):
         said = re.findall(r'"(?:[^":]*: )?([^"]+)"\)$', str(error))
         return ": ".join(["Kerberos did not let you in", *said]) + ". Get a ticket with `kinit`"
+    if "All DataNodes failed" in str(error):
+        return "no DataNode that holds this file's data answers"
     return re.split(r"\n|\\n", str(error))[0].rpartition('", "')[2]
 
 
