@@ -295,7 +295,8 @@ def test_a_host_is_cut_off_in_the_middle_of_a_job(secure, folder, write, on_loca
         )
 
     spare = [host for host in NODES if host != secure.active and not runs_master(host)]
-    victim = max(spare, key=lambda host: (job.signs / f"mapped-{host}").exists())
+    # Best is one with a map's output, and without the standby, which new JVMs may wait for.
+    victim = max(spare, key=lambda host: ((job.signs / f"mapped-{host}").exists(), host != secure.standby))
     hosts.cut_off(victim)
     try:
         job.finish_exactly()
