@@ -162,6 +162,17 @@ def test_a_kernel_is_the_one_that_the_workers_import_made_unless_the_program_mad
     assert script(source) == ["True 3"]
 
 
+def test_a_workers_import_neither_empties_a_modules_file_nor_repeats_its_header(write):
+    helper = """
+        TEXT, DATA = open("text", "w", encoding="utf-8-sig"), open("data", "wb")
+        def add(word): TEXT.write(word), DATA.write(word.encode())
+        add("head ")
+    """
+    write("helper.py", textwrap.dedent(helper))
+    script("import helper; helper.add('a '); see(lambda: helper.add('task ')); helper.add('b')")
+    assert Path("text").read_text("utf-8-sig") == Path("data").read_text() == "head a task b"
+
+
 def test_what_only_the_driver_has_fails_by_name_if_a_task_uses_it(write):
     write("helper.py", "DB = None\nN = 0\nNUMBERS = (n for n in range(9))")
     source = """

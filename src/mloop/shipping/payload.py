@@ -35,7 +35,7 @@ class Payload(NamedTuple):
     recorded: bool = False
     """Attempts report the files and variables that they use."""
     open_files: Sequence[str] = ()
-    """The text files that the driver is writing."""
+    """The files that the driver is writing."""
     withheld: Withheld | None = None
     """Set if the workers have their own disks and variables, to which `environment` only adds."""
     layers: Mapping[str, str] = {}
