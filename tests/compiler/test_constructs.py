@@ -55,6 +55,9 @@ list(itertools.combinations(range(n), 2)), list(itertools.chain(range(n), [None]
 {"a": n, "b": [n, None]}, {"a": 1, "b": 2}.get("ab"[n % 2]), list({"a": n, "b": 0.5}.items()), dict([(n, 1)])
 Counter(i % 3 for i in range(n)).most_common(2), Counter([n, 2])[2], list(dict.fromkeys([n, 1, n]))
 sorted({n, 1} | {2}), sorted({n, 1} & {1.0, 2, 3}), sorted({n, 1} - {2}), {n} == {2}, {n}.issubset(PRIMES)
+{"z": 0, **{"a": n, "z": 1}, "b": [n], **{i: i for i in range(n)}, **NESTED, "a": None}, {**NESTED}
+Counter(i % 3 for i in range(n)), [Counter("aba" * n)]
+Counter(range(n)) + Counter({1: -1, 2: 0.5, 9: n, 0: 2}), Counter({n: -1}) + Counter()
 isinstance(n, int), isinstance(n or None, (str, float)), type(n / 1) is float, isinstance(n, int | None)
 fibonacci(n), place((), n % 7), mloop.task().params["size"] + n, mloop.task().params.get("other", 1)
 """

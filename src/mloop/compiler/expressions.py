@@ -341,8 +341,15 @@ class Expressions(Coder):
         return made
 
     def _of_dict(self, node: ast.Dict) -> Value:
-        pairs = zip(node.keys, node.values, strict=True)
-        given = [
-            tuple_of([self.value(k) if k else self.refuse("** in a dict"), self.value(v)]) for k, v in pairs
-        ]
-        return self.apply(dict_display, *given)
+        made, waiting = None, []
+        for key, value in zip(node.keys, node.values, strict=True):
+            if key:
+                waiting.append(tuple_of([self.value(key), self.value(value)]))
+                continue
+            self.apply(".update", made := made or self.apply(dict), tuple_of(waiting))
+            self.apply(".update", made, self.apply(".items", self.value(value)))
+            waiting = []
+        if made is None:
+            return self.apply(dict_display, *waiting)
+        self.apply(".update", made, tuple_of(waiting))
+        return made

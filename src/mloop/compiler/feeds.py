@@ -1,16 +1,18 @@
 """Records and groups as compiled code takes them: a form, and the memory that it describes."""
 
 import codecs
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
+from mloop.compiler import temporal
 from mloop.core import columns
 from mloop.core.batch import Groups
 from mloop.core.columns import Column, Rows
 from mloop.core.records import BadRecord, Records
-from mloop.formats.arrow_rows import is_plain
+from mloop.formats.arrow_rows import UNFIT
 from mloop.formats.csv.reader import CsvRecords
 from mloop.formats.delimited import DelimitedRecords
 from mloop.formats.encodings import Encoding
@@ -25,6 +27,7 @@ from mloop.native.machine import Block
 
 _NUMBERS = {columns.INT: "int", columns.FLOAT: "float", columns.BOOL: "bool"}
 _TEXTS = {columns.STR: "str", columns.BYTES: "bytes"}
+_READABLE = (*_NUMBERS, *_TEXTS, columns.NONE, pa.float32(), pa.string(), pa.binary(), pa.date32())
 
 
 class Form(NamedTuple):
@@ -39,6 +42,17 @@ class Form(NamedTuple):
 
 class Unfit(Exception):
     """Compiled code cannot take these records, for the reason given."""
+
+
+def _is_readable(kind: Any) -> bool:
+    """Say whether a table's column is worth converting for compiled code."""
+    if isinstance(kind, pa.StructType):
+        return all(_is_readable(field.type) for field in kind)
+    if isinstance(kind, pa.DictionaryType | pa.ListType | pa.LargeListType):
+        return _is_readable(kind.value_type)
+    if isinstance(kind, pa.TimestampType | pa.DurationType):
+        return kind.unit != "ns" and getattr(kind, "tz", None) in (None, "UTC")
+    return kind in _READABLE or pa.types.is_integer(kind)
 
 
 class Feed:
@@ -91,6 +105,8 @@ class Feed:
             return self._form(kind, column.to_numpy(zero_copy_only=False))
         if kind := _TEXTS.get(column.type):
             return self.text(kind, *columns.string_buffers(column))
+        if layout := temporal.BY_ARROW.get(column.type):
+            return self._form("temporal", layout.words(column), detail=layout.kind)
         if columns.is_tuple(column) or columns.is_dict(column):
             parts = tuple(map(self.column, columns.fields(column)))
             return (
@@ -160,16 +176,9 @@ class Feed:
 
     def _table(self, table: pa.RecordBatch) -> Form:
         def form(array: Column) -> Form:
-            is_simple = is_plain(array.drop_null()) or array.type in (
-                columns.BOOL,
-                pa.int8(),
-                pa.int16(),
-                pa.float32(),
-            )
-            return (
-                self.column(columns.from_arrow(array))
-                if is_simple
-                else Form("other", detail=f"a {array.type}")
-            )
+            with suppress(*UNFIT):  # The interpreter reports it, if the value is used.
+                if _is_readable(array.type):
+                    return self.column(columns.from_arrow(array))
+            return Form("other", detail=f"a {array.type}")
 
         return self.named(table.schema.names, tuple(map(form, table.columns)))

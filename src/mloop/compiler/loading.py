@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable
 
-from mloop.compiler import types, values
+from mloop.compiler import temporal, types, values
 from mloop.compiler.coder import COLUMNS, Coder, Cursor
 from mloop.compiler.feeds import Form
 from mloop.compiler.flow import Join
@@ -55,6 +55,10 @@ def _line(c: Coder, form: Form, row: Word) -> Value:
     return Value(types.STR, c.run(_trimmed, *_text(c, form, row).words))
 
 
+def _temporal(c: Coder, form: Form, row: Word) -> Value:
+    return Value(form.detail, [_word(c, form, row), *([0] if form.detail is temporal.AWARE else [])])
+
+
 def _side(c: Coder, form: Form, row: Word) -> Value:
     return c.apply(".partition", load(c, form.parts[0], row), c.constant("\t")).items[form.detail]  # type: ignore[no-any-return]
 
@@ -97,6 +101,7 @@ _LOADERS: dict[str, Callable[[Coder, Form, Word], Value]] = {
     "int": lambda c, form, row: integer(_word(c, form, row)),
     "float": lambda c, form, row: real(_word(c, form, row, ir.FLOAT)),
     "bool": lambda c, form, row: boolean(c.f.truth(_byte(c, form, row))),
+    "temporal": _temporal,
     "str": _text,
     "bytes": _text,
     "line": _line,

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from mloop.compiler import types
+from mloop.compiler import temporal, types
 from mloop.compiler.types import DictOf, Inference, ListOf, Static, TupleOf, Type, Union
 from mloop.compiler.values import MOST_FIELDS
 from mloop.core.context import Params
@@ -129,6 +129,8 @@ def _shape(given: Any, whole: bool = False) -> Any:
         return len(given)
     if kind in CONTAINERS:
         return _DICTS.get(kind, kind)
+    if kind in temporal.CLASSES and (found := temporal.from_outside(given)):
+        return found.type
     return _ATOMS.get(kind) or (Static(given) if callable(given) or kind.__module__ == "re" else types.LOST)
 
 
@@ -167,6 +169,8 @@ class _Packer:
             return [given]
         if kind is types.FLOAT:
             return list(struct.unpack("q", struct.pack("d", given)))
+        if kind in temporal.TYPES and (found := temporal.from_outside(given)):
+            return [int(word.text) for word in found.words]
         if isinstance(kind, TupleOf):
             return [w for pair in zip(given, kind.items, strict=True) for w in self._value(*pair)]
         if isinstance(kind, Union):

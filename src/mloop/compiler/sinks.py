@@ -11,7 +11,7 @@ from typing import Any, cast
 import numpy as np
 import pyarrow as pa
 
-from mloop.compiler import types
+from mloop.compiler import temporal, types
 from mloop.compiler.coder import Coder
 from mloop.compiler.operations.comparing import check_not_nan
 from mloop.compiler.operations.records import field
@@ -31,7 +31,7 @@ FULL = 2
 _GAP = 448
 _MOST_DEPTH = 4
 _NUMBERS: dict[Any, Any] = {int: np.int64, float: np.float64, bool: np.bool_}
-_REBUILT = (tuple, dict, Counter)
+_REBUILT: dict[Any, Any] = {tuple: tuple, dict: dict, Counter: lambda pairs: Counter(dict(pairs))}
 
 
 class Strips:
@@ -77,13 +77,14 @@ def _read(block: Block, strip: int, count: int, kind: Any = np.int64) -> Any:
 
 
 class _Variant:
-    """The values of one shape in a column: a Python class, a tuple's length or a record's names."""
+    """The values of one shape in a column: a class, a tuple's length, a record's names or a date's layout."""
 
     def __init__(self, shape: Any, strips: Strips, is_key: bool, depth: int) -> None:
         self._shape, self._strips = shape, strips
         self._has_items = shape in (list, *_REBUILT)
         self._has_offsets = self._has_items or shape in (str, bytes)
-        self._first = strips.take() if self._has_offsets or shape in _NUMBERS else 0
+        self._is_word = shape in (int, float) or type(shape) is temporal.Layout
+        self._first = strips.take() if self._has_offsets or self._is_word or shape is bool else 0
         self._data = strips.take() if shape in (str, bytes) else 0
         parts = shape if type(shape) is int else len(shape) if type(shape) is tuple else int(self._has_items)
         self._parts = [Sink(strips, is_key, depth + 1) for _ in range(parts)]
@@ -92,7 +93,7 @@ class _Variant:
         f, shape = c.f, self._shape
         if shape is bool:
             u8.write(f, _address(c, self._first, row, 1), value.word)
-        elif shape in _NUMBERS:
+        elif self._is_word:
             f.store(_address(c, self._first, row), value.word)
         elif shape in (str, bytes):
             c.run(
@@ -123,7 +124,7 @@ class _Variant:
         """Make a row valid that belongs to another variant."""
         if self._has_offsets:
             c.f.store(_address(c, self._first + 8, row), c.f.load(_address(c, self._first, row)))
-        elif self._shape in _NUMBERS and self._shape is not bool:
+        elif self._is_word:
             c.f.store(_address(c, self._first, row), 0)
         else:
             for part in self._parts:
@@ -133,13 +134,17 @@ class _Variant:
         shape = self._shape
         if shape in _NUMBERS:
             return pa.array(_read(block, self._first, count, _NUMBERS[shape]))  # type: ignore[no-any-return]
+        if type(shape) is temporal.Layout:
+            return shape.column(_read(block, self._first, count))
         if self._has_offsets:
             offsets = _read(block, self._first, count + 1)
             if not self._has_items:
                 data = _read(block, self._data, int(offsets[-1]), np.uint8)
                 return columns.from_buffers(columns.STR if shape is str else columns.BYTES, offsets, data)
             made = columns.list_of(offsets, self._parts[0].column(block, int(offsets[-1])))
-            return made if shape is list else columns.from_python(map(shape, columns.to_python(made)))
+            return (
+                made if shape is list else columns.from_python(map(_REBUILT[shape], columns.to_python(made)))
+            )
         parts = [part.column(block, count) for part in self._parts]
         if not parts:
             return pa.nulls(count)
@@ -163,6 +168,13 @@ class Sink:
         kind = value.type
         if kind in (types.NONE, types.BOOL, types.INT, types.FLOAT, types.STR, types.BYTES):
             return kind.python
+        if kind is temporal.DELTA:
+            c.fail_if(c.f.compare(">", value.word, temporal.LONGEST))
+            c.fail_if(c.f.compare("<", value.word, -temporal.LONGEST))
+        if kind in temporal.BY_TYPE:
+            return temporal.BY_TYPE[kind]
+        if kind is temporal.AWARE:
+            c.refuse("yielding a datetime with a time zone")
         if self._depth < _MOST_DEPTH:
             if isinstance(kind, types.TupleOf) and 0 < len(kind.items) <= MOST_FIELDS:
                 return len(kind.items)

@@ -2,10 +2,11 @@
 
 import operator
 from collections import Counter, defaultdict
+from datetime import date, datetime, timedelta
 from types import BuiltinFunctionType, FunctionType, NoneType
 from typing import Any
 
-from mloop.compiler import types
+from mloop.compiler import temporal, types
 from mloop.compiler.coder import Coder
 from mloop.compiler.flow import Join
 from mloop.compiler.operations import lists
@@ -23,6 +24,7 @@ ORDERS = {operator.lt: "<", operator.le: "<=", operator.gt: ">", operator.ge: ">
 _FAMILIES: dict[Any, Any] = {kind: kind for kind in (NoneType, str, bytes, tuple, list, range)}
 _FAMILIES |= {bool: int, int: int, float: int, set: set, frozenset: set}
 _FAMILIES |= {dict: dict, Counter: dict, defaultdict: dict}
+_FAMILIES |= {date: date, datetime: date, timedelta: timedelta}
 
 
 def _of_numbers(c: Coder, symbol: str, a: Value, b: Value) -> Value:
@@ -166,6 +168,8 @@ def hashed(c: Coder, key: Value) -> Word:
             return integer(c.run(spans.hash_of, *value.span))
         if value.type in (types.INT, types.BOOL):
             return integer(c.run(spans.mix, as_int(c, value), 0))
+        if value.type in temporal.BY_TYPE:
+            return integer(c.run(spans.mix, value.word, 0))
         if value.type is types.FLOAT or value.type is types.NONE:
             return integer(0 if value.type is types.NONE else c.run(_hash_of_float, value.word))
         if value.type.python is not tuple:

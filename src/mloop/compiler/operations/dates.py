@@ -3,7 +3,7 @@
 import operator
 import sys
 import time
-from datetime import UTC, date, datetime, timedelta, timezone
+from datetime import UTC, date, datetime, timedelta
 from typing import Annotated, Any
 
 from mloop.compiler import types
@@ -12,15 +12,12 @@ from mloop.compiler.expressions import concatenate, get_method
 from mloop.compiler.operations.comparing import ORDERS
 from mloop.compiler.operations.numbers import as_int
 from mloop.compiler.table import Int, Number, Outer, Str, operation
+from mloop.compiler.temporal import AWARE, DATE, DELTA, NAIVE, TYPES, from_outside
 from mloop.compiler.text import calendar
 from mloop.compiler.text.calendar import DAY, END, EPOCH, HOUR, MINUTE, NO_OFFSET, SECOND
 from mloop.compiler.values import NONE, Value, boolean, integer
 from mloop.native import ir
 from mloop.native.ir import Operand, Word
-
-# The first word is a moment on the local clock, or a length of time. The second is the offset from UTC.
-DATE, NAIVE, DELTA = (types.Simple(python, ir.INT) for python in (date, datetime, timedelta))
-AWARE = types.Simple(datetime, ir.INT, ir.INT)
 
 Dated = Annotated[Value, date, datetime]
 Timed = Annotated[Value, datetime]
@@ -28,7 +25,6 @@ Delta = Annotated[Value, timedelta]
 Temporal = Annotated[Value, date, datetime, timedelta]
 
 _ZERO = integer(0)
-_MICROSECOND = timedelta(microseconds=1)
 _UNITS = {"days": DAY, "seconds": SECOND, "microseconds": 1, "milliseconds": 1000}
 _UNITS |= {"minutes": MINUTE, "hours": HOUR, "weeks": 7 * DAY}
 _CLOCK = {"hour": (HOUR, 24), "minute": (MINUTE, 60), "second": (SECOND, 60), "microsecond": (1, SECOND)}
@@ -167,12 +163,11 @@ def _field(c: Coder, value: Value, name: str) -> Value:
 @operation(getattr)
 def attribute(c: Coder, value: Value, name: Str) -> Any:
     def of(one: Value) -> Value:
-        if one.type not in kinds or not hasattr(one.type.python, name.known):
+        if one.type not in TYPES or not hasattr(one.type.python, name.known):
             c.refuse(f"the attribute {name.known} of a {one.type.name}")
         return _field(c, one, name.known)
 
-    kinds = DATE, NAIVE, AWARE, DELTA
-    is_ours = name.is_known and any(kind in kinds for kind in types.variants(value.type))
+    is_ours = name.is_known and any(kind in TYPES for kind in types.variants(value.type))
     return c.split(value, of) if is_ours else NotImplemented
 
 
@@ -231,17 +226,6 @@ def is_true(c: Coder, value: Temporal) -> Value:
     return boolean(value.type is not DELTA or c.f.truth(value.word))
 
 
-def _from_outside(given: Any) -> Value | None:
-    if type(given) is timedelta and abs(given.days) < END // DAY:
-        return Value(DELTA, [given // _MICROSECOND])
-    if type(given) is date:
-        return Value(DATE, [given.toordinal() * DAY])
-    if type(given) is datetime and (given.tzinfo is None or type(given.tzinfo) is timezone):
-        moment, offset = (given.replace(tzinfo=None) - datetime.min) // _MICROSECOND + DAY, given.utcoffset()
-        return Value(NAIVE, [moment]) if offset is None else Value(AWARE, [moment, offset // _MICROSECOND])
-    return None
-
-
 def _moved(c: Coder, key: Any, a: Value, b: Value) -> Any:
     if a.type is DELTA is b.type:
         return Value(DELTA, [_on_integers(c, key, a.word, b.word)])
@@ -264,11 +248,11 @@ def _enter_binary(key: Any, symbol: str | None) -> None:
 
     @operation(key)
     def with_constant(c: Coder, a: Temporal, b: Outer) -> Any:
-        return binary(c, a, found) if (found := _from_outside(b.known)) else NotImplemented
+        return binary(c, a, found) if (found := from_outside(b.known)) else NotImplemented
 
     @operation(key)
     def after_constant(c: Coder, a: Outer, b: Temporal) -> Any:
-        return binary(c, found, b) if (found := _from_outside(a.known)) else NotImplemented
+        return binary(c, found, b) if (found := from_outside(a.known)) else NotImplemented
 
 
 for _key in (operator.add, operator.sub, operator.eq, *ORDERS):

@@ -216,6 +216,18 @@ def from_keys(keys: Any, value: Any = None, /) -> Any:
     return {key: value for key in keys}  # noqa: C420
 
 
+@in_python(operator.add)
+def added(first: Annotated[Any, Counter], second: Annotated[Any, Counter], /) -> Any:
+    made: Any = Counter()
+    for key, count in first.items():
+        if (total := count + second[key]) > 0:
+            made[key] = total
+    for key, count in second.items():
+        if key not in first and count > 0:
+            made[key] = count
+    return made
+
+
 @in_python(".most_common")
 def most_common(counts: Counts, n: Any = None) -> Any:
     ranked = sorted(counts.items(), key=lambda pair: pair[1], reverse=True)  # type: ignore[operator]
