@@ -1,10 +1,15 @@
 """Side files: those that a job names so that its tasks can open them by base name."""
 
+import filecmp
 import os
 import shutil
+import time
 from collections.abc import Container, Iterable, Sequence
 
-from mloop.base.errors import Refused
+from mloop.base.errors import Refused, TaskError
+
+# A file that a task delivered is known by this fraction of a second in its time, which any edit changes.
+_DELIVERED_NS = 314_159_000
 
 
 def side_files(paths: Sequence[str]) -> list[str]:
@@ -29,6 +34,20 @@ def link_files(folder: str, paths: Iterable[str]) -> None:
 def _version(path: str) -> tuple[int, int]:
     status = os.stat(path)
     return status.st_size, status.st_mtime_ns
+
+
+def _put(path: str, target: str) -> None:
+    """Replace only what a task delivered. Any other file of that name was out of the task's sight."""
+    if os.path.exists(target) and os.stat(target).st_mtime_ns % 10**9 != _DELIVERED_NS:
+        if filecmp.cmp(path, target, shallow=False):
+            return
+        raise TaskError(
+            f"the task wrote {os.path.basename(path)} in a folder that holds only the job's files, so it "
+            f"could not see {target}, which is left as it is. Remove that, or add it to the job's files"
+        )
+    partial = shutil.copy(path, f"{target}.{os.urandom(4).hex()}")
+    os.utime(partial, ns=(moment := int(time.time()) * 10**9 + _DELIVERED_NS, moment))
+    os.replace(partial, target)
 
 
 class WorkingFolder:
@@ -64,7 +83,7 @@ class WorkingFolder:
             target = os.path.join(directory, os.path.relpath(path, self.path))
             os.makedirs(os.path.dirname(target), exist_ok=True)
             if os.path.realpath(path) not in appended:
-                shutil.copy(path, target)
+                _put(path, target)
                 continue
             with open(path, "rb") as source, open(target, "ab") as file:
                 source.seek(sent)
