@@ -6,7 +6,7 @@ import threading
 import pytest
 
 from mloop import fs
-from mloop.fs import hdfs_files, transient
+from mloop.fs import hdfs_files, hdfs_settings, transient
 
 pytestmark = pytest.mark.hadoop
 
@@ -42,6 +42,13 @@ def test_only_a_transient_file_does_not_wait_for_the_seal(hdfs, monkeypatch):
     threading.Timer(0.7, release.set).start()
     part.close()
     assert release.is_set()
+
+
+@pytest.mark.parametrize(("site", "is_early"), [({}, True), ({"dfs.ha.namenodes.main": "a,b"}, False)])
+def test_it_waits_for_the_seal_where_a_standby_could_take_over(site, is_early, monkeypatch):
+    monkeypatch.setattr(hdfs_settings, "_of_task", site)
+    monkeypatch.setattr(fs, "open", lambda *_: hdfs_files.TRANSIENT.get())
+    assert transient.create("hdfs://main/pairs") is is_early
 
 
 def test_a_close_that_fails_is_an_error(hdfs):

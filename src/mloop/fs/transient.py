@@ -10,8 +10,11 @@ def create(path: str) -> BinaryIO:
     if fs.scheme(path) not in ("hdfs", "viewfs"):
         return fs.open(path, "wb")
     from mloop.fs.hdfs_files import TRANSIENT
+    from mloop.fs.hdfs_settings import client_settings
 
-    token = TRANSIENT.set(True)
+    # A standby NameNode learns a file's length from the seal, and after a failover would show it cut short.
+    has_standby = any(name.startswith("dfs.ha.namenodes.") for name in client_settings())
+    token = TRANSIENT.set(not has_standby)
     try:
         return fs.open(path, "wb")
     finally:
