@@ -5,11 +5,13 @@ import subprocess
 import sys
 import time
 import zipfile
+from types import SimpleNamespace
 
 import pytest
 
+from mloop.base.errors import Refused
 from mloop.base.options import Options
-from mloop.engines.spark import settings, warmup
+from mloop.engines.spark import application, settings, warmup
 
 DYNAMIC = "spark.dynamicAllocation."
 
@@ -31,6 +33,36 @@ def test_options_beat_the_users_files(own, expected):
     assert settings.demanded(own, Options()) == {}
     demanded = settings.demanded(own, Options(workers=5, backup_tasks=True))
     assert demanded == {"spark.speculation": "true", **expected}
+
+
+@pytest.mark.parametrize(
+    ("host", "is_here"),
+    [("localhost", True), ("127.0.0.1", True), ("localhost-2", False), ("127.0.0.1.example.org", False)],
+)
+def test_a_host_whose_name_only_starts_like_this_machines_is_another(host, is_here):
+    assert settings.is_on_this_machine(f"spark://{host}:7077", {}) == is_here
+    assert settings.is_on_this_machine("yarn", {"yarn.resourcemanager.address": host}) == is_here
+
+
+def test_a_refusal_shows_no_secret():
+    name = "spark.hadoop.fs.s3a.secret.key"
+    running = SimpleNamespace(conf={name: "hush-1"}, context=SimpleNamespace(pythonExec="python3"))
+    with pytest.raises(Refused, match=name) as refusal:
+        application._refuse_other_settings(running, Options(properties={name: "hush-2"}))
+    assert "hush" not in str(refusal.value)
+
+
+def test_no_secret_is_on_the_command_line_of_sparks_jvm(spark_home, monkeypatch):
+    (script := spark_home / "bin/spark-submit").parent.mkdir()
+    script.write_text('#!/bin/sh\necho "$@" > "$SPARK_HOME/words"\nexit 1\n')
+    script.chmod(0o700)
+    monkeypatch.setenv("SPARK_HOME", str(spark_home))
+    properties = {"spark.driver.memory": "2g", "spark.authenticate.secret": "hush"}
+    run = f"_start(Options(master='local', properties={properties}))"
+    code = f"from mloop.engines.spark.application import Options, _start; {run}"
+    subprocess.run([sys.executable, "-c", code], capture_output=True)
+    words = (spark_home / "words").read_text()
+    assert "spark.driver.memory=2g" in words and "hush" not in words
 
 
 @pytest.fixture

@@ -128,10 +128,10 @@ def _refuse_other_settings(application: Application, options: Options) -> None:
     running = {"spark.yarn.queue": "default", **application.conf, _PYTHON: application.context.pythonExec}
     for name, value in _given(options).items():
         if running.get(name) != value and (name, value) != ("spark.master", "local[*]"):
-            raise Refused(
-                f"Spark is already running with {name}={running.get(name, '')}, so it cannot be "
-                f"{value} for this job. Set it where the session starts"
-            )
+            conflict = f"{name}={running.get(name, '')}, so it cannot be {value} for this job"
+            if settings.is_secret(name):
+                conflict = f"another value of {name}"
+            raise Refused(f"Spark is already running with {conflict}. Set it where the session starts")
 
 
 def _refuse_connect() -> None:
@@ -188,10 +188,12 @@ def _start(options: Options) -> Application:
     scratch, home = Scratch(), _find_spark_home()
     archive = warmup.ClassArchive(home, scratch.path, "yarn" if _may_use_yarn(options) else "plain")
     given = [("spark.ui.showConsoleProgress", "false"), *_given(options).items()]
+    # These go on the JVM's command line, which every account can read.
+    public = [(name, value) for name, value in given if not settings.is_secret(name)]
     try:
         with _launching(options, home, f"{scratch.path}/spark.log", archive):
             # Only the JVM knows what spark-defaults.conf and spark-submit have set.
-            SparkContext._ensure_initialized(conf=SparkConf(False).setAll(given))
+            SparkContext._ensure_initialized(conf=SparkConf(False).setAll(public))
             conf = SparkConf().setAll(given)
             if conf.get("spark.master", "local[*]") == "local[*]":
                 conf.setMaster(f"local[{options.workers or resources.cores()},{options.crash_attempts}]")

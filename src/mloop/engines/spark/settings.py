@@ -7,7 +7,9 @@ from mloop.base.options import Options
 from mloop.engines.hadoop import capacity
 
 _LOOPBACK = "127.0.0.1"
-_HERE = re.compile(r"(\w+://)?(localhost|127\.0\.0\.1)\b")
+_HERE = re.compile(r"(\w+://)?(localhost|127\.0\.0\.1)(:|$)")
+# The names whose values Spark itself keeps out of its logs and pages.
+_SECRET = re.compile(r"secret|password|token|access[.]?key", re.IGNORECASE)
 _CORES = 2
 # Spark's own defaults.
 _HEAP_MB, _JVM_OVERHEAD_MB = 1024, 384
@@ -29,6 +31,10 @@ appender.file.layout.pattern = %p %c{{1}}: %m%n%ex
 
 def is_local(master: str) -> bool:
     return bool(re.fullmatch(r"local(\[.*\])?", master))
+
+
+def is_secret(name: str) -> bool:
+    return bool(_SECRET.search(name))
 
 
 def is_on_this_machine(master: str, site: Mapping[str, str]) -> bool:
