@@ -3,6 +3,7 @@
 import atexit
 import contextlib
 import os
+import sys
 import threading
 import time
 from collections.abc import Iterator
@@ -101,7 +102,8 @@ class Writer:
                 stream.write(data)
             else:
                 stream = self._resume(client, data)
-            if closing and self._is_transient and self._size:
+            # No thread can start while Python is ending.
+            if closing and self._is_transient and self._size and not sys.is_finalizing():
                 stream.close_once_readable(self._name, self._size)
             elif closing:
                 stream.close()
