@@ -81,10 +81,11 @@ class Hosts:
     def processes(self, host):
         """Return the ids of the processes that were started on a host."""
         keeper, found = self._keepers[host].pid, []
-        network = os.readlink(f"/proc/{keeper}/ns/net")
-        for link in Path("/proc").glob("[0-9]*/ns/net"):
+        # Not by network, since a practice cluster on the host makes one of its own.
+        own = os.readlink(f"/proc/{keeper}/ns/ipc")
+        for link in Path("/proc").glob("[0-9]*/ns/ipc"):
             with contextlib.suppress(OSError):
-                if os.readlink(link) == network and int(link.parts[2]) != keeper:
+                if os.readlink(link) == own and int(link.parts[2]) != keeper:
                     found.append(int(link.parts[2]))
         return found
 
