@@ -1,4 +1,4 @@
-"""MapReduce in Python or Standard ML, on your own cores, Hadoop or MPI."""
+"""MapReduce in Python or Standard ML, on your own cores, Hadoop, Spark or MPI."""
 
 import importlib
 from typing import TYPE_CHECKING, Any

@@ -35,7 +35,7 @@ EXAMPLES = """examples:
 def _parse(argv: list[str]) -> argparse.Namespace:
     top = argparse.ArgumentParser(
         prog="mloop",
-        description="Run MapReduce jobs on this machine's cores, on Hadoop or under MPI.",
+        description="Run MapReduce jobs on this machine's cores, on Hadoop or Spark, or under MPI.",
         epilog="commands:\n"
         + "".join(f"  {name:<11}{summary}\n" for name, summary in COMMANDS.items())
         + "\n"
