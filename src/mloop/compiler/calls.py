@@ -237,9 +237,9 @@ class Translator(Statements):
         else:
             outcome = Value(results, f.call(callee, *values.widened(f, passed, parameters)))
         result, *after = outcome.items
-        self.variables.update(
-            {key: value for key, value in zip(captured, after, strict=True) if key in changed}
-        )
+        for key, value in zip(captured, after, strict=True):
+            if key in changed:
+                self.set_variable(key, value)
         return result
 
     def _mark(self) -> list[ir.Word]:

@@ -137,6 +137,9 @@ class Coder(Flow, ABC):
             return None
         if key in _EXPLOSIVE and any(type(a.known) is int and abs(a.known) > 4096 for a in arguments):
             return None
+        # Some keys are the compiler's own, and look like methods.
+        if isinstance(key, str) and not hasattr(given[0].known, key[1:]):
+            return None
         known = [argument.known for argument in given]
         try:
             with warnings.catch_warnings(action="error"):
@@ -224,5 +227,8 @@ class Coder(Flow, ABC):
             f.store(place, f.external("llvm.umin.i64", [ir.INT], f.load(place), container.word)[0])
 
 
-EFFECTS: set[Hashable] = set()
-"""The operations that must not be done while compiling, even if their arguments are known."""
+EFFECTS: set[Hashable] = {operator.is_}
+"""The operations that must not be done while compiling, even if their arguments are known.
+
+A known value is equal to the interpreter's, but need not be the same object.
+"""

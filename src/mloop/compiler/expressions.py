@@ -51,6 +51,10 @@ def get_method(given: Any, name: str) -> Any:
     return getattr(given, name)
 
 
+def require_method(given: Any, name: str) -> None:
+    getattr(given, name)
+
+
 def list_display(*items: Any) -> list[Any]:
     return list(items)
 
@@ -347,7 +351,9 @@ class Expressions(Coder):
                 waiting.append(tuple_of([self.value(key), self.value(value)]))
                 continue
             self.apply(".update", made := made or self.apply(dict), tuple_of(waiting))
-            self.apply(".update", made, self.apply(".items", self.value(value)))
+            other = self.value(value)
+            with self.uncaught():  # Python's error is not that of a missing method.
+                self.apply(".update", made, self.apply(".items", other))
             waiting = []
         if made is None:
             return self.apply(dict_display, *waiting)

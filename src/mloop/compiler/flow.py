@@ -2,8 +2,8 @@
 
 import ast
 from collections import Counter
-from collections.abc import Callable, Hashable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from types import FunctionType
 from typing import Any, NamedTuple, NoReturn
@@ -69,6 +69,9 @@ class Flow:
         self.inference = inference
         self.module = Module()
         self.variables: Variables = {}
+        self.entered: set[int] = set()
+        self._foreign: frozenset[int] = frozenset()
+        """The numbers of the frames that were entered outside the subroutine that is being written."""
         self.handlers: tuple[Handler, ...] = ()
         self.obstacles: list[Obstacle] = []
         self.place = ("", 0)
@@ -93,6 +96,12 @@ class Flow:
         """Call a native routine or primitive."""
         return routines.call(self.f, routine, *arguments)
 
+    def set_variable(self, key: Variable, value: Value) -> None:
+        # A subroutine hands back only the variables that it was given.
+        if key[0] in self._foreign and key not in self.variables:
+            self.refuse(f"assigning to {key[1]} from within a recursive function")
+        self.variables[key] = value
+
     # Leaving the common case
 
     def fall_back(self) -> NoReturn:
@@ -107,6 +116,15 @@ class Flow:
 
     def _handler(self, error: type) -> Join | None:
         return next((h.join for h in reversed(self.handlers) if issubclass(error, h.catches)), None)
+
+    @contextmanager
+    def uncaught(self) -> Iterator[None]:
+        """Leave to the interpreter any exception of the code that is written meanwhile."""
+        outer, self.handlers = self.handlers, ()
+        try:
+            yield
+        finally:
+            self.handlers = outer
 
     def throw(self, error: type) -> NoReturn:
         if join := self._handler(error):
@@ -268,11 +286,11 @@ class Flow:
         """Write a function of its own. An exception that leaves it falls back."""
 
         def apart(f: Function) -> None:
-            outer = getattr(self, "f", f), self.variables, self.handlers
-            self.f, self.variables, self.handlers = f, {}, ()
+            outer = getattr(self, "f", f), self.variables, self.handlers, self._foreign
+            self.f, self.variables, self.handlers, self._foreign = f, {}, (), frozenset(self.entered)
             with suppress(Dead):
                 write()
-            self.f, self.variables, self.handlers = outer
+            self.f, self.variables, self.handlers, self._foreign = outer
 
         return self.module.function(key, "user", parameters, results, apart, at_once=True)
 

@@ -15,7 +15,9 @@ class Scopes(Expressions):
     def _comprehension(self, node: Any, item: Callable[[], Value]) -> Value:
         clauses: list[ast.comprehension] = node.generators
         first = self.value(clauses[0].iter)
-        if isinstance(node, ast.GeneratorExp) and not isinstance(first.type, types.Union):
+        if isinstance(node, ast.GeneratorExp) and isinstance(first.type, types.Union):
+            self.split(first, self._require_iterable)
+        elif isinstance(node, ast.GeneratorExp):
             first = self.iterator(first)
         local = frozenset(n.id for c in clauses for n in ast.walk(c.target) if isinstance(n, ast.Name))
         names = Names(local, frozenset(), frozenset(), False)
@@ -38,12 +40,20 @@ class Scopes(Expressions):
 
         return self.stream(lambda consume: self.within(frame, {}, lambda: nest(0, consume), lazy=True))
 
+    def _require_iterable(self, given: Value) -> None:
+        """Python fails as it makes the generator, even if that is never run."""
+        if not isinstance(given.type, types.TupleOf | types.ListOf | types.DictOf):
+            self.iterator(given)
+
     def within(
         self, frame: Frame, given: dict[str, Value], path: Callable[[], Value | None], lazy: bool
     ) -> Value:
         """Write a path in a new frame, up to its end or its `return`."""
         outer = self.frame, self.handlers, self.caller
         self._forget(frame)
+        self.entered.add(frame.number)
+        # A generator is written out once for each branch that uses it.
+        frame.exit = Join()
         self.variables.update({(frame.number, name): value for name, value in given.items()})
         self.frame, self.caller = frame, frame.number
         # Python turns it into another error as it leaves a generator.

@@ -55,9 +55,8 @@ class Statements(Scopes):
     # Assignment
 
     def bind(self, name: str, value: Value) -> None:
-        self.variables[
-            self.variable(name) or self.refuse(f"assigning to {name}, which outlives the call")
-        ] = value
+        key = self.variable(name) or self.refuse(f"assigning to {name}, which outlives the call")
+        self.set_variable(key, value)
 
     def assign(self, target: ast.expr, value: Value) -> None:
         if isinstance(target, ast.Name):
@@ -104,7 +103,7 @@ class Statements(Scopes):
                 return self.apply(in_place or OPERATORS[type(node.op)], single, given)
 
             given = self.value(node.value)
-            return self.split(self.opened(old), update)
+            return self.split(old, lambda one: self.split(self.opened(one), update))
 
         if isinstance(target := node.target, ast.Name):
             self.assign(target, updated(self.value(target)))
@@ -223,11 +222,8 @@ class Statements(Scopes):
         if not all(isinstance(each, ast.Name | ast.Attribute) for each in named):
             self.unsupported(clause)
         # Python looks at these names only once there is an exception, so they must not fail or change here.
-        outer, self.handlers = self.handlers, ()
-        try:
+        with self.uncaught():
             found = [self.value(each).known for each in named]
-        finally:
-            self.handlers = outer
         classes = tuple(kind for each in found for kind in (each if type(each) is tuple else [each]))
         if not all(type(kind) is type and issubclass(kind, BaseException) for kind in classes):
             self.unsupported(clause)

@@ -3,12 +3,13 @@
 import json
 import operator
 from collections.abc import Callable, Sequence
+from functools import partial, reduce
 from types import NoneType
 from typing import Annotated, Any
 
 from mloop.compiler import types, values
 from mloop.compiler.coder import Coder, Cursor, Opaque
-from mloop.compiler.expressions import concatenate, get_slice
+from mloop.compiler.expressions import concatenate, get_slice, require_method
 from mloop.compiler.flow import Join
 from mloop.compiler.operations import lists, records
 from mloop.compiler.operations.comparing import ORDERS
@@ -29,6 +30,7 @@ from mloop.native.routines import native
 
 _NUMBERS = (INT, FLOAT)
 _SCALARS = (STRING, *_NUMBERS, TRUE, NULL)
+_CLASSES = {STRING: str, INT: int, FLOAT: float, TRUE: bool, NULL: NoneType, ARRAY: list, OBJECT: dict}
 _ARITHMETIC = (operator.add, operator.sub, operator.mul, operator.truediv, operator.floordiv, operator.mod)
 
 
@@ -50,6 +52,11 @@ def _array(c: Coder, node: Word) -> Value:
     return made
 
 
+def _text(c: Coder, value: Value) -> Value:
+    c.changing(value)  # A node with escapes comes to point at their meaning.
+    return values.text(types.STR, *c.run(nodes.text_of, value.word))
+
+
 def _is(c: Coder, value: Value, kind: int) -> Word:
     """`TRUE` stands for both truth values."""
     found = c.run(nodes.kind, value.word)
@@ -66,7 +73,7 @@ def opened(c: Coder, value: Value, kinds: Sequence[int] = (*_SCALARS, ARRAY, OBJ
         TRUE: lambda: boolean(c.f.compare("==", c.run(nodes.kind, node), TRUE)),
         INT: lambda: integer(c.run(nodes.int_of, node)),
         FLOAT: lambda: real(c.run(nodes.float_of, node)),
-        STRING: lambda: values.text(types.STR, *c.run(nodes.text_of, node)),
+        STRING: lambda: _text(c, value),
         ARRAY: lambda: _array(c, node),
         OBJECT: lambda: Value(JSON_OBJECT, [node]),
     }
@@ -102,6 +109,12 @@ def loaded(c: Coder, s: Text) -> Value:
     # Bytes may have a byte order mark, or be UTF-16.
     c.require(is_valid, json.JSONDecodeError if is_str(s) else None)
     return Value(JSON, [node])
+
+
+@operation(require_method)
+def has_method(c: Coder, value: Json, name: Value) -> None:
+    tests = [_is(c, value, kind) for kind, python in _CLASSES.items() if hasattr(python, name.known)]
+    c.require(reduce(partial(c.f.binary, "|"), tests, ir.word(False)), AttributeError)
 
 
 def _member(c: Coder, value: Value, name: Value, error: type) -> Word:
@@ -195,8 +208,7 @@ def view_cursor(c: Coder, view: AnyView) -> Any:
         value, part = Value(JSON, [c.run(nodes.value_of, key.word)]), view.type.part
         if part == "values":
             return value
-        name = values.text(types.STR, *c.run(nodes.text_of, key.word))
-        return name if part == "keys" else tuple_of([name, value])
+        return _text(c, key) if part == "keys" else tuple_of([_text(c, key), value])
 
     owner = view.type.owner
     return mapped(c, cursor(c, owner), seen) if owner.type is JSON_OBJECT else NotImplemented
@@ -271,6 +283,7 @@ def _dumped(c: Coder, value: Value, depth: int) -> Value:
         return c.apply(concatenate, c.split(given.items[0], name), c.constant(": "), inner(given.items[1]))
 
     if value.type in (JSON, _ITEM, JSON_OBJECT):
+        c.changing(value)  # It reads the texts.
         return ascii_text(c.run(json_output.dumped, value.word))
     kind = (value := c.opened(value)).type
     if kind is types.NONE:

@@ -19,7 +19,7 @@ from typing import Annotated, Any
 
 from mloop.compiler import types, values
 from mloop.compiler.coder import EFFECTS, INPUT_PATH, Callee, Coder, is_immutable
-from mloop.compiler.expressions import get_method
+from mloop.compiler.expressions import get_method, require_method
 from mloop.compiler.outside import CONTAINERS, MISSING
 from mloop.compiler.table import Outer, Single, Str, operation
 from mloop.compiler.types import Static
@@ -104,7 +104,17 @@ def _attribute(c: Coder, owner: Any, name: str) -> Value:
 
 @operation(get_method)
 def method(c: Coder, owner: Value, name: Str) -> Value:
-    return attribute(c, owner, name) if isinstance(owner.type, Static) else _method(c, owner, name.known)
+    if isinstance(owner.type, Static):
+        return attribute(c, owner, name)
+    # Python finds that a method is missing before it evaluates the arguments.
+    c.apply(require_method, owner, name)
+    return _method(c, owner, name.known)
+
+
+@operation(require_method)
+def has_method(c: Coder, owner: Single, name: Value) -> None:
+    found = _class_of(c, owner)
+    c.fail_if(found in _CLASSES and not hasattr(found, name.known), AttributeError)
 
 
 @operation(getattr)

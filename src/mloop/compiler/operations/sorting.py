@@ -89,19 +89,16 @@ def sort(c: Coder, items: List, *, key: Value = NONE, reverse: Int = NONE) -> No
         return
     # While Python sorts a list, the key function finds it empty, and must leave it so.
     held = lists.copied(c, items)
-    outer, c.handlers = c.handlers, ()
     f.store(items.word, 0)
-    try:
+    with c.uncaught():
         marked = lists.collected(c, lambda add: c.each(held, lambda v: add(tuple_of([c.call(key, v), v]))))
-    finally:
-        c.handlers = outer
     c.fail_if(lists.length(c, items))
     _sort(c, marked, lambda pair: pair.items[0], bool(reverse.known))
     c.each(marked, lambda pair: lists.push(c, items, pair.items[1]))
 
 
 @operation(sorted, keywords=["key", "reverse"])
-def in_order(c: Coder, iterable: Value, *, key: Value = NONE, reverse: Value = NONE) -> Value:
+def in_order(c: Coder, iterable: Value, *, key: Value = NONE, reverse: Value | None = None) -> Value:
     def gathered(single: Value) -> Value:
         # No two members of a set are equal, so their order does not show.
         if isinstance(single.type, DictOf) and key.type is types.NONE:
@@ -109,5 +106,5 @@ def in_order(c: Coder, iterable: Value, *, key: Value = NONE, reverse: Value = N
         return c.apply(list, single)
 
     made = c.split(c.opened(iterable), gathered)
-    c.apply(".sort", made, key=key, **({} if reverse is NONE else {"reverse": reverse}))
+    c.apply(".sort", made, key=key, **({"reverse": reverse} if reverse else {}))
     return made
