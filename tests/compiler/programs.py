@@ -37,6 +37,8 @@ EXPRESSIONS = {
         depth($I % 5); len(set($W)); $N.index($I); sum(k * $I for k in $N if $B); (lambda k: k + $I)($I)
         $I if $B else $I; $I or $I; $I and $I; divmod($I, $I)[1]; sum($D.values()); Counter($W)[$S]
         next((k for k in $N if k > $I), $I); numbers.pop(); math.floor($F)
+        sum(k * $I for k in ODD); either((k + 1 for k in $N), $B); len($V.split($S)); nested(document, $I % 3)
+        sum(1 for _ in ($V or $D))
     """,
     "F": """
         $F + $F; $F - $I; $F * $F; $I / $I; $F / $F; $F // $F; $F % $F; -$F; abs($F); $F ** 2; float($I)
@@ -48,7 +50,7 @@ EXPRESSIONS = {
         $S.strip($S); $S.replace('a', $S); $S.join($W); $W[$I]; $W[0]; str($I); str($F); str($V); $P[1]
         max($W, key=len); min($S, $S); '{}:{:.1f}'.format($S, $F); '%d%s' % ($I, $S); f'{i:02d}{u}'
         $S if $B else $S; $S or $S; $S.partition(',')[2]; re.sub('[ab]+', '-', $S)
-        max($D, key=lambda k: -len(k)); ''.join(sorted($S))
+        max($D, key=lambda k: -len(k)); ''.join(sorted($S)); str(document['text'])
     """,
     "B": """
         $I < $I; $I == $I; $I <= $I < $I; $F > $F; $I >= $F; $F == $I; $S < $S; $S != $S; $S in $S; $S in $W
@@ -64,7 +66,7 @@ EXPRESSIONS = {
         [a * b for a, b in zip($N, $N)]; list($D.values()); list(evens($N))
         [k for w in $W[:3] for k in range(len(w) % 3)]; list(filter(None, $N)); [*$N, $I]
         list(reversed($N)); $N if $B else $N; sorted(set($N) & set($N)); sorted(set($N) - set($N))
-        [k + m for k, m in enumerate($N, $I)]
+        [k + m for k, m in enumerate($N, $I)]; sorted(ODD); heapq.nsmallest(2, $N)
     """,
     "W": """
         $S.split(); $S.split(','); list($S[:5]); [$S, $S]; $W + [$S]; $W[1:]; sorted($W)
@@ -97,10 +99,17 @@ YIELDS = "$S, $I; $I, $F; $P, $V; $S, $N[:]; $B, ($W[:], $F); u, (i, j, x); i, {
 CAUGHT = ["ValueError", "(IndexError, KeyError)", "ArithmeticError", *["Exception"] * 5]
 
 PRELUDE = """\
-import math, re
+import heapq, json, math, re
 from collections import Counter
 
 LIMIT, PRIMES, STOP, SCORES = 5, (2, 3, 5, 7), {"a", "the"}, {"a": 1, "é": -2, "12": 30}
+ODD = frozenset({1, 3, 9})
+
+def either(made, is_total):
+    return sum(made) if is_total else max(made)
+
+def nested(document, k):
+    return nested(document, k - 1) if k else len(document["text"])
 
 def clamp(k, low=-3, high=9):
     if k < low:
@@ -118,11 +127,12 @@ def evens(items):
 def pairs(s, t, n):
     i, j, x, y, u, flag, v, pair = n, len(s), n / 4, 0.3, t, n > 2, None, (n, t)
     numbers, others, words, counts = [n, 4, 1], [2, len(t)], s.split(), {t: n}
+    document = json.loads(json.dumps({"text": s}))
 """
 
 
 def _choices(text):
-    return [choice.strip() for choice in re.split("[;\n]", text.strip())]
+    return [choice.strip() for choice in re.split("[;\n]+", text.strip())]
 
 
 def _fill(rng, template, depth):

@@ -95,3 +95,9 @@ def test_a_timestamp_in_utc_is_read_and_keeps_its_zone():
     records = table(pa.array([each.replace(tzinfo=UTC) for each in MOMENTS[1:]]))
     assert compare_mapper(mapper_of("v['x'].date(), (v['x'].hour, str(v['x']))"), records).compiled == 3
     assert compare_mapper(mapper_of("key, v['x']"), records).compiled == 0
+
+
+@pytest.mark.parametrize("texts", [[b"\xffab", b"a"], [b"a\xc3", b"\xa9"], [b"\xf0", None]])
+def test_a_text_that_is_not_utf8_is_the_interpreters_error(texts):
+    found = compare_mapper(mapper_of("key, len(v['x'] or '')"), table(pa.array(texts).view(pa.string())))
+    assert "can't decode" in found.outcome.pairs.replace("\\", "")

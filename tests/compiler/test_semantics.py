@@ -7,7 +7,8 @@ import pytest
 from tests.compiler.harness import compare_mapper, define, items
 
 PREAMBLE = """
-import json
+import heapq, json, math, re, statistics
+from datetime import date
 FROZEN = frozenset({1, 2, 3})
 def walk(depth, visit):
     if depth:
@@ -95,3 +96,22 @@ def test_a_text_that_a_recursive_function_has_read_keeps_its_value(read):
         yield size(document, n), ("x" * (40 + n), document["text"])
     """
     assert compiled_calls(body) == 3
+
+
+def test_a_dict_must_not_grow_once_a_generator_has_it():
+    body = "given = {1: 1} if n else [1]\nmade = (i for i in given)\ngiven[n // 2] = 5\nyield key, list(made)"
+    assert compiled_calls(body) >= 2
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        "date(2020, 1, n + 1).split(1 // n)",
+        "re.match('.', str(n)).split(1 // n)",
+        "heapq.nlargest(2, (1 // i for i in [1, n]), key=lambda i: [][i])",
+        "math.fsum('a' if i < 0 else 1 // i for i in [-1, n])",
+        "statistics.fmean('a' if i < 0 else 1 // i for i in [-1, n])",
+    ],
+)
+def test_the_first_of_two_errors_is_raised(value):
+    compiled_calls(f"try:\n    yield key, {value}\nexcept ZeroDivisionError:\n    yield key, 'caught'")

@@ -55,6 +55,18 @@ def _is_readable(kind: Any) -> bool:
     return kind in _READABLE or pa.types.is_integer(kind)
 
 
+def _is_ascii(data: Any) -> bool:
+    return int(np.frombuffer(data, np.uint8).max(initial=0)) < 128
+
+
+def _require_utf8(column: Column) -> None:
+    """Nothing checks the texts of a Parquet file, which may reach any later stage as they are."""
+    try:
+        column.validate(full=True)
+    except pa.ArrowInvalid:
+        raise Unfit("text that is not UTF-8") from None
+
+
 class Feed:
     """The two arguments of consecutive calls."""
 
@@ -87,7 +99,7 @@ class Feed:
 
     def text(self, kind: str, offsets: Rows, data: Any, encoding: Encoding | None = None) -> Form:
         """With an `encoding`, the data is not yet known to be UTF-8."""
-        is_ascii = int(np.frombuffer(data, np.uint8).max(initial=0)) < 128
+        is_ascii = _is_ascii(data)
         if encoding and not (encoding.name == "utf-8" if is_ascii else encoding.is_utf8(data)):
             raise Unfit("text that is not UTF-8")
         return self._form(kind, offsets, data, int(is_ascii))
@@ -104,7 +116,10 @@ class Feed:
         if kind := _NUMBERS.get(column.type):
             return self._form(kind, column.to_numpy(zero_copy_only=False))
         if kind := _TEXTS.get(column.type):
-            return self.text(kind, *columns.string_buffers(column))
+            offsets, data = columns.string_buffers(column)
+            if kind == "str" and not _is_ascii(data):
+                _require_utf8(column)
+            return self.text(kind, offsets, data)
         if layout := temporal.BY_ARROW.get(column.type):
             return self._form("temporal", layout.words(column), detail=layout.kind)
         if columns.is_tuple(column) or columns.is_dict(column):
@@ -176,7 +191,7 @@ class Feed:
 
     def _table(self, table: pa.RecordBatch) -> Form:
         def form(array: Column) -> Form:
-            with suppress(*UNFIT):  # The interpreter reports it, if the value is used.
+            with suppress(Unfit, *UNFIT):  # The interpreter reports it, if the value is used.
                 if _is_readable(array.type):
                     return self.column(columns.from_arrow(array))
             return Form("other", detail=f"a {array.type}")

@@ -8,15 +8,17 @@ from mloop.compiler import types
 from mloop.compiler.expressions import Expressions
 from mloop.compiler.flow import Frame, Handler, Join
 from mloop.compiler.source import Names
-from mloop.compiler.values import NONE, Value, tuple_of
+from mloop.compiler.values import NONE, Value, integer, tuple_of
 
 
 class Scopes(Expressions):
     def _comprehension(self, node: Any, item: Callable[[], Value]) -> Value:
         clauses: list[ast.comprehension] = node.generators
         first = self.value(clauses[0].iter)
+        size = None
         if isinstance(node, ast.GeneratorExp) and isinstance(first.type, types.Union):
-            self.split(first, self._require_iterable)
+            # Python makes the iterator now, but one of several types can be made only where it runs.
+            size = self.split(first, self._fixed_size)
         elif isinstance(node, ast.GeneratorExp):
             first = self.iterator(first)
         local = frozenset(n.id for c in clauses for n in ast.walk(c.target) if isinstance(n, ast.Name))
@@ -38,12 +40,20 @@ class Scopes(Expressions):
 
             self.each(self.value(clauses[depth].iter) if depth else first, body)
 
-        return self.stream(lambda consume: self.within(frame, {}, lambda: nest(0, consume), lazy=True))
+        def push(consume: Callable[[Value], Any]) -> None:
+            if size:
+                self.require(self.f.compare("==", size.word, self.split(first, self._fixed_size).word))
+            self.within(frame, {}, lambda: nest(0, consume), lazy=True)
 
-    def _require_iterable(self, given: Value) -> None:
-        """Python fails as it makes the generator, even if that is never run."""
-        if not isinstance(given.type, types.TupleOf | types.ListOf | types.DictOf):
+        return self.stream(push)
+
+    def _fixed_size(self, given: Value) -> Value:
+        """Require an iterable. Return its size if that must not change under an iterator, and else 0."""
+        if isinstance(given.type, types.DictOf):
+            return self.apply(len, given)
+        if not isinstance(given.type, types.TupleOf | types.ListOf):
             self.iterator(given)
+        return integer(0)
 
     def within(
         self, frame: Frame, given: dict[str, Value], path: Callable[[], Value | None], lazy: bool

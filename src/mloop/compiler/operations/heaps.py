@@ -4,6 +4,7 @@ import bisect
 import heapq
 from typing import Annotated, Any
 
+from mloop.compiler.operations.lists import in_advance
 from mloop.compiler.table import in_python
 from mloop.native.primitives import fall_back
 
@@ -15,7 +16,7 @@ def _first(n: Any, iterable: Any, key: Any, reverse: bool) -> Any:
     # Python would not look at the items.
     if type(n) is not int or n <= 0:
         fall_back()
-    return sorted(iterable, key=key, reverse=reverse)[:n]
+    return sorted(in_advance(iterable), key=key, reverse=reverse)[:n]
 
 
 @in_python(heapq.nsmallest)

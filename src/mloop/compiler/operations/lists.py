@@ -172,6 +172,17 @@ def listed(c: Coder, iterable: Value) -> Value:
     return collected(c, lambda add: c.each(iterable, add))
 
 
+def in_advance(iterable: Any) -> list[Any]:
+    """A key of the table, for items that Python would work on one by one, and might fail on sooner."""
+    return list(iterable)
+
+
+@operation(in_advance)
+def listed_in_advance(c: Coder, iterable: Value) -> Value:
+    with c.uncaught():
+        return listed(c, iterable)
+
+
 @operation(tuple)
 def as_tuple(c: Coder, iterable: Value) -> Value:
     if iterable.type.python is tuple:

@@ -17,7 +17,7 @@ from types import (
 )
 from typing import Annotated, Any
 
-from mloop.compiler import types, values
+from mloop.compiler import temporal, types, values
 from mloop.compiler.coder import EFFECTS, INPUT_PATH, Callee, Coder, is_immutable
 from mloop.compiler.expressions import get_method, require_method
 from mloop.compiler.outside import CONTAINERS, MISSING
@@ -113,8 +113,9 @@ def method(c: Coder, owner: Value, name: Str) -> Value:
 
 @operation(require_method)
 def has_method(c: Coder, owner: Single, name: Value) -> None:
-    found = _class_of(c, owner)
-    c.fail_if(found in _CLASSES and not hasattr(found, name.known), AttributeError)
+    found = _class_of(c, owner) or owner.type.python
+    is_exact = found in (*_CLASSES, *temporal.CLASSES, re.Match)
+    c.fail_if(is_exact and not hasattr(found, name.known), AttributeError)
 
 
 @operation(getattr)

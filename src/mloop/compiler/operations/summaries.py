@@ -116,7 +116,7 @@ def distance(p: Point, q: Point, /) -> Any:
 
 @in_python(math.fsum)
 def exact_sum(numbers: Any, /) -> Any:
-    return _share(list(numbers), 1)
+    return _share(lists.in_advance(numbers), 1)
 
 
 def _some(data: Any) -> Any:
@@ -128,7 +128,7 @@ def _some(data: Any) -> Any:
 
 @in_python(statistics.fmean)
 def float_mean(data: Any) -> Any:
-    items = _some(data)
+    items = _some(lists.in_advance(data))
     return _share(items, 1) / len(items)
 
 
