@@ -37,8 +37,8 @@ EXPRESSIONS = {
         depth($I % 5); len(set($W)); $N.index($I); sum(k * $I for k in $N if $B); (lambda k: k + $I)($I)
         $I if $B else $I; $I or $I; $I and $I; divmod($I, $I)[1]; sum($D.values()); Counter($W)[$S]
         next((k for k in $N if k > $I), $I); numbers.pop(); math.floor($F)
-        sum(k * $I for k in ODD); either((k + 1 for k in $N), $B); len($V.split($S)); nested(document, $I % 3)
-        sum(1 for _ in ($V or $D))
+        sum(k * $I for k in ODD); either((k + 1 for k in $N), $B); len(($S or v).split(t))
+        nested(document, $I % 3); sum(1 for _ in ($V or $D))
     """,
     "F": """
         $F + $F; $F - $I; $F * $F; $I / $I; $F / $F; $F // $F; $F % $F; -$F; abs($F); $F ** 2; float($I)

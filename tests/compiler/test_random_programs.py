@@ -59,7 +59,7 @@ def as_reducer(source, cases):
     for s, t, n in sorted(cases):
         try:
             list(scope["reducer"]((s, t), [n, 2]))
-        except (ValueError, LookupError, ArithmeticError, TypeError, AssertionError):
+        except (ValueError, LookupError, ArithmeticError, TypeError, AttributeError, AssertionError):
             continue
         groups[s, t] = [n, 2]
     return harness.compare_reducer(scope["reducer"], groups).compiled if groups else 0
