@@ -11,7 +11,6 @@ from types import CodeType, FunctionType
 from typing import NamedTuple
 
 Definition = ast.FunctionDef | ast.Lambda
-COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 
 
 class Names(NamedTuple):

@@ -206,11 +206,6 @@ def unmarked(kind: pa.DataType) -> pa.DataType:
     return with_leaves(kind, lambda leaf: pa.decimal128(DIGITS, 0) if leaf == BIG_INT else leaf)
 
 
-def array_of(values: list[Any]) -> Column:
-    array = marked_array(values)
-    return convert(array, unmarked(array.type))
-
-
 def marked_array(values: list[Any], like: pa.DataType | None = None) -> Column:
     """Return an array that may hold `BIG_INT`. `like` is as for `simplified`."""
     if not SIMPLE.issuperset(map(type, values)):
