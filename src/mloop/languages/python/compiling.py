@@ -3,6 +3,7 @@
 import linecache
 import time
 import weakref
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 
 # Compiling takes about half as long as this.
 _COLD_SECONDS, _WARM_SECONDS = 0.3, 0.06
-_SAMPLE_SECONDS = 0.002
+_SAMPLES, _SAMPLE_SECONDS = 3, 0.002
 _SLOW_RECORD = 20e-6
 _FEW_RECORDS, _MANY_RECORDS = 100, 500_000
 _MOST_MEMORY = 512 << 20
@@ -49,10 +50,12 @@ class Pace:
         self.role, self.name, self._sources = role, name, sources
         self.calls = 0
         self.runner: Runner | None = None
-        self._steps = 0
+        self._step = 1
         self._seconds = 0.0
-        # A record's seconds in the last two stretches, of which one may have had an import or a pause.
-        self._rates = 0.0, 0.0
+        # A record's seconds in the latest samples. Only the least counts, since the first calls pay for
+        # imports and caches, and any call may meet the garbage collector.
+        self._rates = deque([0.0] * _SAMPLES, _SAMPLES)
+        self._sampled_seconds, self._sampled_records = 0.0, 0
 
     @property
     def is_open(self) -> bool:
@@ -86,7 +89,7 @@ class Pace:
         work, seconds = workload(), self._seconds
         if self.role != "mapper" and is_warm() and self.records_in_sight >= _MANY_RECORDS:
             return True  # One group may be too large to try out.
-        if self.role != "combiner" and seconds > _SAMPLE_SECONDS:
+        if self.role != "combiner":
             seconds += min(self._rates) * work.records_left
         return seconds > (_WARM_SECONDS if is_warm() else _COLD_SECONDS)
 
@@ -100,13 +103,16 @@ class Pace:
         """Pass on what some interpreted calls yield, and note how long they take."""
         if self.runner:
             self.runner.checked.clear()
-        started, before = time.thread_time(), self._seconds
+        started = time.thread_time()
         for output in outputs:
             self._seconds += time.thread_time() - started
             yield output
             started = time.thread_time()
         self._seconds += time.thread_time() - started
-        self._rates = self._rates[1], (self._seconds - before) / max(1, records)
+        self._sampled_records += records
+        if (seconds := self._seconds - self._sampled_seconds) >= _SAMPLE_SECONDS:
+            self._rates.append(seconds / max(1, self._sampled_records))
+            self._sampled_seconds, self._sampled_records = self._seconds, 0
 
     def interpret(self, calls: "Calls", records: int) -> Iterator["Output"]:
         self.count(len(calls))
@@ -117,11 +123,12 @@ class Pace:
         """Yield the output of all the calls, in order. A reducer's have `offsets` among the records."""
         start, stop = 0, len(calls)
         while start < stop and self.is_open and not self.is_eager:
-            # Steps grow, since one call may take a microsecond or a minute.
-            end = min(stop, start + 1 + 7 * self._steps)
+            # Steps grow until they are long enough to time, since a call may take a microsecond or a minute.
+            end, sampled = min(stop, start + self._step), self._sampled_seconds
             records = end - start if offsets is None else int(offsets[end] - offsets[start])
             yield from self.timed(calls.interpret(start, end), records)
-            self._steps += end - start
+            if end - start == self._step and (sampled == self._sampled_seconds or all(self._rates)):
+                self._step *= 8
             start = end
         if start == stop or not self.is_open:
             self.count(stop)
