@@ -207,6 +207,21 @@ def test_filters_compare_numbers_of_any_types_as_python_does(column):
             assert passing(column, f"c {sign} {number}") == expected, (sign, number)
 
 
+@pytest.mark.parametrize("kind", ["float16", "float32", "float64"])
+def test_filters_round_no_constant_to_the_floats_of_a_column(kind):
+    large = [] if kind == "float16" else [2.0**53, 2.0**64]
+    column = pa.array([0.1, 0.5, 0.7, math.nan, math.inf, *large]).cast(kind)
+    signs = {"<": operator.lt, "<=": operator.le, "==": operator.eq, "!=": operator.ne, ">": operator.gt}
+    for number in (0.1, 0.7, column[0].as_py(), 1e300, 2**53 + 1, 2**64 - 1):
+        for sign, holds in signs.items():
+            expected = [row for row, value in enumerate(column.to_pylist()) if holds(value, number)]
+            assert passing(column, f"c {sign} {number}") == expected, (sign, number)
+            mirrored = sign.translate(str.maketrans("<>", "><"))
+            assert passing(column, f"{number} {mirrored} c") == expected, (sign, number)
+        equal = [row for row, value in enumerate(column.to_pylist()) if value == number]
+        assert passing(column, f"c in ({number}, 3)") == equal
+
+
 def test_filters_take_uuids_and_times_as_text():
     ids = pa.array([uuid.UUID(int=1).bytes, uuid.UUID(int=2).bytes, None], pa.uuid())
     assert passing(ids, f"c == '{uuid.UUID(int=2)}'") == [1]

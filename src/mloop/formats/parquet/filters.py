@@ -27,6 +27,8 @@ _COMPARISONS: dict[type, Callable[[Any, Any], Any]] = {
     ast.Gt: operator.gt,
     ast.GtE: operator.ge,
 }
+_MIRRORED: dict[Any, Any] = {operator.lt: operator.gt, operator.le: operator.ge}
+_MIRRORED |= {mirrored: sign for sign, mirrored in _MIRRORED.items()}
 
 
 def _column(node: ast.expr) -> str | None:
@@ -49,8 +51,7 @@ def _decimal(value: Decimal, kind: Any) -> Any:
 def _number(value: int | float, kind: Any) -> Any:
     """Arrow's own choice of a common type rounds numbers, or fails on a large one in the column."""
     if pa.types.is_floating(kind):
-        # The float 0.1 equals no float32.
-        return pa.scalar(value, kind) if type(value) is float and kind == pa.float32() else float(value)
+        return float(value)
     if pa.types.is_decimal(kind):
         return _decimal(Decimal(repr(value)), kind)
     if not pa.types.is_integer(kind):
@@ -60,6 +61,16 @@ def _number(value: int | float, kind: Any) -> Any:
         return pa.scalar(int(value), kind)
     # Whole numbers compare with any other number as they do with a half beside it.
     return Decimal(math.floor(min(max(value, limits.min - 1), limits.max))) + Decimal("0.5")
+
+
+def _beside_floats(field: Any, compare: Callable[[Any, Any], Any], value: int) -> Any:
+    """Compare a column of floats with an integer that lies between two of them."""
+    near = float(value)
+    above = field >= near if near > value else field > near
+    below = field < near if near > value else field <= near
+    if compare in (operator.eq, operator.ne):
+        return above & below if compare is operator.eq else ~(above & below)
+    return below if compare(0, 1) else above
 
 
 def _constant(value: Any, kind: Any) -> Any:
@@ -91,13 +102,25 @@ class _Translation:
     def _operand(self, node: ast.expr, other: ast.expr) -> Any:
         if (name := _column(node)) is not None:
             kind = self._type(name)
-            # Arrow compares no extension types.
+            # Arrow compares neither half floats nor extension types.
+            if kind == pa.float16():
+                return pc.field(name).cast(pa.float64())
             is_extension = isinstance(kind, pa.BaseExtensionType)
             return pc.field(name).cast(cast(Any, kind).storage_type) if is_extension else pc.field(name)
         value = ast.literal_eval(node)
         if value is None:
             raise ValueError("write `is None` or `is not None`")
         return pc.scalar(value if (name := _column(other)) is None else _constant(value, self._type(name)))
+
+    def _compared(self, left: ast.expr, compare: Callable[[Any, Any], Any], right: ast.expr) -> Any:
+        if _column(left) is None:
+            left, compare, right = right, _MIRRORED.get(compare, compare), left
+        first, second = self._operand(left, right), self._operand(right, left)
+        if (name := _column(left)) and _column(right) is None and pa.types.is_floating(self._type(name)):
+            value = ast.literal_eval(right)
+            if type(value) is int and float(value) != value:
+                return _beside_floats(first, compare, value)
+        return compare(first, second)
 
     def _comparison(self, left: ast.expr, sign: ast.cmpop, right: ast.expr) -> Any:
         match sign, right:
@@ -110,7 +133,7 @@ class _Translation:
                     equal = [reduce(operator.or_, equal[at : at + 2]) for at in range(0, len(equal), 2)]
                 found = equal[0] if equal else pc.scalar(False)
             case _ if type(sign) in _COMPARISONS:
-                return _COMPARISONS[type(sign)](self._operand(left, right), self._operand(right, left))
+                return self._compared(left, _COMPARISONS[type(sign)], right)
             case _:
                 raise ValueError(f"write it as in {_EXAMPLE}")
         return ~found if isinstance(sign, ast.IsNot | ast.NotIn) else found
