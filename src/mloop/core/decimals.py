@@ -51,7 +51,7 @@ def to_python(column: Column) -> list[Decimal]:
     )
 
 
-def _words(column: Column) -> Rows:
+def halves(column: Column) -> Rows:
     """Return each coefficient's low and high half."""
     buffers: list[Any] = column.buffers()
     words = np.frombuffer(buffers[1] or b"", np.int64, 2 * (column.offset + len(column)))
@@ -60,7 +60,7 @@ def _words(column: Column) -> Rows:
 
 def coefficients(column: Column) -> Rows | None:
     """Return the numbers without their decimal points, if all fit in 64 bits."""
-    low, high = _words(column).T
+    low, high = halves(column).T
     return low.copy() if (low >> 63 == high).all() else None
 
 
@@ -72,7 +72,7 @@ def from_coefficients(numbers: Rows, scale: int) -> Column:
 def in_order(column: Column) -> Rows | Column:
     if (numbers := coefficients(column)) is not None:
         return numbers
-    big_endian = (_words(column)[:, ::-1] ^ np.array([-(2**63), 0])).astype(">i8", order="C")
+    big_endian = (halves(column)[:, ::-1] ^ np.array([-(2**63), 0])).astype(">i8", order="C")
     return arrays.from_buffers(arrays.BYTES, np.arange(len(column) + 1) * 16, big_endian.view(np.uint8))
 
 
