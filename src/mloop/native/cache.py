@@ -13,38 +13,49 @@ from mloop.base.folders import cache_folder
 
 _MOST_FILES = 500
 _DIGEST_SIZE = 16
+# Only files with this ending are ever removed, since `MLOOP_CACHE` may name a folder that has other uses.
+_ENDING = ".mloop-code"
 
 
-def _private_folder() -> Path | None:
-    """What lies in the folder will be run, so nobody else may be able to write there."""
-    try:
-        folder = cache_folder("native")
-    except Refused:
-        return None
-    status = folder.stat()
-    return folder if status.st_uid == os.geteuid() and not status.st_mode & 0o022 else None
+def _is_private(status: os.stat_result) -> bool:
+    """What lies in the cache will be run, so nobody else may be able to write it."""
+    return status.st_uid == os.geteuid() and not status.st_mode & 0o022
 
 
-def _store(path: Path, content: bytes) -> None:
-    with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as file:
-        file.write(content)
+def _digest(path: Path, code: bytes) -> bytes:
+    return xxhash.xxh3_128_digest(path.name.encode() + code)
+
+
+def _read(path: Path) -> bytes | None:
+    with suppress(OSError), path.open("rb") as file:
+        # Whoever can write to a folder above may have swapped ours since it was checked.
+        if _is_private(os.fstat(file.fileno())):
+            digest, code = file.read(_DIGEST_SIZE), file.read()
+            return code if digest == _digest(path, code) else None
+    return None
+
+
+def _store(path: Path, code: bytes) -> None:
+    with tempfile.NamedTemporaryFile(dir=path.parent, suffix=_ENDING, delete=False) as file:
+        file.write(_digest(path, code) + code)
     os.replace(file.name, path)
-    if len(files := list(path.parent.iterdir())) > _MOST_FILES:
-        for old in sorted(files, key=os.path.getmtime)[: _MOST_FILES // 2]:
+    if len(files := list(path.parent.glob(f"*{_ENDING}"))) > _MOST_FILES:
+        for old in sorted(files, key=os.path.getatime)[: _MOST_FILES // 2]:
             old.unlink()
 
 
 def cached(description: str, make: Callable[[], bytes]) -> bytes:
     """Return what `make` does, which `description` must determine."""
-    if (folder := _private_folder()) is None:
+    try:
+        folder = cache_folder("native")
+    except Refused:
         return make()
-    path = folder / xxhash.xxh3_128_hexdigest(description.encode())
-    with suppress(OSError):
-        content = path.read_bytes()
-        if content[:_DIGEST_SIZE] == xxhash.xxh3_128_digest(code := content[_DIGEST_SIZE:]):
-            return code
-    code = make()
-    # The disk may be full, or another process may be clearing the folder too.
-    with suppress(OSError):
-        _store(path, xxhash.xxh3_128_digest(code) + code)
+    if not _is_private(folder.stat()):
+        return make()
+    path = folder / (xxhash.xxh3_128_hexdigest(description.encode()) + _ENDING)
+    if (code := _read(path)) is None:
+        code = make()
+        # The disk may be full, or another process may be clearing the folder too.
+        with suppress(OSError):
+            _store(path, code)
     return code

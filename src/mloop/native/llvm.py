@@ -13,6 +13,8 @@ _LOCK = threading.Lock()
 # LLVM's own lists take twice as long, and give no quicker code for what is written here.
 _PASSES = """sroa simplify_cfg always_inliner ipsccp global_dead_code_eliminate simplify_cfg
 instruction_combine jump_threading simplify_cfg"""
+# On x86, LLVM reserves nothing for the addresses of C functions. They fit in the page that this brings.
+_WRITABLE = "\n@writable = global i64 1"
 
 
 @cache
@@ -29,7 +31,7 @@ def _machine() -> Any:
 
 
 def _compile(text: str) -> bytes:
-    machine, module = _machine(), binding.parse_assembly(text)
+    machine, module = _machine(), binding.parse_assembly(text + _WRITABLE)
     module.triple, module.data_layout = machine.triple, str(machine.target_data)
     module.verify()
     builder = binding.create_pass_builder(machine, binding.create_pipeline_tuning_options(1))
@@ -44,8 +46,10 @@ def _compile(text: str) -> bytes:
 def load(text: str) -> Any:
     """Return an engine that has the module's code for as long as it is kept."""
     with _LOCK:
-        code = cached(f"{binding.llvm_version_info} {_processor()} {text}", lambda: _compile(text))
-        engine = binding.create_mcjit_compiler(binding.parse_assembly(""), _machine())
+        maker = binding.llvm_version_info, binding.get_process_triple(), _processor(), _PASSES
+        code = cached(f"{maker} {text}", lambda: _compile(text))
+        # LLVM's own memory manager may put code and its tables too far apart for 32-bit offsets.
+        engine = binding.create_mcjit_compiler(binding.parse_assembly(""), _machine(), use_lmm=True)
         engine.add_object_file(binding.ObjectFileRef.from_data(code))
         engine.finalize_object()
         return engine
