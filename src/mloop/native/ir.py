@@ -19,7 +19,8 @@ PADDING = 64
 """So many bytes may be read after the end of any string or allocation. What they hold is undefined."""
 
 # Offsets in a context.
-ARENA_TOP, ARENA_END, REASON, SPARE, ARGUMENTS, JUMP_BUFFER, CONTEXT_SIZE = 0, 8, 16, 24, 256, 512, 1536
+ARENA_TOP, ARENA_END, REASON, SPARE, ARGUMENTS, JUMP_BUFFER = 0, 8, 16, 24, 256, 512
+NOTES, CONTEXT_SIZE = 1536, 2048
 
 _INT_OPERATIONS = {"+": "add", "-": "sub", "*": "mul", "//": "sdiv", "%": "srem", "&": "and", "|": "or"}
 _INT_OPERATIONS |= {"^": "xor", "<<": "shl", ">>": "ashr"}

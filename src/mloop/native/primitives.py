@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Any, Generic, NoReturn, TypeVar, cast
 
-from mloop.native.ir import ARENA_END, ARENA_TOP, BOOL, FLOAT, INT, Function, Operand, Word, word
+from mloop.native.ir import ARENA_END, ARENA_TOP, BOOL, FLOAT, INT, NOTES, Function, Operand, Word, word
 
 T = TypeVar("T", int, float)
 F = TypeVar("F", bound=Callable[..., Any])
@@ -145,6 +145,11 @@ def release(end: int) -> None:
 @_as(lambda f, size: f.stack(size))
 def stack(size: int) -> int:
     """Return uncleared memory of a constant size that lasts until the routine returns."""
+
+
+@_as(lambda f: f.binary("+", f.context, NOTES))
+def notes() -> int:
+    """Return the address of 64 words that last from call to call, and are 0 at first."""
 
 
 @_as(_copy)

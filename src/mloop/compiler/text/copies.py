@@ -12,10 +12,11 @@ def repeated(start: int, size: int, times: int) -> tuple[int, int]:
     total, overflowed = checked_multiply(size, max(times, 0))
     if overflowed:
         fall_back()
-    made, at = allocate(total), 0
-    while at < total:
-        copy(made + at, start, size)
-        at += size
+    made, done = allocate(total), min(size, total)
+    copy(made, start, done)
+    while done < total:
+        copy(made + done, made, min(done, total - done))
+        done *= 2
     return made, total
 
 

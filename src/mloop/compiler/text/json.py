@@ -31,10 +31,18 @@ _ESCAPED, _KEY = 8, 16
 _START, _SIZE, _NEXT, _NODE = 8, 16, 24, 32
 # An array or object has no use for a start and a size, so it keeps these there.
 _PARENT, _FIRST = _START, _SIZE
+# Once it is closed, an object counts the long searches in it there, and an array may be given its items.
+_SEARCHES = ITEMS = _PARENT
+_COUNT = 4
+"""The upper half of the kind's word holds the number of items or keys, once they have been counted."""
 _DEEPEST, _LONGEST_NUMBER = 100, 600
 """Beyond these, the outcome may depend on Python's limits for recursion and for digits."""
 _MOST_KEYS = 200
 """Looking for a repeated key takes quadratic time."""
+_FEW_KEYS, _MOST_SEARCHES = 64, 1000
+"""A search passes over every key, so Python's dict is quicker for many searches among many keys."""
+_LONGEST_NONZERO = 300
+"""A number with more digits may be too small for a float."""
 
 _SHORT_ESCAPES = dict(zip(b'"\\/bfnrt', b'"\\/\b\f\n\r\t', strict=True))
 _MEANINGS = table(bytes(_SHORT_ESCAPES.get(byte, 0) for byte in range(256)))
@@ -164,7 +172,7 @@ def parse(text: int, length: int) -> tuple[int, bool]:
                 if depth > _DEEPEST:
                     fall_back()
                 continue
-            i64[node + _FIRST], at = 0, at + 1
+            i64[node + _FIRST], i64[node + _PARENT], at = 0, 0, at + 1
         elif byte == 0:
             return 0, False
         else:
@@ -175,6 +183,7 @@ def parse(text: int, length: int) -> tuple[int, bool]:
         at, byte = _token(at, end)
         while parent and byte == (ord("}") if in_object else ord("]")):
             item, parent, depth = parent, i64[parent + _PARENT], depth - 1
+            i64[item + _PARENT] = 0
             in_object = parent != 0 and i64[parent] == OBJECT
             item -= _NODE * in_object
             at, byte = _token(at + 1, end)
@@ -261,14 +270,18 @@ def value_of(key: int) -> int:
 @native(inline=False)
 def member(node: int, name: int, name_size: int) -> int:
     """Return an object's value for a name, or 0. If the name is repeated, the last counts."""
-    key, found = i64[node + _FIRST], 0
+    key, found, count = i64[node + _FIRST], 0, 0
     head = -1 if name_size >= 8 else (1 << 8 * name_size) - 1
     while key:
         start = i64[key + _START]
         alike = i64[key + _SIZE] == name_size and (i64[start] ^ i64[name]) & head == 0
         if alike and (name_size <= 8 or compare(start, name, name_size) == 0):
             found = value_of(key)
-        key = following(key)
+        key, count = following(key), count + 1
+    if count > _FEW_KEYS:
+        i64[node + _SEARCHES] += 1
+        if i64[node + _SEARCHES] > _MOST_SEARCHES:
+            fall_back()
     return found
 
 
@@ -279,12 +292,13 @@ def _refuse_repeated_keys(node: int) -> None:
         if count > _MOST_KEYS or member(node, i64[key + _START], i64[key + _SIZE]) != value_of(key):
             fall_back()
         key, count = following(key), count + 1
+    u32[node + _COUNT] = count
 
 
 @native
 def first(node: int) -> int:
     """Return an array's first item or an object's first key, or 0. Falls back if a key is repeated."""
-    if i64[node] == OBJECT:
+    if i64[node] == OBJECT:  # And so it has not been counted yet.
         _refuse_repeated_keys(node)
     return i64[node + _FIRST]
 
@@ -297,9 +311,11 @@ def is_empty(node: int) -> bool:
 @native
 def size(node: int) -> int:
     """Count the items of an array or the keys of an object."""
-    item, count = first(node), 0
-    while item:
-        item, count = following(item), count + 1
+    item, count = first(node), u32[node + _COUNT]
+    if count == 0:
+        while item:
+            item, count = following(item), count + 1
+        u32[node + _COUNT] = count
     return count
 
 
@@ -310,6 +326,8 @@ def is_true(node: int) -> bool:
     if kind(node) >= STRING:
         return not is_empty(node) if kind(node) > STRING else i64[node + _SIZE] > 0
     # Looking at a number's digits spares compiling all that reads it. With an exponent, it may round to 0.
+    if i64[node + _SIZE] > _LONGEST_NONZERO:
+        fall_back()
     found = False
     for at in range(i64[node + _START], i64[node + _START] + i64[node + _SIZE]):
         if u8[at] | 32 == ord("e"):

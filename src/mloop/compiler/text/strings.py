@@ -11,10 +11,13 @@ from mloop.native.primitives import (
     compare,
     copy,
     count_ones,
+    external,
     fall_back,
     fill,
+    i64,
     mask_between,
     mask_equal,
+    notes,
     release,
     table,
     trailing_zeros,
@@ -22,6 +25,7 @@ from mloop.native.primitives import (
     u32,
 )
 from mloop.native.routines import generated, native
+from mloop.native.spans import mix
 
 LEFT, RIGHT = 1, 2
 """The sides to strip, which can be added. For `pad`, the side that the text keeps to."""
@@ -29,6 +33,10 @@ MIDDLE, CENTER = 3, 4
 """A format's `^` and `str.center` put an odd character of padding on different sides."""
 
 _LARGEST_TRANSLATED = 0x3000
+_LONG_TEXT, _LONG_PART = 4096, 256
+_MOST_WALKS = 1023
+
+_find_in_linear_time = external("memmem", int)
 
 
 @native(inline=True)
@@ -47,9 +55,25 @@ def is_ascii(start: int, size: int) -> bool:
     return trailing_zeros(mask_between(start + at, 0x80, 0xFF, 32)) >= size - at
 
 
+@native(inline=False)
+def _note_walk(start: int) -> None:
+    """Fall back if one long text is walked again and again.
+
+    Python indexes a text without counting, so a loop over its indexes would be quadratic only here.
+    """
+    mark = mix(start + i64[start], i64[start + _LONG_TEXT - 8])
+    place = notes() + 8 * (mark & 63)
+    walks = (i64[place] & _MOST_WALKS) + 1 if i64[place] | _MOST_WALKS == mark | _MOST_WALKS else 0
+    i64[place] = mark & ~_MOST_WALKS | walks % _MOST_WALKS
+    if walks == _MOST_WALKS:
+        fall_back()
+
+
 @native
 def length(start: int, size: int) -> int:
     """Count code points."""
+    if size >= _LONG_TEXT:
+        _note_walk(start)
     count = size
     for at in range(0, size, 32):
         count -= count_ones(first_bits(mask_between(start + at, 0x80, 0xBF, 32), size - at))
@@ -59,6 +83,8 @@ def length(start: int, size: int) -> int:
 @native
 def offset(start: int, size: int, index: int) -> int:
     """Return the offset of the code point `index`, which is not negative, or `size` if there are too few."""
+    if min(size, index) >= _LONG_TEXT:
+        _note_walk(start)
     for at in range(0, size, 64):
         inner = mask_between(start + at, 0x80, 0xBF)
         if index < trailing_zeros(inner):
@@ -98,6 +124,9 @@ def find(start: int, size: int, part: int, part_size: int) -> int:
     """Return the offset of the first occurrence, or -1."""
     if part_size == 0:
         return 0
+    if part_size > _LONG_PART:
+        found = _find_in_linear_time(start, size, part, part_size)
+        return found - start if found else -1
     last = part_size - 1
     for at in range(0, size - last, 32):
         likely = mask_equal(start + at, u8[part], 32) & mask_equal(start + at + last, u8[part + last], 32)
