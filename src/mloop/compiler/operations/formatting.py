@@ -4,6 +4,7 @@ import operator
 import re
 import string
 from collections.abc import Callable, Sequence
+from decimal import Decimal
 from types import NoneType
 from typing import Annotated, Any
 
@@ -88,6 +89,8 @@ def _shown(c: Coder, value: Value, depth: int) -> Value:
         return c.choose(value.word, lambda: c.constant("True"), lambda: c.constant("False"))
     if kind is types.INT or kind is types.FLOAT:
         return ascii_text(c.run(printing.int_text if kind is types.INT else printing.float_text, value.word))
+    if kind.python is Decimal:
+        return c.apply(repr, value)
     if kind is types.STR or kind is types.BYTES:
         start, size = c.run(copies.text_repr, *value.span, is_str(value))
         return values.text(types.STR, start, size, narrow(value))
@@ -166,7 +169,8 @@ def filled(c: Coder, template: Str, /, *given: Value, **named: Value) -> Value:
 
 
 def _percent_number(c: Coder, value: Value, kind: str) -> Value:
-    if value.type not in (types.INT, types.BOOL) and (value.type is not types.FLOAT or kind in "xXo"):
+    fractions = () if kind in "xXo" else (float, Decimal)
+    if value.type.python not in (int, bool, *fractions):
         c.refuse(f"%{kind} of a {value.type.name}")
     return c.apply(int if kind in "dxXo" else float, value)
 
