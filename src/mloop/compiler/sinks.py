@@ -6,16 +6,17 @@ number of rows says how much of them is filled, so a record's output is undone b
 
 from collections import Counter
 from collections.abc import Hashable
+from decimal import Decimal
 from typing import Any, cast
 
 import numpy as np
 import pyarrow as pa
 
-from mloop.compiler import temporal, types
+from mloop.compiler import decimals, temporal, types
 from mloop.compiler.coder import Coder
 from mloop.compiler.operations.comparing import check_not_nan
 from mloop.compiler.operations.records import field
-from mloop.compiler.values import MOST_FIELDS, Value
+from mloop.compiler.values import MOST_FIELDS, Value, integer
 from mloop.core import columns, layouts
 from mloop.core.columns import Column
 from mloop.native import spans
@@ -87,6 +88,7 @@ class _Variant:
         self._first = strips.take() if self._has_offsets or self._is_word or shape is bool else 0
         self._data = strips.take() if shape in (str, bytes) else 0
         parts = shape if type(shape) is int else len(shape) if type(shape) is tuple else int(self._has_items)
+        parts = 2 if shape is Decimal else parts
         self._parts = [Sink(strips, is_key, depth + 1) for _ in range(parts)]
 
     def write(self, c: Coder, row: Word, value: Value) -> None:
@@ -103,6 +105,9 @@ class _Variant:
                 self._strips.size,
                 *value.span,
             )
+        elif shape is Decimal:
+            self._parts[0].write(c, row, integer(value.word))
+            self._parts[1].write(c, row, integer(f.binary("+", value.words[1], decimals.STORED_OFFSET)))
         elif self._has_items:
             self._write_items(c, row, c.apply(".items", value) if issubclass(shape, dict) else value)
         else:
@@ -148,6 +153,8 @@ class _Variant:
         parts = [part.column(block, count) for part in self._parts]
         if not parts:
             return pa.nulls(count)
+        if shape is Decimal:
+            return decimals.column(*(part.to_numpy() for part in parts))
         return columns.tuple_of(parts) if type(shape) is int else columns.dict_of(shape, parts)
 
 
@@ -168,6 +175,8 @@ class Sink:
         kind = value.type
         if kind in (types.NONE, types.BOOL, types.INT, types.FLOAT, types.STR, types.BYTES):
             return kind.python
+        if kind.python is Decimal:
+            return Decimal
         if kind is temporal.DELTA:
             c.fail_if(c.f.compare(">", value.word, temporal.LONGEST))
             c.fail_if(c.f.compare("<", value.word, -temporal.LONGEST))
