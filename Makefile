@@ -21,7 +21,7 @@ lint: .venv/.test .venv/.lint
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
 
-bench: .venv/.test .venv/.bench
+bench: .venv/.test
 	$(BIN)/python -m bench $(ARGS)
 
 .venv/.base: pyproject.toml
@@ -30,6 +30,6 @@ bench: .venv/.test .venv/.bench
 	$(BIN)/python -m compileall -q src
 	@touch $@
 
-.venv/.test .venv/.lint .venv/.bench: .venv/.%: .venv/.base
+.venv/.test .venv/.lint: .venv/.%: .venv/.base
 	$(BIN)/python -m pip install --quiet --editable '.[$*]'
 	@touch $@

@@ -6,22 +6,17 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from bench import BenchError, charts, report
-from bench.results import Results, Run
-from bench.runner import REPEAT_SECONDS, Runner, remedies
+from bench.results import Measurement, Results, Run
+from bench.runner import Runner, remedies
 from bench.suites import SUITES
 from bench.workloads import WORKLOADS
 from mloop.base.errors import MLoopError
 from mloop.base.folders import cache_folder
 
 _SIZES = {"quick": 0.02, "full": 1.0}
-_MOST_RUNS = 5
-_FULL_ONLY = (
-    "faults",
-    "thesis-yarn",
-    "spark",
-    "shapes-small",
-    "shapes-large",
-)  # Less data adds little to these.
+_TRIES = 3
+# Less data adds little to these.
+_FULL_ONLY = ("faults", "thesis-yarn", "spark", "shapes-small", "shapes-large", "plain-small")
 
 
 def size(text: str) -> float:
@@ -48,9 +43,8 @@ def _parser() -> argparse.ArgumentParser:
     add("--workload", nargs="+", choices=WORKLOADS, metavar="NAME", help=", ".join(WORKLOADS))
     add("--contender", nargs="+", default=["*"], metavar="PATTERN", help="such as java, 'sml*' or '*/mpi'")
     add("--only", choices=["mloop", "peers"], help="measure one side")
-    add("--missing", action="store_true", help="measure only what the results lack, or what failed")
-    add("--runs", type=int, metavar="N", help="most tries of a short run (default: 5, or 1 below full size)")
-    add("--repeat", type=int, default=1, metavar="N", help="least tries of every run, however long it takes")
+    add("--missing", action="store_true", help="measure only the inputs whose results lack a run")
+    add("--runs", type=int, metavar="N", help="tries of every contender (default: 3, or 1 below full size)")
     add("--list", action="store_true", help="show the chosen runs and their length, and stop")
     add("--merge", nargs="*", type=Path, metavar="JSON", help="measure nothing: add these files, and report")
     add("-o", "--output", type=Path, metavar="DIR", help="where results add up (default: in MLoop's cache)")
@@ -71,21 +65,26 @@ def _choose(options: argparse.Namespace, results: Results) -> dict[Run, str]:
     if not chosen:
         raise BenchError("no run matches all of those choices: --list shows the runs")
     done = results.finished(chosen) if options.missing else {}
-    return {run: suite for run, suite in chosen.items() if run not in done}
+    lacking = {_turn(run) for run in chosen if run not in done}
+    return {run: suite for run, suite in chosen.items() if _turn(run) in lacking}
 
 
-def _estimate(run: Run, suite: str, scale: float, most_runs: int) -> float:
-    """Guess the seconds that a run takes, with its repeats and checks. Starting up does not scale."""
+def _turn(run: Run) -> tuple[str, int, bool]:
+    """Runs take turns if they share an input, and a cluster is either up or down for them all."""
+    return run.workload, run.size, run.is_on_yarn
+
+
+def _estimate(run: Run, suite: str, scale: float, tries: int) -> float:
+    """Guess the seconds that a run takes, with its tries and checks. Starting up does not scale."""
     full = SUITES[suite].seconds[run]
     start = min(full, 40 if run.is_on_yarn else 2)
-    seconds = full if WORKLOADS[run.workload].loses_node else start + (full - start) * scale
-    return max(seconds, min(REPEAT_SECONDS + seconds / 2, most_runs * seconds)) + 1
+    return full if WORKLOADS[run.workload].loses_node else tries * (start + (full - start) * scale + 0.5)
 
 
-def _show_plan(chosen: dict[Run, str], scale: float, most_runs: int, each_run: bool) -> None:
+def _show_plan(chosen: dict[Run, str], scale: float, tries: int, each_run: bool) -> None:
     total = 0.0
     for name in dict.fromkeys(chosen.values()):
-        runs = {run: _estimate(run, name, scale, most_runs) for run, suite in chosen.items() if suite == name}
+        runs = {run: _estimate(run, name, scale, tries) for run, suite in chosen.items() if suite == name}
         total += sum(runs.values())
         _say(f"{name:12} {len(runs):3} runs, about {sum(runs.values()) / 60:4.1f} minutes")
         for run in runs if each_run else ():
@@ -93,23 +92,23 @@ def _show_plan(chosen: dict[Run, str], scale: float, most_runs: int, each_run: b
     _say(f"{'in all':12} {len(chosen):3} runs, about {total / 60:4.1f} minutes on two cores")
 
 
-def _measure(chosen: dict[Run, str], results: Results, file: Path, least_runs: int, most_runs: int) -> None:
+def _measure(chosen: dict[Run, str], results: Results, file: Path, tries: int) -> None:
     if missing := sorted({remedy for run in chosen for remedy in remedies(run)}):
         lacking = dict.fromkeys(run.contender for run in chosen if remedies(run))
         raise BenchError(f"to run {', '.join(lacking)}, first:\n  " + "\n  ".join(missing))
-    with Runner(results.scale, least_runs, most_runs) as runner:
-        for number, run in enumerate(chosen, 1):
-            _say(
-                f"[{number}/{len(chosen)}] {report.title(run, results.scale)}: {report.label(run)} ... ",
-                end="",
-            )
-            row = results.measurements[run] = runner.measure(run)
-            _say(f"FAILED: {row.error}" if row.error else f"{row.seconds:.2f} s")
+
+    def tell(run: Run, row: Measurement) -> None:
+        outcome = f"FAILED: {row.error}" if row.error else f"{row.seconds:.2f} s"
+        _say(f"{report.title(run, results.scale)}: {report.label(run)}, {outcome}")
+
+    with Runner(results.scale, tries) as runner:
+        for turn in dict.fromkeys(map(_turn, chosen)):
+            results.measurements |= runner.compare([run for run in chosen if _turn(run) == turn], tell)
             results.save(file)
 
 
-def _say(text: str, end: str = "\n") -> None:
-    print(text, end=end, file=sys.stderr, flush=True)
+def _say(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)
 
 
 def _run(options: argparse.Namespace) -> int:
@@ -126,12 +125,12 @@ def _run(options: argparse.Namespace) -> int:
         if file.exists():
             results.merge(file)
         chosen = _choose(options, results)
-        most_runs = max(options.repeat, options.runs or (_MOST_RUNS if options.size >= 1 else 1))
-        _show_plan(chosen, results.scale, most_runs, options.list)
+        tries = options.runs or (_TRIES if options.size >= 1 else 1)
+        _show_plan(chosen, results.scale, tries, options.list)
         if options.list:
             return 0
         folder.mkdir(parents=True, exist_ok=True)
-        _measure(chosen, results, file, options.repeat, most_runs)
+        _measure(chosen, results, file, tries)
     results.save(file)
     text = report.markdown(results)
     (folder / "results.md").write_text(text)

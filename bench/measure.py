@@ -1,9 +1,10 @@
 """Runs one command to its end, and watches its time and memory from outside."""
 
+import json
 import re
 import subprocess
+import sys
 import threading
-import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -12,11 +13,14 @@ from pathlib import Path
 
 import psutil
 
+from bench import ROOT, BenchError
+
 
 @dataclass
 class Usage:
     status: int = 0
     seconds: float = 0
+    cpu_seconds: float = 0
     tree_bytes: int = 0
     """The highest sampled sum of resident sizes. Pages that processes share count once for each."""
     process_bytes: int = 0
@@ -55,31 +59,39 @@ def measure(
     usage = Usage()
     ended = threading.Event()
 
-    def watch(root: psutil.Process) -> None:
-        parents = [root, *map(psutil.Process, daemons)]
+    def watch(timer: psutil.Process) -> None:
+        parents = [timer, *map(psutil.Process, daemons)]
         pause = 0.01
         while not ended.wait(pause):
-            processes = [root]
+            processes = []
             for parent in parents:
                 with suppress(psutil.NoSuchProcess):
                     processes += parent.children(recursive=True)
             usage.sample(processes)
             if fault and not usage.struck:
                 with suppress(psutil.NoSuchProcess):
-                    usage.struck = fault(root)
+                    usage.struck = any(map(fault, timer.children()[:1]))
             pause = min(pause * 1.3, 0.25)  # Often enough for short runs, too seldom to slow long ones.
 
+    report = folder / "times.json"
+    timed = [sys.executable, "-I", str(ROOT / "bench/timer.py"), str(report), *command]
     with (folder / "log").open("wb") as log, ThreadPoolExecutor(1) as watcher:
-        start = time.perf_counter()
-        child = subprocess.Popen(
-            command, cwd=folder, env=env, stdin=subprocess.DEVNULL, stdout=log, stderr=log
-        )
-        watching = watcher.submit(watch, psutil.Process(child.pid))
+        child = subprocess.Popen(timed, cwd=folder, env=env, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+        timer = psutil.Process(child.pid)
+        watching = watcher.submit(watch, timer)
         try:
-            usage.status = child.wait()
-            usage.seconds = time.perf_counter() - start
+            child.wait()
         finally:
             ended.set()
-            child.terminate()
+            with suppress(psutil.NoSuchProcess):
+                for process in timer.children():
+                    process.terminate()
     watching.result()
+    if not report.exists():
+        raise BenchError(f"it did not start, or it left processes running\n{log_ending(folder)}")
+    usage.status, usage.seconds, usage.cpu_seconds = json.loads(report.read_text())
     return usage
+
+
+def log_ending(folder: Path) -> str:
+    return "\n".join((folder / "log").read_text(errors="replace").splitlines()[-25:])

@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 from bench import BenchError
 
@@ -12,6 +13,21 @@ def read_lines(parts: Iterable[Path]) -> Iterator[bytes]:
         with part.open("rb") as file:
             for line in file:
                 yield line.removesuffix(b"\n")
+
+
+def read_parts(folder: Path) -> Iterator[bytes]:
+    return read_lines(sorted(folder.glob("part-*")))
+
+
+def read_parquet(folder: Path) -> Iterator[bytes]:
+    """Sum up a table in two lines: its columns, and the number and hash of its rows."""
+    import duckdb
+
+    table: Any = duckdb.read_parquet(
+        [str(path) for path in folder.rglob("*.parquet")], hive_partitioning=True
+    )
+    yield repr(table.columns).encode()
+    yield repr(table.query("t", "select count(*), sum(hash(t)) from t").fetchall()).encode()
 
 
 def in_order(lines: Iterable[bytes]) -> Iterator[bytes]:

@@ -27,7 +27,7 @@ class Setup:
     source_bytes: int
     output: str
     size: int
-    reducers: int
+    reducers: int | None
     folder: Path
 
 
@@ -75,9 +75,11 @@ class MLoop(Program):
     """A module of Numba functions that the job imports."""
     append: str = ""
     """A line to add to the job's file."""
-    is_mloop = True
+    is_release: bool = False
+    """Whether it runs on the last release, as a peer."""
 
     def __post_init__(self) -> None:
+        self.is_mloop = not self.is_release
         words = [self.job, *self.options.split(), self.kernel]
         self.sources = [ROOT / word for word in words if word.endswith((".py", ".sml"))]
         self.needs = ("mlton",) if self.job.endswith(".sml") else ("numba",) if self.kernel else ()
@@ -97,24 +99,18 @@ class MLoop(Program):
         options = [
             str(ROOT / word) if "/" in word else word.format(size=setup.size) for word in self.options.split()
         ]
+        engine = setup.engine.replace("warm", "spark")
         return [
-            *(MPIEXEC if setup.engine == "mpi" else []),
-            *[
-                *MLOOP,
-                "run",
-                str(job),
-                *inputs,
-                "-o",
-                setup.output,
-                "--engine",
-                setup.engine.replace("warm", "spark"),
-            ],
-            *["--reducers", str(setup.reducers), "--summary", str(setup.folder / "summary.json"), *options],
+            *(MPIEXEC if engine == "mpi" else []),
+            *([str(tools.release())] if self.is_release else MLOOP),
+            *["run", str(job), *inputs, "-o", setup.output, "--engine", engine],
+            *(["--reducers", str(setup.reducers)] if setup.reducers else []),
+            *["--summary", str(setup.folder / "summary.json"), *options],
         ]
 
     def statistics(self, folder: Path) -> tuple[int | None, dict[str, int]]:
         summary = json.loads((folder / "summary.json").read_text())
-        return summary["statistics"]["shuffled_bytes"], summary["counters"]
+        return summary["statistics"].get("shuffled_bytes"), summary["counters"]
 
 
 class Script(Program):
@@ -133,8 +129,26 @@ class Script(Program):
 
 
 def peer(tool: str, name: str, *arguments: str) -> Script:
-    needs = ("pyspark", "javac") if tool == "spark" else (tool,)
+    needs = {"spark": ("pyspark", "javac"), "dask": ("dask", "cytoolz", "orjson")}.get(tool, (tool,))
     return Script(f"bench/baselines/{tool}/{name}.py", *arguments, needs=needs)
+
+
+class DuckDb(Program):
+    needs = ("duckdb",)
+
+    def __init__(self, name: str) -> None:
+        self.sources = [BASELINES / f"duckdb/{name}.sql"]
+
+    def command(self, setup: Setup) -> list[str]:
+        script = BASELINES / "duckdb/query.py"
+        return [
+            sys.executable,
+            str(script),
+            setup.source,
+            setup.output,
+            str(self.sources[0]),
+            str(setup.size),
+        ]
 
 
 class Mrjob(Program):

@@ -1,5 +1,6 @@
 """The results as Markdown, which is also what the terminal shows."""
 
+import math
 from collections.abc import Iterable
 
 from bench import model
@@ -22,10 +23,14 @@ def label(run: Run) -> str:
     return f"MLoop {run.contender.removeprefix('mloop-')}" if is_mloop(run) else run.contender
 
 
+def _seconds(row: Measurement) -> float:
+    return math.inf if row.error else row.seconds
+
+
 def cases(results: Results) -> list[list[Run]]:
     """Group the measured runs by input, in the order of the workloads and with the fastest first."""
     groups: dict[tuple[int, int], list[Run]] = {}
-    for run in sorted(results.measurements, key=lambda run: results.measurements[run].seconds):
+    for run in sorted(results.measurements, key=lambda run: _seconds(results.measurements[run])):
         groups.setdefault((list(WORKLOADS).index(run.workload), run.size), []).append(run)
     return [groups[case] for case in sorted(groups)]
 
@@ -57,15 +62,17 @@ def _case(results: Results, runs: list[Run]) -> str:
         java = rows.get(run._replace(contender="java/hadoop" if run.is_on_yarn else "java"))
         return f"{java.seconds / row.seconds:.2f}x" if java and row.survived is None else ""
 
-    table = [
-        ["contender", "seconds", "runs", "vs Java", "all MB", "largest MB", "shuffled MB", "lines", "note"]
-    ]
+    times = ["seconds", "spread", "runs", "CPU seconds", "vs Java"]
+    table = [["contender", *times, "all MB", "largest MB", "shuffled MB", "lines", "note"]]
     for run, row in rows.items():
         note = {True: "survived", False: "did not survive", None: ""}[row.survived]
         sizes = map(_megabytes, (row.tree_bytes, row.process_bytes, row.shuffled_bytes))
-        times = f"{row.seconds:.2f}", str(row.runs), against_java(run, row)
+        spread = f"{min(row.times):.2f}-{max(row.times):.2f}" if len(row.times) > 1 else ""
+        # A cluster's work, and a session's start, cannot be told from the command's.
+        cpu = "" if run.is_on_yarn or run.is_warm else f"{row.cpu_seconds:.2f}"
+        times = [f"{row.seconds:.2f}", spread, str(len(row.times)), cpu, against_java(run, row)]
         table.append([label(run), *times, *sizes, str(row.lines or ""), note])
-    table += [[label(run), *[""] * 7, "FAILED"] for run in runs if run not in rows]
+    table += [[label(run), *[""] * 9, "FAILED"] for run in runs if run not in rows]
     return f"### {title(runs[0], results.scale)}\n\n{_table(table)}"
 
 
@@ -76,7 +83,8 @@ def _targets(results: Results) -> Iterable[str]:
         for target in suite.targets:
             if verdict := target.judge(results):
                 run, word = target.runs[0], "met" if verdict.met else "MISSED"
-                table.append([name, title(run, results.scale), label(run), target.goal, verdict.figure, word])
+                work = target.work or title(run, results.scale)
+                table.append([name, work, label(run), target.goal, verdict.figure, word])
             else:
                 unjudged += 1
     met = sum(row[-1] == "met" for row in table)
@@ -104,7 +112,8 @@ def markdown(results: Results) -> str:
     parts = [
         "# Benchmark",
         f"On {results.machine}, at {results.scale:g} of the full size. Times are of whole processes, and the "
-        'best of their runs. "vs Java" is the speed against Java Hadoop: on YARN for contenders on Hadoop, '
+        "median of their runs. The spread is from the fastest run to the slowest. "
+        '"vs Java" is the speed against Java Hadoop: on YARN for contenders on Hadoop, '
         'and on LocalJobRunner for the rest. "all MB" and "largest MB" are the peak resident memory of '
         'all the processes together and of the largest one. "lines" counts the user\'s code.',
         "## Measurements",

@@ -5,6 +5,7 @@ import platform
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from statistics import median
 from typing import NamedTuple
 
 import psutil
@@ -17,7 +18,7 @@ class Run(NamedTuple):
     size: int
     """The size in a full run, in the workload's unit. It names the run at every scale."""
     contender: str
-    """A program of the workload, then `/hadoop`, `/spark`, `/warm` or `/mpi` unless it runs locally."""
+    """A program of the workload, then its engine unless that is the local one, as in `python/mpi`."""
 
     @property
     def program(self) -> str:
@@ -29,14 +30,19 @@ class Run(NamedTuple):
 
     @property
     def is_on_yarn(self) -> bool:
-        """`warm` is Spark too, in a session whose start is not timed."""
         return self.engine in ("hadoop", "spark", "warm")
+
+    @property
+    def is_warm(self) -> bool:
+        """It runs in a Spark session whose start is not timed: on YARN, or on this machine's cores."""
+        return self.engine in ("warm", "local-warm")
 
 
 @dataclass
 class Measurement:
-    seconds: float = 0
-    runs: int = 0
+    times: list[float] = field(default_factory=list)
+    """The seconds of each try."""
+    cpu_times: list[float] = field(default_factory=list)
     tree_bytes: int = 0
     process_bytes: int = 0
     shuffled_bytes: int | None = None
@@ -48,6 +54,24 @@ class Measurement:
     """Whether it finished after losing a node. None if it lost none."""
     digest: str | None = None
     error: str | None = None
+
+    @property
+    def seconds(self) -> float:
+        return median(self.times)
+
+    @property
+    def cpu_seconds(self) -> float:
+        return median(self.cpu_times)
+
+    def add(self, later: "Measurement") -> None:
+        """Take in another try of the same run."""
+        if later.digest != self.digest:
+            raise BenchError("its output changed from one run to the next")
+        self.times += later.times
+        self.cpu_times += later.cpu_times
+        self.tree_bytes = max(self.tree_bytes, later.tree_bytes)
+        self.process_bytes = max(self.process_bytes, later.process_bytes)
+        self.compiled |= later.compiled
 
 
 def _machine() -> str:

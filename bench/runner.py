@@ -1,9 +1,11 @@
-"""Measures runs one at a time: prepares the input, starts the contender and checks its output."""
+"""Measures the contenders on one input in turns: prepares the input, starts each and checks its output."""
 
+import compileall
 import os
 import shutil
 import sys
 import tempfile
+from collections.abc import Callable
 from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
@@ -11,7 +13,8 @@ from pathlib import Path
 import psutil
 
 from bench import CORES, ROOT, BenchError, data, faults, outputs, tools
-from bench.measure import Fault, Usage, measure
+from bench.agreement import Agreement
+from bench.measure import Fault, log_ending, measure
 from bench.programs import MLOOP, Setup
 from bench.results import Measurement, Run
 from bench.workloads import WORKLOADS
@@ -19,11 +22,8 @@ from mloop.base.errors import MLoopError
 from mloop.base.folders import cache_folder
 from mloop.tools.cluster.daemons import Cluster
 
-# A short run is repeated, and the best time kept, until this much time has gone into it.
-REPEAT_SECONDS = 4
-
 _YARN_NEEDS = ("javac", "mvn", "hdfs_native")
-_ENGINE_NEEDS = {"local": (), "hadoop": _YARN_NEEDS, "mpi": ("mpiexec", "mpi4py")}
+_ENGINE_NEEDS = {"local": (), "local-warm": (), "hadoop": _YARN_NEEDS, "mpi": ("mpiexec", "mpi4py")}
 _ENGINE_NEEDS |= dict.fromkeys(("spark", "warm"), (*_YARN_NEEDS, "pyspark"))
 _SPARK_OPTIONS = "--driver-memory 4g --conf spark.ui.enabled=false"
 _ENVIRONMENT = {
@@ -73,45 +73,61 @@ def _read_through(source: Path) -> int:
     return total
 
 
+def _without_machine_code(folder: Path) -> str:
+    """Make a cache that has only the built SML programs, so that plain Python is timed with its compiling."""
+    folder.mkdir(0o700)
+    (folder / "sml").symlink_to(cache_folder("sml"))
+    return str(folder)
+
+
 class Runner(ExitStack):
     """Owns a scratch folder and, while runs need one, a private Hadoop cluster."""
 
-    def __init__(self, scale: float, least_runs: int, most_runs: int) -> None:
+    def __init__(self, scale: float, tries: int) -> None:
         super().__init__()
         self._scale = scale
-        self._least_runs = least_runs
-        self._most_runs = most_runs
+        self._tries = tries
         self._scratch = Path(self.enter_context(tempfile.TemporaryDirectory(dir=cache_folder("bench"))))
         self._cluster: Cluster | None = None
         self._uploaded: set[Path] = set()
         self._spark_is_primed = False
+        compileall.compile_dir(ROOT / "src", quiet=1)  # Installing does this, unless it is editable.
         self.callback(self._stop_cluster)
 
-    def measure(self, run: Run) -> Measurement:
+    def compare(self, runs: list[Run], tell: Callable[[Run, Measurement], None]) -> dict[Run, Measurement]:
+        """Measure runs that share an input. They take turns, so that a slow minute is not one's alone."""
+        rows: dict[Run, Measurement] = {}
+        agreement = Agreement()
+        for run in runs * (1 if WORKLOADS[runs[0].workload].loses_node else self._tries):
+            if run in rows and rows[run].error:
+                continue
+            try:
+                row = self._try(run, agreement)
+                if rows.setdefault(run, row) is not row:
+                    rows[run].add(row)
+            except (BenchError, MLoopError) as error:
+                row = rows[run] = Measurement(error=str(error))
+            tell(run, row)
+        return rows
+
+    def _try(self, run: Run, agreement: Agreement) -> Measurement:
         workload = WORKLOADS[run.workload]
         size = workload.scaled(run.size, self._scale)
-        try:
-            source = data.prepare(workload.make, size)
-            if run.is_on_yarn:
-                self._start_cluster(3 if workload.loses_node else 1)
-            else:
-                self._stop_cluster()
-            if run.engine == "spark":
-                self._prime_spark()
-            rows = [self._measure_once(run, source, size)]
-            while len(rows) < self._most_runs and not workload.loses_node:
-                least = max(self._least_runs, workload.least_runs)
-                if len(rows) >= least and sum(row.seconds for row in rows) >= REPEAT_SECONDS:
-                    break
-                rows.append(self._measure_once(run, source, size))
-            if len({row.digest for row in rows}) > 1:
-                raise BenchError("its output changed from one run to the next")
-        except (BenchError, MLoopError) as error:
-            return Measurement(error=str(error))
-        best = min(rows, key=lambda row: row.seconds)
-        best.runs = len(rows)
-        best.compiled = any(row.compiled for row in rows)
-        return best
+        source = data.prepare(workload.make, size)
+        if run.is_on_yarn:
+            self._start_cluster(3 if workload.loses_node else 1)
+        else:
+            self._stop_cluster()
+        if run.engine == "spark":
+            self._prime_spark()
+        with tempfile.TemporaryDirectory(dir=self._scratch) as name:
+            folder = Path(name)
+            given, output = self._places(source, folder)
+            setup = Setup(run.engine, given, _read_through(source), output, size, workload.reducers, folder)
+            row = self._measure(run, setup)
+            if row.survived is not False:
+                row.digest = self._check_output(run, setup, agreement)
+            return row
 
     def _prime_spark(self) -> None:
         """Fill YARN's cache and have the class archive made, as `cluster up` does for Hadoop's jobs."""
@@ -125,44 +141,45 @@ class Runner(ExitStack):
         )
         self._spark_is_primed = True
 
-    def _measure_once(self, run: Run, source: Path, size: int) -> Measurement:
-        workload = WORKLOADS[run.workload]
+    def _measure(self, run: Run, setup: Setup) -> Measurement:
+        workload, folder = WORKLOADS[run.workload], setup.folder
         program = workload.programs[run.program]
-        with tempfile.TemporaryDirectory(dir=self._scratch) as name:
-            folder = Path(name)
-            places = self._upload(source, folder) if self._cluster else (str(source), str(folder / "output"))
-            setup = Setup(
-                run.engine, places[0], _read_through(source), places[1], size, workload.reducers, folder
-            )
-            command = program.command(setup)
-            environment = self._environment() | _spark_variables(run.engine)
-            if run.engine == "warm":
-                small, _ = self._upload(data.prepare(workload.make, workload.smallest), folder)
-                command[1:1] = [str(ROOT / "bench/jobs/warm_session.py"), small, *places]
-            daemons = list(faults.node_managers(self._cluster).values()) if self._cluster else []
-            fault = self._fault(run.engine) if workload.loses_node else None
-            os.sync()  # Or this contender would pay for writing the last one's files.
-            usage = measure(command, folder, environment, daemons, fault)
-            row = Measurement(usage.seconds, 1, usage.tree_bytes, usage.process_bytes, lines=program.lines())
-            row.compiled = any(name.startswith(("mlton", "polyc")) for name in usage.programs)
-            row.survived = usage.status == 0 if usage.struck else None
-            if row.survived is not False:
-                _check_status(command, usage, folder)
-                if run.engine == "warm":
-                    row.seconds = float((folder / "seconds").read_text())
-                row.shuffled_bytes, row.counters = program.statistics(folder)
-                row.digest = self._check_output(run, setup)
+        command = program.command(setup)
+        if run.is_warm:
+            small, _ = self._places(data.prepare(workload.make, workload.smallest), folder)
+            command[1:1] = [str(ROOT / "bench/jobs/warm_session.py"), small, setup.source, setup.output]
+        daemons = list(faults.node_managers(self._cluster).values()) if self._cluster else []
+        fault = self._fault(run.engine) if workload.loses_node else None
+        environment = self._environment() | _spark_variables(run.engine)
+        if not self._cluster:
+            environment["MLOOP_CACHE"] = _without_machine_code(folder / "cache")
+        os.sync()  # Or this contender would pay for writing the last one's files.
+        usage = measure(command, folder, environment, daemons, fault)
+        row = Measurement([usage.seconds], [usage.cpu_seconds], usage.tree_bytes, usage.process_bytes)
+        row.lines = program.lines()
+        row.compiled = any(name.startswith(("mlton", "polyc")) for name in usage.programs)
+        row.survived = usage.status == 0 if usage.struck else None
+        if row.survived is False:
             return row
+        if usage.status:
+            raise BenchError(
+                f"it ended with status {usage.status}\n$ {' '.join(command)}\n{log_ending(folder)}"
+            )
+        if run.is_warm:
+            row.times = [float((folder / "seconds").read_text())]
+        row.shuffled_bytes, row.counters = program.statistics(folder)
+        return row
 
-    def _check_output(self, run: Run, setup: Setup) -> str:
-        workload = WORKLOADS[run.workload]
+    def _check_output(self, run: Run, setup: Setup, agreement: Agreement) -> str:
+        workload, output = WORKLOADS[run.workload], setup.folder / "output"
         if self._cluster:
-            self._hdfs("-get", setup.output, setup.folder / "output")
+            self._hdfs("-get", setup.output, output)
             self._hdfs("-rm", "-r", "-skipTrash", f"{setup.output}*")
-        parts = sorted((setup.folder / "output").glob("part-*"))
-        if not any(part.stat().st_size for part in parts):
+        if not any(part.stat().st_size for part in output.rglob("part*")):
             raise BenchError("it wrote no output")
-        digest = outputs.digest(workload.normalize(outputs.read_lines(parts)))
+        if workload.is_approximate:
+            return agreement.digest(run.contender, output)
+        digest = outputs.digest(workload.normalize(workload.read(output)))
         right = _right_digest(run.workload, setup.size)
         if right and digest != right:
             raise BenchError(f"its output ({digest}) is not the right answer ({right})")
@@ -183,7 +200,10 @@ class Runner(ExitStack):
     def _hdfs(self, *arguments: str | Path) -> None:
         tools.call("hadoop", "fs", *arguments, env=self._environment())
 
-    def _upload(self, source: Path, folder: Path) -> tuple[str, str]:
+    def _places(self, source: Path, folder: Path) -> tuple[str, str]:
+        """Return where a contender finds the input, and where it writes."""
+        if not self._cluster:
+            return str(source), str(folder / "output")
         if source not in self._uploaded:
             self._hdfs("-put", source, "/")
             self._uploaded.add(source)
@@ -202,9 +222,3 @@ class Runner(ExitStack):
             self._cluster = None
             self._uploaded.clear()
             self._spark_is_primed = False
-
-
-def _check_status(command: list[str], usage: Usage, folder: Path) -> None:
-    if usage.status:
-        ending = "\n".join((folder / "log").read_text(errors="replace").splitlines()[-25:])
-        raise BenchError(f"it ended with status {usage.status}\n$ {' '.join(command)}\n{ending}")

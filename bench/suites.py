@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from bench import CORES, model
 from bench.data import MB
-from bench.results import Run
-from bench.targets import Target, at_most, faster, holds, within
-from bench.workloads import WORKLOADS
+from bench.results import Measurement, Run
+from bench.targets import Target, at_most, cpu_within, faster, faster_on_average, holds, within
+from bench.workloads import PLAIN_JOBS, WORKLOADS
 
 GB = 1000 * MB
 
@@ -32,10 +32,13 @@ def _words(contender: str, size: int = 400 * MB) -> Run:
 
 _LOCAL = Suite(
     "word count and sort on this machine's cores",
-    _runs("wordcount", 400 * MB, "python 11  batch 5  python-256M 11  java 34  dask 23  spark 37  duckdb 3")
+    _runs("wordcount", 400 * MB, "python 2  batch 3  python-256M 2  java 30  dask 15  duckdb 2")
+    | _runs(
+        "wordcount", 400 * MB, "spark 37  spark-frames 18  spark/local-warm 37  spark-frames/local-warm 18"
+    )
     | _runs("wordcount", MB, "python 0.5  mrjob-inline 1.2")
-    | _runs("wordcount", 4 * GB, "python-256M 100")
-    | _runs("sort", 500 * MB, "python 5  java 13  duckdb 3"),
+    | _runs("wordcount", 4 * GB, "python-256M 15")
+    | _runs("sort", 500 * MB, "python 3  java 13  spark-frames 15  duckdb 2"),
     [
         faster(_words("python"), 3, "java"),
         faster(_words("python"), 2, "dask"),
@@ -79,7 +82,7 @@ _HADOOP = Suite(
 _SML = Suite(
     "Standard ML with MLton",
     _runs("wordcount", 400 * MB, "sml 11  sml-no-combiner 22  java 34")
-    | _runs("sum", 10**10, "sml 25  java 100"),
+    | _runs("sum", 10**10, "sml 25  python 3  java 100  java-long 6  duckdb 10"),
     [
         faster(_words("sml"), 3, "java"),
         faster(_words("sml"), 2, "sml-no-combiner"),
@@ -90,10 +93,10 @@ _SML = Suite(
 
 _WORKFLOWS = Suite(
     "graph search, a join, sessions and PageRank",
-    _runs("graph", 10**8, "python/hadoop 65  java/hadoop 80  python 18  java 25")
-    | _runs("join", 15 * 10**5, "python 7  spark 18")
-    | _runs("sessions", 15 * 10**5, "python 6  spark 16")
-    | _runs("pagerank", 10**6, "python 10  spark 30"),
+    _runs("graph", 10**8, "python/hadoop 65  java/hadoop 80  python 9  java 25  duckdb 5")
+    | _runs("join", 15 * 10**5, "python 3  spark 18  spark-frames 14  duckdb 1")
+    | _runs("sessions", 15 * 10**5, "python 2  spark 16  spark-frames 14  duckdb 2")
+    | _runs("pagerank", 10**6, "python 5  spark 30  duckdb 1"),
     [
         faster(Run("graph", 10**8, "python"), 2, "java"),
         faster(Run("graph", 10**8, "python/hadoop"), 2, "java/hadoop"),
@@ -175,12 +178,17 @@ _SCALING = Suite(
 )
 MODELLED = [_words("python"), _words("batch"), Run("sort", 500 * MB, "python")]
 
+# Compiled, the job would end before the fault.
 _FAULTS = Suite(
     "a worker, a rank or one of three nodes is killed",
-    _runs("lost-node", 200 * MB, "python 7  python/mpi 3  cpp/mpi 2  python/hadoop 55  java/hadoop 65"),
+    _runs(
+        "lost-node",
+        200 * MB,
+        "no-compile 7  no-compile/mpi 3  cpp/mpi 2  no-compile/hadoop 55  java/hadoop 65",
+    ),
     [
         holds("survives", Run("lost-node", 200 * MB, contender), lambda row: row.survived)
-        for contender in ("python", "python/hadoop")
+        for contender in ("no-compile", "no-compile/hadoop")
     ],
 )
 
@@ -209,7 +217,7 @@ def _shapes(about: str, factor: float) -> Suite:
         size = round(size * factor)
         if factor < 1 and "python-api" in WORKLOADS[name].programs:
             ours += "  python-api 1"
-        guesses = _runs(name, size, f"{ours} {peers}")
+        guesses = _runs(name, size, f"{ours} {peers} duckdb 1")
         seconds |= {run: max(1, guess * factor) for run, guess in guesses.items()}
         # On a small input, a run is mostly starting up and is not bound by its data.
         targets += [faster(run, 3, *peers.split()[::2]) for run in _runs(name, size, ours) if factor >= 1]
@@ -218,7 +226,7 @@ def _shapes(about: str, factor: float) -> Suite:
 
 _LOOP = Suite(
     "a loop of tiny jobs",
-    _runs("loop", 1000, "python 1.5  python-api 1.5  dask 0.5"),
+    _runs("loop", 1000, "python 1.5  python-api 1.5  dask 0.5  duckdb 0.2"),
     [at_most("a round", 50, "{:.0f} ms", lambda row: 1000 * row.seconds / 50, Run("loop", 1000, "python"))],
 )
 
@@ -227,9 +235,9 @@ _THESIS = Suite(
     "the five workloads, smaller, with every contender that needs no cluster",
     _runs("wordcount", 40 * MB, f"{_EVERY_ENGINE}  batch 1  spark 11  dask 4  duckdb 1  mrjob 26")
     | _runs("sort", 100 * MB, f"{_EVERY_ENGINE}  spark 14  duckdb 1")
-    | _runs("graph", 4 * 10**6, _EVERY_ENGINE.replace("sml", "sml-per-edge") + "  java-per-edge 7")
-    | _runs("sum", 2 * 10**8, _EVERY_ENGINE)
-    | _runs("queens", 14, _EVERY_ENGINE),
+    | _runs("graph", 4 * 10**6, _EVERY_ENGINE.replace("sml", "sml-per-edge") + "  java-per-edge 7  duckdb 1")
+    | _runs("sum", 2 * 10**8, f"{_EVERY_ENGINE}  java-long 3  duckdb 1")
+    | _runs("queens", 14, f"{_EVERY_ENGINE}  duckdb 2"),
     [],
 )
 _THESIS_ON_YARN = Suite(
@@ -251,7 +259,7 @@ _THESIS_ON_YARN = Suite(
 _COMPILER = Suite(
     "plain Python as native code, beside DuckDB and Java",
     _runs("wordcount", 400 * MB, "python 2  sml 4  java 34  duckdb 3")
-    | _runs("graph", 2 * 10**7, "python-per-edge 6  java-per-edge 20")
+    | _runs("graph", 2 * 10**7, "python-per-edge 6  java-per-edge 14  duckdb 1")
     | _runs("queens", 15, "python-plain 20  java 20"),
     [
         faster(_words("python"), 1.5, "duckdb"),
@@ -270,8 +278,8 @@ _SPARK = Suite(
     | _runs("queens", 14, "python/spark 20  sml/spark 20  java/hadoop 55")
     | _runs("pagerank", _RANKS, "python/spark 30  python/hadoop 130")
     | _runs("wordcount", 2 * GB, "python/warm 50  spark/warm 200  spark-frames/warm 90")
-    | _runs("join", _ROWS, "python/warm 35  spark/warm 40")
-    | _runs("sessions", _ROWS, "python/warm 35  spark/warm 40"),
+    | _runs("join", _ROWS, "python/warm 25  spark/warm 35  spark-frames/warm 25")
+    | _runs("sessions", _ROWS, "python/warm 25  spark/warm 35  spark-frames/warm 25"),
     [
         at_most("a round", 0.6, "{:.2f} s", lambda row: row.seconds / 51, Run("loop", 1000, "python/warm")),
         *(faster(Run("graph", _GRAPH, f"{p}/spark"), 2.5, "java/hadoop") for p in ("python", "sml-per-edge")),
@@ -283,9 +291,76 @@ _SPARK = Suite(
     ],
 )
 
+
+def _plain(size: int, guesses: str, *goals: tuple[str, float, str]) -> tuple[dict[Run, float], list[Target]]:
+    """Return the runs of all the plain jobs, and a target for each contender, factor and peer."""
+    seconds = {run: time for job in PLAIN_JOBS for run, time in _runs(job, size, guesses).items()}
+    work = f"{len(PLAIN_JOBS)} plain jobs of {size // MB} MB"
+    return seconds, [
+        faster_on_average([Run(job, size, ours) for job in PLAIN_JOBS], factor, peer, work)
+        for ours, factor, peer in goals
+    ]
+
+
+_PLAIN = Suite(
+    "everyday jobs in plain Python, beside DuckDB's SQL and the last release",
+    *_plain(
+        300 * MB,
+        "python 1  no-compile 4  release 5  duckdb 2",
+        ("python", 1, "duckdb"),
+        ("python", 4, "release"),
+        ("no-compile", 1.3, "release"),
+    ),
+)
+_PLAIN_SMALL = Suite(
+    "the same jobs on a megabyte",
+    *_plain(MB, "python 0.3  release 0.3  duckdb 0.2", ("python", 1 / 1.05, "release")),
+)
+_PLAIN_MRJOB = Suite(
+    "the same jobs as mrjob classes",
+    *_plain(300 * MB, "mloop-mrjob 2  mrjob 90", ("mloop-mrjob", 30, "mrjob")),
+)
+_INTERPRETED = Suite(
+    "jobs that cannot be compiled, beside the last release",
+    _runs("signatures", 250 * MB, "python 4  release 4") | _runs("stems", 250 * MB, "python 6  release 6"),
+    [
+        within(Run(name, 250 * MB, "python"), 1.05, Run(name, 250 * MB, "release"))
+        for name in ("signatures", "stems")
+    ],
+)
+
+
+def _without_start(ours: Measurement, theirs: Measurement, *starts: Measurement) -> float:
+    return (ours.cpu_seconds - starts[0].cpu_seconds) / max(theirs.cpu_seconds - starts[1].cpu_seconds, 0.001)
+
+
+_COLUMNS = _runs("columns", 10**7, "python 1  pyarrow 0.3") | _runs("columns", 1, "python 0.3  pyarrow 0.2")
+_REVENUE = Run("revenue", 3 * 10**6, "python")
+_TABLES = Suite(
+    "Parquet, dates, decimals, Hive folders and bzip2",
+    _COLUMNS
+    | _runs("filter", GB, "batch 4  pyarrow 5")
+    | _runs("revenue", _REVENUE.size, "python 1  batch 1  spark 25  duckdb 0.3")
+    | _runs("daily-stats", 250 * MB, "python 2  dask-pattern 7  dask-csv 4")
+    | _runs("bzip2", 120 * MB, "python 2  release 4"),
+    [
+        at_most("CPU time over pyarrow's, apart from start-up,", 1.5, "{:.2f}x", _without_start, *_COLUMNS),
+        cpu_within(Run("filter", GB, "batch"), 1.3, "pyarrow"),
+        cpu_within(_REVENUE, 4, "duckdb"),
+        cpu_within(_REVENUE, 1 / 4, "spark"),
+        cpu_within(Run("daily-stats", 250 * MB, "python"), 1 / 2, "dask-pattern", "dask-csv"),
+        faster(Run("bzip2", 120 * MB, "python"), 1.7, "release"),
+    ],
+)
+
 SUITES = {
     "local": _LOCAL,
     "compiler": _COMPILER,
+    "plain": _PLAIN,
+    "plain-small": _PLAIN_SMALL,
+    "plain-mrjob": _PLAIN_MRJOB,
+    "interpreted": _INTERPRETED,
+    "tables": _TABLES,
     "sml": _SML,
     "ports": _PORTS,
     "mpi": _MPI,

@@ -1,7 +1,8 @@
 """Kinds of target. Each names the runs that it needs, and judges their measurements."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from statistics import geometric_mean
 from typing import NamedTuple
 
 from bench.results import Measurement, Results, Run
@@ -19,6 +20,8 @@ class Target:
     """The first is MLoop's."""
     rule: Callable[..., Verdict]
     """Takes a measurement for each run."""
+    work: str = ""
+    """What was run, if the first run's input does not say it."""
 
     def judge(self, results: Results) -> Verdict | None:
         """Return None while some run has not been measured. A failure or a wrong output is a miss."""
@@ -42,6 +45,26 @@ def faster(run: Run, factor: float, *peers: str) -> Target:
 
     rival = peers[0] if len(peers) == 1 else f"the fastest of {', '.join(peers)}"
     return Target(f"{factor:g}x as fast as {rival}", (run, *(run._replace(contender=p) for p in peers)), rule)
+
+
+def faster_on_average(runs: Sequence[Run], factor: float, peer: str, work: str) -> Target:
+    """By the geometric mean over several inputs, the runs are `factor` times as fast as the peer."""
+
+    def rule(*rows: Measurement) -> Verdict:
+        pairs = zip(rows[: len(runs)], rows[len(runs) :], strict=True)
+        ratio = geometric_mean(theirs.seconds / ours.seconds for ours, theirs in pairs)
+        return Verdict(f"{ratio:.2f}x", ratio >= factor)
+
+    both = (*runs, *(run._replace(contender=peer) for run in runs))
+    return Target(f"{factor:.3g}x as fast as {peer}", both, rule, f"{work}, geometric mean")
+
+
+def cpu_within(run: Run, factor: float, *peers: str) -> Target:
+    def share(ours: Measurement, *theirs: Measurement) -> float:
+        return ours.cpu_seconds / min(row.cpu_seconds for row in theirs)
+
+    others = (run._replace(contender=peer) for peer in peers)
+    return at_most(f"CPU time over {' or '.join(peers)}'s", factor, "{:.2f}x", share, run, *others)
 
 
 def within(run: Run, factor: float, other: Run, name: str = "") -> Target:

@@ -4,6 +4,7 @@ import hashlib
 import os
 import shutil
 import subprocess
+import sys
 from collections.abc import Callable, Iterable, Sequence
 from importlib.util import find_spec
 from pathlib import Path
@@ -14,6 +15,8 @@ from mloop.base.folders import cache_folder
 from mloop.tools.cluster.jars import lib_folder
 
 BASELINES = ROOT / "bench/baselines"
+RELEASE = "9d192a3"
+"""The commit of MLoop 0.1.0."""
 
 _FILES = {"dictionary": (DICTIONARY, "dict-gcide"), "gmp": (Path("/usr/include/gmpxx.h"), "libgmp-dev")}
 _COMMANDS = {
@@ -75,3 +78,12 @@ def mpi_program(source: Path, flags: Sequence[str]) -> Path:
         call("mpicxx", "-std=c++20", "-O3", "-DOMPI_SKIP_MPICXX", source, *flags, "-o", program)
 
     return _built(source.stem, [source, source.with_name("world.hpp")], flags, build)
+
+
+def release() -> Path:
+    """Return the `mloop` command of the last release, which is installed from this repository's history."""
+    folder = cache_folder("bench") / f"release-{RELEASE}"
+    if not (folder / "bin/mloop").exists():
+        call(sys.executable, "-m", "venv", folder)
+        call(folder / "bin/pip", "install", f"git+{ROOT.as_uri()}@{RELEASE}")
+    return folder / "bin/mloop"

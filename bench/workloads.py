@@ -3,10 +3,11 @@
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from bench import CORES, data, outputs
-from bench.data import MB
-from bench.programs import Cpp, Java, MLoop, Mrjob, Program, Script, Streaming, peer
+from bench.data import MB, plain, tables
+from bench.programs import Cpp, DuckDb, Java, MLoop, Mrjob, Program, Script, Streaming, peer
 
 Lines = Iterable[bytes]
 
@@ -18,12 +19,15 @@ class Workload:
     programs: dict[str, Program]
     unit: str = "bytes"
     smallest: int = 100_000
-    reducers: int = CORES
+    reducers: int | None = CORES
+    """None leaves it to each contender's defaults."""
     needs: tuple[str, ...] = ()
+    read: Callable[[Path], Lines] = outputs.read_parts
     normalize: Callable[[Lines], Lines] = iter
     answer: Callable[[int], Lines] | None = None
     """The right output for a size. Without it, contenders are only compared with each other."""
-    least_runs: int = 1
+    is_approximate: bool = False
+    """Whether contenders print rows in their own ways, and floats may differ in the last place."""
     loses_node: bool = False
 
     def scaled(self, size: int, scale: float) -> int:
@@ -41,6 +45,7 @@ _WORD_COUNTS: dict[str, Program] = {
     "python": MLoop("examples/wordcount.py"),
     "batch": MLoop("examples/wordcount_batch.py"),
     "sml": MLoop("examples/sml/wordcount.sml"),
+    "no-compile": MLoop("examples/wordcount.py", "--no-compile"),
     "python-256M": MLoop("examples/wordcount.py", "--memory 256M"),
     "python-1-worker": MLoop("examples/wordcount.py", "--workers 1"),
     "python-2-workers": MLoop("examples/wordcount.py", "--workers 2"),
@@ -54,7 +59,7 @@ _WORD_COUNTS: dict[str, Program] = {
     "spark": peer("spark", "wordcount"),
     "spark-frames": peer("spark", "wordcount_frames"),
     "dask": peer("dask", "wordcount"),
-    "duckdb": peer("duckdb", "wordcount"),
+    "duckdb": DuckDb("wordcount"),
     "mrjob": Mrjob("wordcount", "local"),
     "mrjob-inline": Mrjob("wordcount", "inline"),
 }
@@ -78,6 +83,7 @@ def _shape(name: str, title: str, make: data.Maker, unit: str = "bytes") -> Work
         "python-api": Script("bench/jobs/run_shape.py", name, is_mloop=True),
         "java": Java("Shapes", f"shape={name}"),
         "dask": peer("dask", "run_shape", name),
+        "duckdb": DuckDb(f"shapes/{name}"),
     }
     for program in programs.values():
         program.counts_lines = False  # Their files serve every shape.
@@ -86,12 +92,94 @@ def _shape(name: str, title: str, make: data.Maker, unit: str = "bytes") -> Work
 
 
 def _without_spaces(lines: Lines) -> Lines:
-    return (line.replace(b" ", b"") for line in lines)
+    return (line.replace(b" ", b"") for line in lines if line)  # Dask ends an empty part too.
 
+
+PLAIN_JOBS: dict[str, data.Maker] = {
+    "word_count": data.text,
+    "keywords": data.text,
+    "movie_ratings": plain.ratings,
+    "max_temperature": plain.weather,
+    "monthly_sales": plain.orders,
+    "purchases": plain.events,
+    "web_log": plain.server_log,
+    "bigrams": data.text,
+    "unique_visitors": plain.events,
+    "user_sessions": plain.clicks,
+    "taxi_trips": plain.trips,
+    "k_means": plain.points,
+    "mutual_friends": plain.friends,
+    "gc_content": plain.reads,
+    "slow_requests": plain.service_log,
+    "hashtags": plain.posts,
+}
+
+
+def _plain(name: str, make: data.Maker) -> Workload:
+    job = f"bench/jobs/plain/{name}.py"
+    programs: dict[str, Program] = {
+        "python": MLoop(job),
+        "no-compile": MLoop(job, "--no-compile"),
+        "release": MLoop(job, is_release=True),
+        "duckdb": DuckDb(f"plain/{name}"),
+        "mloop-mrjob": Mrjob(f"plain/{name}", "local", is_mloop=True),
+        "mrjob": Mrjob(f"plain/{name}", "local"),
+    }
+    needs = ("dictionary",) if make is data.text else ()
+    return Workload(name, make, programs, reducers=None, needs=needs, is_approximate=True)
+
+
+def _beside_release(title: str, job: str, make: data.Maker = data.text) -> Workload:
+    programs: dict[str, Program] = {"python": MLoop(job), "release": MLoop(job, is_release=True)}
+    return Workload(title, make, programs, reducers=None, needs=("dictionary",))
+
+
+_TABLES = {
+    "columns": Workload(
+        "Summing 2 of 151 Parquet columns",
+        tables.wide_table,
+        {"python": MLoop("bench/jobs/sum_columns.py"), "pyarrow": peer("pyarrow", "sum_columns")},
+        unit="rows",
+        smallest=1,
+        reducers=None,
+    ),
+    "filter": Workload(
+        "Filtering Parquet",
+        tables.mixed_table,
+        {"batch": MLoop("bench/jobs/filter_parquet.py"), "pyarrow": peer("pyarrow", "filter_parquet")},
+        reducers=None,
+        read=outputs.read_parquet,
+    ),
+    "revenue": Workload(
+        "Joining tables with dates and decimals",
+        tables.sales,
+        {
+            "python": MLoop("bench/jobs/revenue.py", inputs=tables.SALES),
+            "batch": MLoop("bench/jobs/revenue_batch.py", inputs=tables.SALES),
+            "spark": peer("spark", "revenue"),
+            "duckdb": DuckDb("revenue"),
+        },
+        unit="rows",
+        smallest=1000,
+        reducers=None,
+    ),
+    "daily-stats": Workload(
+        "Daily statistics into Hive folders",
+        tables.month_of_logs,
+        {
+            "python": MLoop("examples/daily_stats.py"),
+            "dask-pattern": peer("dask", "daily_stats", "pattern"),
+            "dask-csv": peer("dask", "daily_stats", "csv"),
+        },
+        reducers=None,
+        read=outputs.read_parquet,
+    ),
+    "bzip2": _beside_release("One bzip2 file", "bench/jobs/line_lengths.py", data.bzip2_text),
+}
 
 WORKLOADS = {
     "wordcount": _WORD_COUNT,
-    "warm": replace(_WORD_COUNT, title="Word count on a warm cluster", least_runs=2),
+    "warm": replace(_WORD_COUNT, title="Word count on a warm cluster"),
     "lost-node": replace(
         _WORD_COUNT, title="Word count that loses a node", smallest=200 * MB, loses_node=True
     ),
@@ -105,7 +193,8 @@ WORKLOADS = {
             "streaming": Streaming("sort"),
             "cpp": Cpp("sort"),
             "spark": peer("spark", "sort"),
-            "duckdb": peer("duckdb", "sort"),
+            "spark-frames": peer("spark", "sort_frames"),
+            "duckdb": DuckDb("sort"),
         },
         normalize=outputs.in_order,
         answer=lambda size: outputs.read_lines([data.prepare(data.records, size)]),
@@ -121,6 +210,7 @@ WORKLOADS = {
             "java-per-edge": Java("Graph", "per-edge=true"),
             "streaming": Streaming("graph"),
             "cpp": Cpp("graph"),
+            "duckdb": DuckDb("graph"),
         },
         unit="edges",
     ),
@@ -131,6 +221,8 @@ WORKLOADS = {
             "python": MLoop("examples/sum.py", "--split-records 1"),
             "sml": MLoop("examples/sml/sum.sml", "--split-records 1"),
             "java": Java("Sum"),
+            "java-long": Java("Sum", "long=true"),
+            "duckdb": DuckDb("sum"),
             "streaming": Streaming("sum"),
             "cpp": Cpp("sum", "-lgmpxx", "-lgmp", needs=("gmp",)),
         },
@@ -150,6 +242,7 @@ WORKLOADS = {
             "java": Java("Queens", "size={size}"),
             "streaming": Streaming("queens", needs=("numba",)),
             "cpp": Cpp("queens"),
+            "duckdb": DuckDb("queens"),
         },
         unit="queens",
         smallest=8,
@@ -161,6 +254,8 @@ WORKLOADS = {
         {
             "python": MLoop("examples/join.py", inputs=("customers.csv", "orders.jsonl")),
             "spark": peer("spark", "join"),
+            "spark-frames": peer("spark", "join_frames"),
+            "duckdb": DuckDb("join"),
         },
         unit="orders",
         smallest=1000,
@@ -169,15 +264,25 @@ WORKLOADS = {
     "sessions": Workload(
         "Sessions",
         data.access_log,
-        {"python": MLoop("examples/sessions.py"), "spark": peer("spark", "sessions")},
+        {
+            "python": MLoop("examples/sessions.py"),
+            "spark": peer("spark", "sessions"),
+            "spark-frames": peer("spark", "sessions_frames"),
+            "duckdb": DuckDb("sessions"),
+        },
         unit="hits",
         smallest=1000,
     ),
     "pagerank": Workload(
         "Ten rounds of PageRank",
         data.links,
-        {"python": MLoop("examples/pagerank.py", "--param rounds=10"), "spark": peer("spark", "pagerank")},
+        {
+            "python": MLoop("examples/pagerank.py", "--param rounds=10"),
+            "spark": peer("spark", "pagerank"),
+            "duckdb": DuckDb("pagerank"),
+        },
         unit="links",
+        is_approximate=True,
         smallest=1000,
     ),
     "plan": Workload(
@@ -190,7 +295,6 @@ WORKLOADS = {
             for maps, reducers in PLANS
         },
         smallest=PLAN_BYTES,
-        least_runs=3,  # The costs come from differences, which magnify noise.
     ),
     "non-ascii": _words("non-ASCII text", data.non_ascii),
     "long-lines": _words("1 MB lines", data.long_lines),
@@ -204,4 +308,8 @@ WORKLOADS = {
     "csv": _shape("csv", "CSV", data.visits_csv, "rows"),
     "jsonl": _shape("jsonl", "JSONL", data.visits_jsonl, "rows"),
     "loop": _shape("loop", "A loop of 50 rounds", data.cells, "records"),
+    **{name: _plain(name, make) for name, make in PLAIN_JOBS.items()},
+    "signatures": _beside_release("Hashing each line", "bench/jobs/interpreted/signatures.py"),
+    "stems": _beside_release("Stemming with a global memo", "bench/jobs/interpreted/stems.py"),
+    **_TABLES,
 }

@@ -1,7 +1,5 @@
 """Jobs of shapes that word count does not show. MLoop and Dask run these same functions."""
 
-import csv
-import json
 from itertools import pairwise
 from operator import add
 
@@ -64,22 +62,3 @@ SHAPES = {
     "jsonl": ("jsonl", page_bytes, add),
     "loop": ("text", seed, add),
 }
-
-
-def map_lines(name, lines):
-    """For Dask: parse some of the input's lines and map them."""
-    format, mapper, _ = SHAPES[name]
-    if format == "csv":
-        fields = ["time", "user", "page", "bytes", "agent"]
-        lines = csv.DictReader((line for line in lines if not line.startswith("time,")), fields)
-    elif format == "jsonl":
-        lines = map(json.loads, lines)
-    for record in lines:
-        yield from mapper(None, record)
-
-
-def show(pair):
-    """For Dask: a pair as a line of text."""
-    key, value = pair
-    key = "\t".join(key) if isinstance(key, tuple) else key
-    return f"{key}\t{json.dumps(value) if isinstance(value, dict) else value}"

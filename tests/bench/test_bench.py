@@ -6,13 +6,13 @@ from dataclasses import replace
 
 import pytest
 
-from bench import BenchError, cli, model, outputs, report, tools
+from bench import ROOT, BenchError, agreement, cli, model, outputs, report, tools
 from bench.measure import measure
-from bench.programs import Script, count_lines
+from bench.programs import DuckDb, Script, count_lines
 from bench.results import Measurement, Results, Run
 from bench.suites import SUITES
-from bench.targets import faster
-from bench.workloads import PLANS, WORKLOADS
+from bench.targets import faster, faster_on_average
+from bench.workloads import PLAIN_JOBS, PLANS, WORKLOADS
 
 TINY = ["--size", "0.0001"]
 OURS, JAVA, DASK = (Run("wordcount", 400_000_000, name) for name in ("python", "java", "dask"))
@@ -40,10 +40,79 @@ def test_partial_runs_add_up_to_one_table_with_charts(tmp_path):
     assert (tmp_path / "times.png").read_bytes().startswith(b"\x89PNG")
 
 
-def test_mloop_agrees_with_dask_on_other_shapes_of_data(tmp_path):
-    status, results = bench(tmp_path, "--workload", "csv", "loop", "--contender", "python", "dask")
+def test_contenders_take_turns_and_the_median_counts(tmp_path, capsys):
+    choice = ["--suite", "local", "--workload", "sort", "--contender", "python", "duckdb"]
+    _, results = bench(tmp_path, *choice, "--runs", "3")
+    said = [line for line in capsys.readouterr().err.splitlines() if line.startswith("Sort")]
+    assert ["duckdb" in line for line in said] == [False, True] * 3
+    for row in results.measurements.values():
+        assert len(row.times) == 3
+        assert row.seconds == sorted(row.times)[1]
+
+
+def test_every_plain_job_is_listed_and_has_both_twins():
+    for pattern in ("jobs/plain/*.py", "baselines/duckdb/plain/*.sql", "baselines/mrjob/plain/*.py"):
+        assert {path.stem for path in (ROOT / "bench").glob(pattern)} == set(PLAIN_JOBS)
+
+
+@pytest.mark.parametrize(
+    ("choice", "runs"),
+    [
+        ("--suite plain --contender python duckdb", 2 * len(PLAIN_JOBS)),
+        ("--workload monthly_sales --contender no-compile mloop-mrjob", 2),
+        ("--suite tables --contender python batch pyarrow duckdb dask*", 13),
+        ("--suite workflows --contender python duckdb", 8),
+        ("--suite thesis --workload sum queens --contender duckdb", 2),
+    ],
+)
+def test_compiled_jobs_agree_with_their_peers(tmp_path, monkeypatch, choice, runs):
+    monkeypatch.setenv("MLOOP_COMPILE", "always")
+    status, results = bench(tmp_path, *choice.split())
+    assert (status, len(results.measurements)) == (0, runs)
+
+
+def test_a_wrong_twin_fails_the_benchmark(tmp_path, monkeypatch, capsys):
+    twin = DuckDb("plain/max_temperature")
+    (tmp_path / "wrong.sql").write_text(twin.sources[0].read_text().replace("max(", "min("))
+    twin.sources = [tmp_path / "wrong.sql"]
+    monkeypatch.setitem(WORKLOADS["max_temperature"].programs, "duckdb", twin)
+    choice = ["--suite", "plain", "--workload", "max_temperature", "--contender", "python", "duckdb"]
+    assert bench(tmp_path, *choice)[0] == 1
+    assert "differs from that of python" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("theirs", "agrees"),
+    [
+        ([["a", "3.13", "7"]], True),
+        ([["a", "3.14", "7"]], False),
+        ([["a", "3.12", "8"]], False),
+        ([["a", "3.12"]], False),
+        ([["a", "3.12", "7"], ["b", "1.0", "1"]], False),
+        ([], False),
+    ],
+)
+def test_only_a_float_may_differ_and_only_in_its_last_place(theirs, agrees):
+    assert (agreement.difference([["a", "3.12", "7"]], theirs) is None) == agrees
+
+
+def test_a_target_over_several_jobs_takes_the_geometric_mean():
+    runs = [Run(job, 9, "python") for job in ("keywords", "bigrams")]
+    rows = {run: Measurement([seconds]) for run, seconds in zip(runs, (1, 2), strict=True)}
+    rows |= {run._replace(contender="release"): Measurement([s]) for run, s in zip(runs, (8, 5), strict=True)}
+    assert faster_on_average(runs, 4, "release", "").judge(results_of(rows)) == ("4.47x", True)
+    assert faster_on_average(runs, 5, "release", "").judge(results_of(rows)) == ("4.47x", False)
+
+
+def test_cpu_time_covers_processes_that_outlive_the_command(tmp_path):
+    spin = "import os, time\nif not os.fork():\n    while time.process_time() < 0.5: pass"
+    assert measure([sys.executable, "-c", spin], tmp_path, {}).cpu_seconds >= 0.5
+
+
+def test_mloop_agrees_with_dask_and_duckdb_on_other_shapes_of_data(tmp_path):
+    status, results = bench(tmp_path, "--workload", "csv", "loop", "--contender", "python", "d*")
     assert status == 0
-    assert len(results.finished(results.measurements)) == 4
+    assert len(results.finished(results.measurements)) == 6
 
 
 @pytest.mark.hadoop
@@ -97,25 +166,25 @@ def test_every_suite_names_real_programs_and_measures_what_its_targets_need():
 
 def test_a_target_is_judged_against_the_fastest_peer_and_only_on_right_output():
     target = faster(OURS, 2, "java", "dask")
-    rows = {OURS: Measurement(10, digest="a"), JAVA: Measurement(40, digest="a")}
+    rows = {OURS: Measurement([10], digest="a"), JAVA: Measurement([40], digest="a")}
     assert target.judge(results_of(rows)) is None
-    dask = Measurement(20, digest="a")
+    dask = Measurement([20], digest="a")
     assert target.judge(results_of(rows | {DASK: dask})) == ("2.00x dask", True)
-    assert target.judge(results_of(rows | {DASK: replace(dask, seconds=19)})) == ("1.90x dask", False)
+    assert target.judge(results_of(rows | {DASK: replace(dask, times=[19])})) == ("1.90x dask", False)
     assert target.judge(results_of(rows | {DASK: replace(dask, digest="b")})) == ("outputs differ", False)
     assert target.judge(results_of(rows | {DASK: Measurement(error="no")})) == ("a run failed", False)
 
 
 def test_every_target_and_the_model_can_be_reported():
-    row = Measurement(5, shuffled_bytes=1000, counters={"search microseconds": 1}, digest="a")
+    row = Measurement([5], [5], shuffled_bytes=1000, counters={"search microseconds": 1}, digest="a")
     text = report.markdown(results_of({run: row for suite in SUITES.values() for run in suite.seconds}))
     assert "0 not measured" in text
     assert "a model, not a measurement" in text
 
 
 def test_files_merge_only_at_one_size(tmp_path, capsys):
-    results_of({OURS: Measurement(10, digest="a")}).save(tmp_path / "a.json")
-    results_of({JAVA: Measurement(35, digest="a")}).save(tmp_path / "b.json")
+    results_of({OURS: Measurement([10], [20], digest="a")}).save(tmp_path / "a.json")
+    results_of({JAVA: Measurement([35], [70], digest="a")}).save(tmp_path / "b.json")
     Results(0.5).save(tmp_path / "half.json")
     merge = ["-o", str(tmp_path / "all"), "--merge"]
     assert cli.main([*merge, str(tmp_path / "a.json"), str(tmp_path / "b.json")]) == 0
@@ -144,10 +213,10 @@ def test_memory_covers_the_whole_tree_of_processes(tmp_path):
 
 def test_the_cost_model_recovers_costs_and_exposes_faster_growth():
     costs = model.Costs(job=1, map=0.002, reducer=0.01, block=0.0001)
-    rows = [Measurement(costs.seconds(*plan)) for plan in PLANS]
+    rows = [Measurement([costs.seconds(*plan)]) for plan in PLANS]
     assert model.fit(rows) == pytest.approx(costs)
     assert model.excess(*rows) == pytest.approx(1)
-    assert model.excess(*(Measurement(1 + 1e-7 * maps**2 * reducers) for maps, reducers in PLANS)) > 1.25
+    assert model.excess(*(Measurement([1 + 1e-7 * maps**2 * reducers]) for maps, reducers in PLANS)) > 1.25
 
 
 @pytest.mark.parametrize(

@@ -45,7 +45,7 @@ def statistics(hits):
 
 
 if __name__ == "__main__":
-    how, source, output = sys.argv[1:]
+    source, output, how = sys.argv[1:]
     # One thread takes the least CPU time: nothing is pickled, and nobody waits for the interpreter's lock.
     with dask.config.set(scheduler="synchronous"):
         hits = {"pattern": by_pattern, "csv": by_csv}[how](source)

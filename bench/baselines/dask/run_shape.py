@@ -1,31 +1,47 @@
 """One job of jobs/shapes.py on a Dask bag."""
 
+import csv
 import os
 import sys
+from functools import partial
 
 import dask.bag
+import orjson
 import shapes
+from exchange import CORES, reduce_by_key
 
 
-def merge_pairs(pairs, merge):
+def merge_outputs(mapper, merge, records):
     merged = {}
-    for key, value in pairs:
-        merged[key] = merge(merged[key], value) if key in merged else value
-    return list(merged.items())
+    for record in records:
+        for key, value in mapper(*record):
+            merged[key] = merge(merged[key], value) if key in merged else value
+    return merged
 
 
-def reduce_by_key(pairs, merge):
-    """As `foldby`, but on pairs, which saves it two calls for each."""
-    return pairs.map_partitions(merge_pairs, merge).repartition(1).map_partitions(merge_pairs, merge)
+def read(format, lines):
+    if format == "csv":
+        fields = ["time", "user", "page", "bytes", "agent"]
+        return enumerate(csv.DictReader((line for line in lines if not line.startswith("time,")), fields))
+    return enumerate(map(orjson.loads, lines) if format == "jsonl" else (line.rstrip("\n") for line in lines))
+
+
+def show(pair):
+    key, value = pair
+    key = "\t".join(key) if isinstance(key, tuple) else key
+    return f"{key}\t{orjson.dumps(value).decode() if isinstance(value, dict) else value}"
 
 
 if __name__ == "__main__":
     source, output, name = sys.argv[1:]
-    merge = shapes.SHAPES[name][2]
-    share = -(-os.path.getsize(source) // len(os.sched_getaffinity(0)))
-    lines = dask.bag.read_text(source, blocksize=min(share, 50_000_000)).str.rstrip("\n")
-    pairs = reduce_by_key(lines.map_partitions(lambda lines: shapes.map_lines(name, lines)), merge)
-    for _ in range(shapes.ROUNDS if name == "loop" else 0):
-        pairs = reduce_by_key(pairs.starmap(shapes.spread).flatten(), merge)
+    format, mapper, merge = shapes.SHAPES[name]
+    lines = dask.bag.read_text(source, blocksize=-(-os.path.getsize(source) // CORES))
+    pairs = reduce_by_key(lines, lambda lines: merge_outputs(mapper, merge, read(format, lines)), merge)
+    if name == "loop":
+        # So little data is quickest in one partition, where Dask fuses the rounds into one task.
+        pairs = pairs.repartition(1)
+        spread = partial(merge_outputs, shapes.spread, merge)
+        for _ in range(shapes.ROUNDS):
+            pairs = pairs.map_partitions(lambda cells: list(spread(cells).items()))
     with dask.config.set(chunksize=1):
-        pairs.map(shapes.show).to_textfiles(f"{output}/part-*", last_endline=True)
+        pairs.map(show).to_textfiles(f"{output}/part-*", last_endline=True)

@@ -1,4 +1,7 @@
-"""Runs a file of SQL on the input `$source`, and writes the rows of its last statement."""
+"""Runs a file of SQL, and writes the rows of its last statement.
+
+`$source` is the input, `$files` its files, and `$size` the workload's size.
+"""
 
 import os
 import sys
@@ -6,7 +9,7 @@ from pathlib import Path
 
 import duckdb
 
-source, output, file = sys.argv[1:]
+source, output, file, size = sys.argv[1:]
 *definitions, query = Path(file).read_text().split(";\n")
 os.mkdir(output)
 duckdb.execute("SET preserve_insertion_order = false")
@@ -17,9 +20,9 @@ duckdb.execute(
                   header = false, auto_detect = false)
     """
 )
-for definition in definitions:
-    duckdb.execute(definition)
-duckdb.execute(
-    f"COPY ({query}) TO $part (DELIMITER '\t', QUOTE '', ESCAPE '', HEADER false)",
-    {"source": source, "part": f"{output}/part-00000"},
-)
+duckdb.execute("CREATE MACRO words(line) AS list_filter(string_split(line, ' '), lambda word: word <> '')")
+copy = f"COPY ({query}) TO $part (DELIMITER '\t', QUOTE '', ESCAPE '', HEADER false)"
+files = f"{source}/*" if os.path.isdir(source) else source
+values = {"source": source, "files": files, "size": int(size), "part": f"{output}/part-00000"}
+for statement in [*definitions, copy]:
+    duckdb.execute(statement, {name: value for name, value in values.items() if f"${name}" in statement})

@@ -10,14 +10,26 @@ import org.apache.hadoop.mapreduce.lib.input.NLineInputFormat;
 import org.apache.hadoop.mapreduce.lib.output.FileOutputFormat;
 import org.apache.hadoop.util.GenericOptionsParser;
 
-/** Adds up the ranges FIRST LAST, one BigInteger at a time and one range to a task. */
+/** Adds up the ranges FIRST LAST, one number at a time and one range to a task. */
 public class Sum {
   public static class Range extends Mapper<LongWritable, Text, Text, Text> {
     @Override
     protected void map(LongWritable offset, Text line, Context context)
         throws IOException, InterruptedException {
       String[] ends = line.toString().split(" ");
-      context.write(new Text("sum"), new Text(add(new BigInteger(ends[0]), new BigInteger(ends[1])).toString()));
+      Number total = context.getConfiguration().getBoolean("long", false)
+          ? add(Long.parseLong(ends[0]), Long.parseLong(ends[1]))
+          : add(new BigInteger(ends[0]), new BigInteger(ends[1]));
+      context.write(new Text("sum"), new Text(total.toString()));
+    }
+
+    /** Enough for the benchmark's ranges, though not for their total. */
+    private static long add(long first, long last) {
+      long total = 0;
+      for (long next = first; next <= last; next++) {
+        total += next;
+      }
+      return total;
     }
 
     private static BigInteger add(BigInteger first, BigInteger last) {

@@ -11,11 +11,12 @@ def revenue(pair):
     return [((country, day.replace(day=1)), amount)] if day >= joined else []
 
 
-customers, orders, output, cores = sys.argv[1:]
-spark = SparkSession.builder.master(f"local[{cores}]").config("spark.ui.enabled", "false").getOrCreate()
+source, output = sys.argv[1:]
+spark = SparkSession.builder.getOrCreate()
 people, bought = (
-    spark.read.parquet(path).rdd.map(lambda row: (row[0], row[1:])) for path in (customers, orders)
+    spark.read.parquet(f"{source}/{name}.parquet").rdd.map(lambda row: (row[0], row[1:]))
+    for name in ("customers", "orders")
 )
-totals = bought.join(people, int(cores)).values().flatMap(revenue).reduceByKey(add)
+totals = bought.join(people, spark.sparkContext.defaultParallelism).values().flatMap(revenue).reduceByKey(add)
 totals.map(lambda pair: "\t".join(map(str, (*pair[0], pair[1])))).saveAsTextFile(output)
 spark.stop()

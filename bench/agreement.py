@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import zip_longest
 from pathlib import Path
 
-from bench import outputs
+from bench import BenchError, outputs
 
 _DECIMAL = re.compile(r"-?\d+\.(\d+)")
 
@@ -30,10 +30,9 @@ def _fields(line: str, all_json: bool) -> Iterator[str]:
             yield field
 
 
-def read_rows(output: Path, all_json: bool) -> list[Row]:
+def _read_rows(output: Path, all_json: bool) -> list[Row]:
     """Return the sorted rows of a folder of parts. mrjob writes every key and value as JSON."""
-    lines = outputs.read_lines(output.glob("part-*"))
-    return sorted(list(_fields(line.decode(), all_json)) for line in lines)
+    return sorted(list(_fields(line.decode(), all_json)) for line in outputs.read_parts(output))
 
 
 def _close(ours: str, theirs: str) -> bool:
@@ -51,3 +50,25 @@ def difference(ours: list[Row], theirs: list[Row]) -> str | None:
         if first != second and (len(first) != len(second) or not all(map(_close, first, second))):
             return f"{first} against {second}"
     return None
+
+
+class Agreement:
+    """Holds the first output for one input, which all the others must agree with."""
+
+    def __init__(self) -> None:
+        self._first: tuple[str, list[Row]] | None = None
+        self._digest = ""
+        self._agreed: set[str] = set()
+
+    def digest(self, contender: str, output: Path) -> str:
+        """Check an output, and return a digest of all but its floats."""
+        exact = outputs.digest(outputs.read_parts(output))
+        if exact not in self._agreed:
+            rows = _read_rows(output, all_json=contender.endswith("mrjob"))
+            if not self._first:
+                self._first = contender, rows
+                self._digest = outputs.digest(_DECIMAL.sub("", "\t".join(row)).encode() for row in rows)
+            elif found := difference(rows, self._first[1]):
+                raise BenchError(f"its output differs from that of {self._first[0]}: {found}")
+            self._agreed.add(exact)
+        return self._digest

@@ -1,5 +1,6 @@
 """Inputs, made once from Debian's dictionary text or from a fixed seed, and kept in MLoop's cache."""
 
+import bz2
 import csv
 import gzip
 import json
@@ -97,6 +98,10 @@ def gzip_files(path: Path, size: int) -> None:
 
 def small_files(path: Path, size: int) -> None:
     _scatter(path, size, size // 4000, ".txt", bytes)
+
+
+def bzip2_text(path: Path, size: int) -> None:
+    _scatter(path, size, 1, ".bz2", bz2.compress)
 
 
 def records(path: Path, size: int) -> None:

@@ -1,0 +1,31 @@
+"""Merges the dicts of a bag's partitions on all cores, where `foldby` and `frequencies` would use one."""
+
+import os
+
+import dask
+import dask.bag
+
+CORES = len(os.sched_getaffinity(0))
+
+
+def deal(records, summarize):
+    """Dask gives all its processes one seed for `hash`."""
+    shares = [{} for _ in range(CORES)]
+    for key, value in summarize(records).items():
+        shares[hash(key) % CORES][key] = value
+    return shares
+
+
+def gather(shares, merge):
+    merged, *others = shares
+    for share in others:
+        merged.update(
+            {key: merge(merged[key], value) if key in merged else value for key, value in share.items()}
+        )
+    return list(merged.items())
+
+
+def reduce_by_key(bag, summarize, merge):
+    """Return a bag of pairs. `summarize` makes a dict of one partition."""
+    dealt = [dask.delayed(deal, nout=CORES)(part, summarize) for part in bag.to_delayed()]
+    return dask.bag.from_delayed([dask.delayed(gather)(shares, merge) for shares in zip(*dealt, strict=True)])

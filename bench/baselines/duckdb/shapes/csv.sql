@@ -1,0 +1,1 @@
+SELECT page, sum(bytes) FROM read_csv($source) GROUP BY page

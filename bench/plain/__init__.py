@@ -1,1 +1,0 @@
-"""Everyday jobs in plain Python, beside the same work in SQL and mrjob: `python -m bench.plain --help`."""

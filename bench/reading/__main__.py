@@ -1,5 +1,0 @@
-import sys
-
-from bench.reading.cli import main
-
-sys.exit(main())
