@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from mloop.core import columns, sort
-from mloop.core.batch import BATCH_BYTES, BATCH_ROWS, Batch, Groups
+from mloop.core.batch import BATCH_BYTES, BATCH_ROWS, Batch, Groups, take
 from mloop.core.columns import Column, Rows
 from mloop.core.keys import comparable
 
@@ -21,7 +21,7 @@ def from_sorted(batches: Iterable[Batch]) -> Iterator[Groups]:
     for batch in batches:
         starts = np.flatnonzero(sort.changes(batch.keys)) + 1
         offsets = np.concatenate([[0], starts, [len(batch)]])
-        keys = batch.keys if len(offsets) > len(batch) else batch.keys.take(offsets[:-1])
+        keys = batch.keys if len(offsets) > len(batch) else take(batch.keys, offsets[:-1])
         groups = Groups(keys, offsets, batch.values)
         first, last = 0, len(groups) - 1
         if held is not None and _first(held.keys) == _first(keys):

@@ -1,105 +1,126 @@
 """Numbering distinct keys in the order in which they come, with a hash table in native code.
 
-A slot has two words for the key, and one whose halves are its count and its number plus one. A string of up
-to 15 bytes is its own key, with its size in the last byte. A longer one has its hash there, and the place of
-a copy in a heap.
+Each key has an entry, at its number plus one: three words for the key, and its count. So the common keys,
+which tend to come early, lie together in the processor's cache. A string of up to 23 bytes is its own key,
+with its size in the last byte. A longer one has its hash there, the place of a copy in a heap, and its size.
+
+The index is searched in sequence from a key's hash. A slot has 32 bits: the place of an entry, or 0, and
+above that the bits of the hash that did not choose the slot.
 """
 
 from typing import Any
 
 import numpy as np
 
-from mloop.core import atoms, columns
+from mloop.core import atoms, columns, flattening
 from mloop.core.columns import Column, Rows
 from mloop.native import spans
 from mloop.native.machine import Block, Context, load
-from mloop.native.primitives import copy, i64, prefetch, stack
+from mloop.native.primitives import compare, copy, i64, prefetch, shift_right, stack, table, u32
 from mloop.native.routines import native
 
 MOST_ROWS = (1 << 31) - 1
 
-_SLOT = 24
-_NUMBER = (1 << 32) - 1
-_LONG = -1 << 56
-# So many keys' slots are fetched into the cache before the first is looked at.
-_AHEAD = 64
-_STEP = 1 << 15
-# No key of one of these types equals one of another.
-_UNLIKE = [columns.NONE, columns.INT, columns.STR, columns.BYTES]
+_ENTRY, _SLOT, _SHORT = 32, 4, 23
+_HASH = (1 << 32) - 1
+_LONG = -1 << 63
+_ODD = 0xBF58476D1CE4E5B9
+_MASKS = table(b"\xff" * 24 + bytes(24))
+# So many keys' slots are fetched into the cache, and then their entries, before the first is looked at.
+_AHEAD = 128
+_STEP = 1 << 14
+# The places of a table's fields in its header.
+_INDEX, _MASK, _ENTRIES, _KNOWN, _HEAP, _HEAP_USED = range(0, 48, 8)
 
 
 @native(inline=True)
-def _home(low: int, high: int, mask: int) -> int:
-    return (spans.mix(low, max(high, 0)) & mask) * _SLOT
+def _hash(a: int, b: int, c: int) -> int:
+    found = spans.mix(a + c * _ODD, b)
+    return (found ^ shift_right(found, 32)) & _HASH
+
+
+@native(inline=False)
+def _search(header: int, key: int, text: int) -> int:
+    """Return the entry of a key that is laid out like one, with its hash. A new entry's count is 0."""
+    index, mask, entries, heap = i64[header], i64[header + _MASK], i64[header + _ENTRIES], i64[header + _HEAP]
+    a, b, c, at = i64[key], i64[key + 8], i64[key + 16], i64[key + 24]
+    tag, size = at & ~mask, c - _LONG
+    while True:
+        slot = u32[index + _SLOT * (at & mask)]
+        if slot == 0:
+            break
+        entry = entries + _ENTRY * (slot & mask)
+        if slot & ~mask == tag and i64[entry] == a and i64[entry + 16] == c:  # noqa: SIM102
+            if i64[entry + 8] == b if c >= 0 else compare(heap + i64[entry + 8], text, size) == 0:
+                return entry
+        at += 1
+    if c < 0:
+        b = i64[header + _HEAP_USED]
+        copy(heap + b, text, size)
+        i64[header + _HEAP_USED] = b + size
+    i64[header + _KNOWN] = known = i64[header + _KNOWN] + 1
+    u32[index + _SLOT * (at & mask)] = tag | known
+    entry = entries + _ENTRY * known
+    i64[entry], i64[entry + 8], i64[entry + 16], i64[entry + 24] = a, b, c, 0
+    return entry
 
 
 @native
-def _number(
-    table: int, first: int, second: int, are_strings: bool, count: int, numbers: int, new: int
-) -> int:
+def _number(header: int, words: int, data: int, count: int, numbers: int, new: int) -> int:
     """Number the keys, list the rows of new ones at `new`, and return the address after those.
 
-    `table` has the slots' address, their mask, the number of keys, and the heap's address and size. A key is
-    a word from `first` and one from `second`, or else these are the offsets and the data of strings.
+    The keys are the `words`, unless there is `data`: then they are the strings at these offsets.
     """
-    slots, mask, known, heap = i64[table], i64[table + 8], i64[table + 16], i64[table + 24]
-    ready = stack(_AHEAD * 24)
+    index, mask, entries = i64[header], i64[header + _MASK], i64[header + _ENTRIES]
+    ready = stack(_AHEAD * _ENTRY)
     for start in range(0, count, _AHEAD):
-        stop, at = min(start + _AHEAD, count), ready
+        stop, key = min(start + _AHEAD, count), ready
         for row in range(start, stop):
-            low = i64[first + 8 * row]
-            if are_strings:
-                text, size = second + low, i64[first + 8 * row + 8] - low
-                low, high = spans.head(text, size)
-                high |= size << 56
-                if size > 15:
-                    low, high = spans.hash_of(text, size), _LONG
-            else:
-                high = i64[second + 8 * row]
-            i64[at], i64[at + 8], i64[at + 16] = low, high, _home(low, high, mask)
-            prefetch(slots + i64[at + 16])
-            at += 24
-        at = ready
+            a, b, c = i64[words + 8 * row], 0, 0
+            if data:
+                text, size = data + a, i64[words + 8 * row + 8] - a
+                if size > _SHORT:
+                    # No entry has this place in the heap, so only `_search` can find the key.
+                    a, b, c = spans.hash_long(text, size), -1, _LONG + size
+                else:
+                    masks = _MASKS + 24 - size
+                    a, b = i64[text] & i64[masks], i64[text + 8] & i64[masks + 8]
+                    c = i64[text + 16] & i64[masks + 16] | size << 56
+            hashed = _hash(a, b, c)
+            i64[key], i64[key + 8], i64[key + 16], i64[key + 24] = a, b, c, hashed
+            prefetch(index + _SLOT * (hashed & mask))
+            key += _ENTRY
+        key = ready
         for row in range(start, stop):
-            low, high, slot = i64[at], i64[at + 8], slots + i64[at + 16]
-            at += 24
-            while i64[slot + 16] != 0:
-                if (i64[slot] ^ low) | (i64[slot + 8] ^ high) == 0 and high >= 0:
-                    break
-                if i64[slot] == low and i64[slot + 8] & high < 0:
-                    kept, begin = heap + i64[slot + 8] - _LONG, i64[first + 8 * row]
-                    if spans.equal(kept + 8, i64[kept], second + begin, i64[first + 8 * row + 8] - begin):
-                        break
-                slot = slots if slot == slots + mask * _SLOT else slot + _SLOT
-            if i64[slot + 16] == 0:
-                if high < 0:
-                    used, begin = i64[table + 32], i64[first + 8 * row]
-                    i64[heap + used] = size = i64[first + 8 * row + 8] - begin
-                    copy(heap + used + 8, second + begin, size)
-                    i64[table + 32], high = used + 8 + size, high + used
-                known += 1
-                i64[slot], i64[slot + 8], i64[slot + 16], i64[new] = low, high, known, row
-                new += 8
-            i64[numbers + 8 * row] = (i64[slot + 16] & _NUMBER) - 1
-            i64[slot + 16] += 1 << 32
-    i64[table + 16] = known
+            # Guess between the first two slots, without a branch.
+            hashed = i64[key + 24]
+            pair = i64[index + _SLOT * (hashed & mask)]
+            guess = shift_right(pair, 32 * ((pair ^ hashed) & _HASH > mask)) & mask
+            i64[numbers + 8 * row] = guess - 1
+            prefetch(entries + _ENTRY * guess)
+            key += _ENTRY
+        key = ready
+        for row in range(start, stop):
+            entry = entries + _ENTRY * i64[numbers + 8 * row] + _ENTRY
+            if i64[entry] ^ i64[key] | i64[entry + 8] ^ i64[key + 8] | i64[entry + 16] ^ i64[key + 16]:
+                entry = _search(header, key, data + i64[words + 8 * row])
+                i64[numbers + 8 * row] = shift_right(entry - entries, 5) - 1
+                i64[new] = row
+                new += 8 * (i64[entry + 24] == 0)
+            i64[entry + 24] += 1
+            key += _ENTRY
     return new
 
 
 @native
-def _move(old: int, size: int, slots: int, mask: int) -> None:
-    for source in range(old, old + size, _SLOT):
-        if i64[source + 16] != 0:
-            slot = slots + _home(i64[source], i64[source + 8], mask)
-            while i64[slot + 16] != 0:
-                slot = slots if slot == slots + mask * _SLOT else slot + _SLOT
-            copy(slot, source, _SLOT)
-
-
-@native
-def _count(slots: int, size: int, totals: int) -> None:
-    for slot in range(slots, slots + size, _SLOT):
-        i64[totals + 8 * (i64[slot + 16] & _NUMBER)] = i64[slot + 16] >> 32
+def _fill_index(header: int) -> None:
+    index, mask, entries = i64[header], i64[header + _MASK], i64[header + _ENTRIES]
+    for known in range(1, i64[header + _KNOWN] + 1):
+        entry = entries + _ENTRY * known
+        at = hashed = _hash(i64[entry], i64[entry + 8] | i64[entry + 16] >> 63, i64[entry + 16])
+        while u32[index + _SLOT * (at & mask)]:
+            at += 1
+        u32[index + _SLOT * (at & mask)] = hashed & ~mask | known
 
 
 @native
@@ -112,7 +133,7 @@ def _scatter(numbers: int, count: int, places: int, rows: int, first: int) -> No
 
 def _run(context: Context, routine: Any, *arguments: Any) -> Any:
     given = [each.ctypes.data if isinstance(each, np.ndarray) else each for each in arguments]
-    return load(_number, _move, _count, _scatter).call(context, routine, *given)
+    return load(_number, _fill_index, _scatter).call(context, routine, *given)
 
 
 def rows_by_number(pieces: list[Rows], starts: Rows) -> Rows:
@@ -124,101 +145,75 @@ def rows_by_number(pieces: list[Rows], starts: Rows) -> Rows:
     return rows
 
 
-class _Table:
-    def __init__(self) -> None:
-        self._context, self._header = Context(0), np.zeros(5, np.int64)
-        self._slots = self._heap = self._data = Block(0)
-
-    @property
-    def size(self) -> int:
-        return len(self._slots.bytes) + len(self._heap.bytes)
-
-    def _make_room(self, keys: int, heap: int) -> None:
-        header, old = self._header, self._slots
-        # Not all of the next keys will be new, but there must be a free slot even if they are.
-        known, slots = int(header[2]), len(old.bytes) // _SLOT
-        if 10 * known > 7 * slots or 8 * (known + keys) > 7 * slots:
-            slots = max(1 << (3 * (known + keys) // 2).bit_length(), min(4 * slots, 1 << 20))
-            self._slots = Block(slots * _SLOT, is_dense=True)
-            header[:2] = self._slots.address, slots - 1
-            _run(self._context, _move, old.address, len(old.bytes), self._slots.address, slots - 1)
-        if (used := int(header[4])) + heap > len(self._heap.bytes):
-            old, self._heap = self._heap, Block(2 * used + heap)
-            self._heap.bytes[:used] = old.bytes[:used]
-            header[3] = self._heap.address
-
-    def counts(self) -> Rows:
-        totals = np.empty(int(self._header[2]) + 1, np.int64)
-        _run(self._context, _count, self._slots.address, len(self._slots.bytes), totals)
-        return totals[1:]
-
-    def number(self, first: Rows, second: Any, are_strings: bool) -> tuple[Rows, Rows]:
-        """The words in `second` must not be negative."""
-        count = len(first) - are_strings
-        if are_strings:
-            if len(second) > len(self._data.bytes):
-                self._data = Block(len(second) * 5 // 4)
-            self._data.bytes[: len(second)] = second
-        numbers, new, found = np.empty(count, np.int64), np.empty(min(count, _STEP), np.int64), []
-        for start in range(0, count, _STEP):
-            step = min(_STEP, count - start)
-            self._make_room(step, 2 * int(first[start + step] - first[start]) if are_strings else 0)
-            other = self._data.address if are_strings else second[start:]
-            given = self._header, first[start:], other, are_strings, step, numbers[start:], new
-            found.append(new[: (_run(self._context, _number, *given) - new.ctypes.data) // 8] + start)
-        return numbers, np.concatenate(found)
-
-
-def kind_of(keys: Column) -> object:
-    """Return what is the same for all columns that one `Numbering` can take, or None if it can take none."""
-    if columns.is_tuple(keys):
-        kinds = tuple(map(kind_of, columns.fields(keys)))
-        return None if None in kinds else kinds
-    if columns.is_mixed(keys):
-        return "mixed" if all(part.type in _UNLIKE for part in columns.fields(keys)[1:]) else None
-    return keys.type if keys.type in (*_UNLIKE, columns.FLOAT, columns.BOOL) else None
+def _grown(old: Block, used: int, needed: int) -> Block:
+    """Memory costs nothing until it is used, and copying does, so a block grows in large steps."""
+    if needed <= len(old.bytes):
+        return old
+    size = max(2 * needed, 32 << 20 if needed > 2 << 20 else 0)
+    block = Block(size, is_dense=True)
+    block.bytes[:used] = old.bytes[:used]
+    return block
 
 
 class Numbering:
+    """All of its columns must be of one `flattening.kind_of`."""
+
     def __init__(self) -> None:
-        self._tables: dict[object, _Table] = {}
+        self._context, self._header = Context(0), np.zeros(6, np.int64)
+        self._index = self._heap = self._data = Block(0)
+        # Empty slots lead to this entry, which equals no key.
+        self._entries = Block.of(np.full(_ENTRY // 8, -1))
+
+    def __len__(self) -> int:
+        return int(self._header[_KNOWN // 8])
 
     @property
     def size(self) -> int:
-        return sum(table.size for table in self._tables.values())
+        return len(self._index.bytes) + _ENTRY * len(self) + int(self._header[_HEAP_USED // 8])
 
-    def _table(self, *place: object) -> _Table:
-        if place not in self._tables:
-            self._tables[place] = _Table()
-        self._last = self._tables[place]
-        return self._last
+    def _make_room(self, keys: int, heap: int) -> None:
+        header, known, slots = self._header, len(self), len(self._index.bytes) // _SLOT
+        used = int(header[_HEAP_USED // 8])
+        self._entries = _grown(self._entries, _ENTRY * (known + 1), _ENTRY * (known + 1 + keys))
+        self._heap = _grown(self._heap, used, used + heap)
+        header[_ENTRIES // 8], header[_HEAP // 8] = self._entries.address, self._heap.address
+        if 2 * (known + keys) > slots:
+            slots = max(1 << (2 * (known + keys)).bit_length(), min(4 * slots, 1 << 21))
+            self._index = Block(slots * _SLOT, is_dense=True)
+            header[_INDEX // 8], header[_MASK // 8] = self._index.address, slots - 1
+            _run(self._context, _fill_index, header)
 
     def counts(self) -> Rows:
         """Return how often each key has come."""
-        # A whole key is numbered after its parts.
-        return self._last.counts()
+        return self._entries.words.reshape(-1, _ENTRY // 8)[1 : len(self) + 1, -1].copy()
 
-    def number(self, keys: Column, *place: object) -> tuple[Rows, Rows]:
+    def _room_for(self, size: int) -> Block:
+        if size >= len(self._data.bytes):
+            self._data = Block(size * 5 // 4)
+        return self._data
+
+    def _words(self, keys: Column) -> tuple[Rows, int]:
+        """Return the keys as numbers and 0, or as the offsets and the address of strings with padding."""
+        if not columns.is_atom(keys):
+            return flattening.flatten(keys, self._room_for), self._data.address
+        if isinstance(proxy := atoms.of(keys).ordered(keys), np.ndarray):
+            return np.ascontiguousarray(proxy), 0
+        offsets, data = columns.string_buffers(proxy)
+        self._room_for(len(data)).bytes[: len(data)] = data
+        return offsets, self._data.address
+
+    def number(self, keys: Column) -> tuple[Rows, Rows]:
         """Return each key's number, and the rows of the keys that are new. There must be some keys."""
-        if columns.is_tuple(keys):
-            first, *others = columns.fields(keys)
-            numbers, new = self.number(first, *place, 0)
-            for index, field in enumerate(others, 1):
-                words = _words(field) if field.type == columns.INT else self.number(field, *place, index)[0]
-                numbers, new = self._table(*place, "up to", index).number(words, numbers, False)
-            return numbers, new
-        if columns.is_mixed(keys):
-            numbers, kinds = np.empty((2, len(keys)), np.int64)
-            for rows, part in columns.variants(keys):
-                kinds[rows] = kind = _UNLIKE.index(part.type)
-                numbers[rows] = (
-                    _words(part) if part.type == columns.INT else self.number(part, *place, kind)[0]
-                )
-            return self._table(*place).number(numbers, kinds, False)
-        if keys.type in (columns.STR, columns.BYTES):
-            return self._table(*place).number(*columns.string_buffers(keys), True)
-        return self._table(*place).number(_words(keys), np.zeros(len(keys), np.int64), False)
-
-
-def _words(column: Column) -> Rows:
-    return np.ascontiguousarray(atoms.of(column).ordered(column), np.int64)
+        if len(keys) > 1 and keys[0] == keys[-1] and columns.is_constant(keys):
+            # A total has one key throughout.
+            [number], new = self.number(keys[:1])
+            self._entries.words[(number + 2) * _ENTRY // 8 - 1] += len(keys) - 1
+            return np.full(len(keys), number), new
+        (words, data), count = self._words(keys), len(keys)
+        numbers, new, found = np.empty(count, np.int64), np.empty(_STEP, np.int64), []
+        for start in range(0, count, _STEP):
+            step = min(_STEP, count - start)
+            self._make_room(step, int(words[start + step] - words[start]) if data else 0)
+            end = _run(self._context, _number, self._header, words[start:], data, step, numbers[start:], new)
+            found.append(new[: (end - new.ctypes.data) // 8] + start)
+        return numbers, np.concatenate(found)

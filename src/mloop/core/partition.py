@@ -5,9 +5,10 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from mloop.core import columns, hashing, sort
-from mloop.core.batch import BATCH_BYTES, Batch, Buffer
+from mloop.core.batch import BATCH_BYTES, Batch, Buffer, take
 from mloop.core.columns import Column, Rows
 from mloop.core.stages import Partitioner
+from mloop.core.strings import Strings
 
 BLOCK_BYTES = 2 * BATCH_BYTES
 
@@ -26,8 +27,19 @@ class RangePartitioner(Partitioner):
         self._bounds = bounds
 
     def partition(self, batch: Batch, count: int) -> Rows:
+        keys, bounds = batch.keys, self._bounds
+        if keys.type != bounds.type or keys.type not in (columns.STR, columns.BYTES) or not len(bounds):
+            return self._by_sorting(keys)
+        # The first eight bytes place most strings.
+        heads, marks = Strings(keys).heads(), Strings(bounds).heads()
+        partitions = marks.searchsorted(heads, "right")
+        if len(tied := np.flatnonzero(marks[partitions - 1] == heads)):
+            partitions[tied] = self._by_sorting(take(keys, tied))
+        return partitions
+
+    def _by_sorting(self, keys: Column) -> Rows:
         # The bounds go first, so that the stable sort puts each before the keys that equal it.
-        rows = sort.sort(columns.concat([self._bounds, batch.keys])).rows
+        rows = sort.sort(columns.concat([self._bounds, keys])).rows
         partitions = np.empty(len(rows), np.int64)
         partitions[rows] = np.cumsum(rows < len(self._bounds))
         return partitions[len(self._bounds) :]

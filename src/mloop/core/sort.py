@@ -14,8 +14,10 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from mloop.core import atoms, columns, keys
+from mloop.core.batch import take
 from mloop.core.columns import Column, Rows
 from mloop.core.strings import Strings, Words
+from mloop.core.workload import uses_kernels
 
 # Rows still tied after these many rounds have long, alike keys, which hashing settles sooner.
 _STRING_ROUNDS = 5
@@ -53,6 +55,11 @@ def changes(column: Column) -> NDArray[np.bool_]:
 
 
 def _encode(column: Column) -> tuple[Column, Rows]:
+    if len(column) > _FEW_ROWS and uses_kernels():
+        from mloop.core.numbering import Numbering
+
+        numbers, new = Numbering().number(column)
+        return take(column, new), numbers
     encoded = column.dictionary_encode()
     return encoded.dictionary, encoded.indices.to_numpy().astype(np.int64)
 
@@ -177,7 +184,7 @@ class _Sorting:
 
     def _by_comparing(self, tied: Rows, column: Column) -> None:
         rows = self.rows[tied]
-        distinct, codes = _encode(column.take(rows))
+        distinct, codes = _encode(take(column, rows))
         ranks = np.zeros(len(column), np.uint64)
         ranks[rows] = pc.rank(distinct).to_numpy()[codes]
         self._by_numbers(tied, ranks)

@@ -25,3 +25,7 @@ class Strings:
         words: Words = self._words[starts]
         words &= _LOW_BYTES.take(lengths, mode="clip")
         return words
+
+    def heads(self) -> Words:
+        """Return numbers that order as the first 8 bytes do."""
+        return self.words(self.starts, self.lengths).byteswap(inplace=True)

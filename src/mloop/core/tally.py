@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from mloop.core import columns, grouping, sort
-from mloop.core.batch import BATCH_BYTES, Batch, Buffer, Groups
+from mloop.core.batch import BATCH_BYTES, Batch, Buffer, Groups, take
 from mloop.core.columns import Column, Rows
 from mloop.core.workload import uses_kernels
 
@@ -27,21 +27,24 @@ class Grouped(NamedTuple):
         if chosen.all():
             return self
         rows = None if self.rows is None else self.rows[np.repeat(chosen, self.sizes)]
-        return Grouped(self.keys.filter(chosen), self.sizes[chosen], self.values, rows)
+        kept = np.flatnonzero(chosen)
+        return Grouped(take(self.keys, kept), self.sizes[kept], self.values, rows)
 
     def groups(self, with_keys: bool = False) -> Iterator[Groups]:
         rows, values, offsets = self.rows, self.values, np.concatenate([[0], np.cumsum(self.sizes)])
         row_bytes = max(8, values.nbytes // max(1, len(values)))
         row_bytes += self.keys.nbytes // max(1, len(self.keys)) * with_keys
         step = max(1, min(int(offsets[-1]), 2 * BATCH_BYTES // row_bytes))
-        take: Callable[[int, int], Column]
+        between: Callable[[int, int], Column]
         if rows is None:
             repeated = columns.repeat(values, step)
-            take = lambda start, stop: repeated[: stop - start]  # noqa: E731
+            between = lambda start, stop: repeated[: stop - start]  # noqa: E731
         else:
-            take = lambda start, stop: values.take(rows[start:stop])  # noqa: E731
+            between = lambda start, stop: take(values, rows[start:stop])  # noqa: E731
         sizes = None if rows is None else Batch(pa.nulls(len(values)), values).uneven_sizes()
-        return grouping.from_offsets(self.keys, offsets, take, step, None if sizes is None else sizes[rows])
+        return grouping.from_offsets(
+            self.keys, offsets, between, step, None if sizes is None else sizes[rows]
+        )
 
     def records(self) -> Iterator[Batch]:
         for records in map(Groups.records, self.groups(with_keys=True)):
@@ -78,16 +81,17 @@ class Pile(Pool):
     def grouped(self, by_key: bool) -> Grouped:
         batch = self._buffer.drain()
         rows, offsets = (sort.sort if by_key else sort.group)(batch.keys)
-        return Grouped(batch.keys.take(rows[offsets[:-1]]), np.diff(offsets), batch.values, rows)
+        return Grouped(take(batch.keys, rows[offsets[:-1]]), np.diff(offsets), batch.values, rows)
 
 
 class Tally(Pool):
     """Keeps each key once. While all records have one value, as when counting, it keeps only their number."""
 
     def __init__(self, first: Batch) -> None:
-        from mloop.core import numbering
+        from mloop.core import flattening, numbering
 
-        self._kernels, self._kind = numbering, numbering.kind_of(first.keys)
+        self._kernels, self._kind_of = numbering, flattening.kind_of
+        self._kind = self._kind_of(first.keys)
         self._numbering = numbering.Numbering()
         self._keys: list[Column] = []
         self._constant: Column | None = first.values.take([0])
@@ -108,7 +112,7 @@ class Tally(Pool):
         )
 
     def takes(self, batch: Batch) -> bool:
-        if self._kind is None or self._kernels.kind_of(batch.keys) != self._kind:
+        if self._kind is None or self._kind_of(batch.keys) != self._kind:
             return False
         if self.rows + len(batch) > self._kernels.MOST_ROWS:
             return False
@@ -127,7 +131,7 @@ class Tally(Pool):
             self._constant = None
         numbers, new = self._numbering.number(batch.keys)
         if len(new):
-            self._keys.append(batch.keys.take(new))
+            self._keys.append(take(batch.keys, new))
             self._held += 2 * self._keys[-1].nbytes + 48 * len(new)
             self.distinct += len(new)
         if self._constant is None:
@@ -141,7 +145,7 @@ class Tally(Pool):
         keys = columns.concat(self._keys)
         self._keys.clear()
         order: Rows | slice = sort.sort(keys).rows if by_key else slice(None)
-        keys, sizes = keys if isinstance(order, slice) else keys.take(order), sizes[order]
+        keys, sizes = keys if isinstance(order, slice) else take(keys, order), sizes[order]
         if self._constant is not None:
             return Grouped(keys, sizes, self._constant, None)
         starts = np.empty(len(sizes), np.int64)

@@ -11,7 +11,7 @@ import numpy as np
 from mloop.base import limits
 from mloop.base.errors import TaskError
 from mloop.core.columns import Rows
-from mloop.core.workload import is_warm
+from mloop.core.workload import is_warm, uses_kernels
 
 _LF, _CR = 10, 13
 _SKIP = 1 << 20
@@ -88,7 +88,7 @@ def following(
 
 def bounds(data: bytes) -> Rows:
     """Return the offset at which each line starts, and then the length of `data`."""
-    if len(data) > _LARGE and is_warm():
+    if len(data) > _LARGE and (is_warm() or uses_kernels()):
         from mloop.core import line_ends
 
         return line_ends.bounds(data)

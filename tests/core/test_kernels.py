@@ -1,0 +1,111 @@
+"""The core's native routines agree with plain Python, and stay within their memory."""
+
+import random
+from bisect import bisect_right
+from collections import Counter
+from datetime import date, datetime, timedelta
+from uuid import UUID
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+from mloop.core import columns, flattening, keys, numbering, sort
+from mloop.core.batch import Batch, take
+from mloop.core.partition import RangePartitioner
+from mloop.native import machine, routines
+from tests.compiler.text.fenced import fenced_memory
+
+
+@pytest.fixture(autouse=True)
+def native(monkeypatch):
+    monkeypatch.setenv("MLOOP_COMPILE", "always")
+    monkeypatch.setattr(machine, "_memory", fenced_memory)
+
+
+def text(chance):
+    start = "a" * chance.choice([0, 0, 6, 14, 21, 30, 253, 600])
+    return start + "".join(chance.choices("a\0\1é", k=chance.randrange(4)))
+
+
+def number(chance):
+    return chance.choice([-1, 0, 1]) * 2 ** chance.randrange(63) - chance.randrange(2)
+
+
+def anything(chance):
+    return chance.choice([None, 0, number(chance), text(chance), "", b"", text(chance).encode()])
+
+
+KEYS = {
+    "text": text,
+    "many": lambda chance: f"{chance.randrange(200_000):>{chance.choice([1, 30])}}",
+    "int": number,
+    "float": lambda chance: chance.choice([0.0, -0.0, 1.5, -1.5]),
+    "date": lambda chance: date(1970, 1, 1) + timedelta(chance.randrange(-9, 9)),
+    "uuid": lambda chance: UUID(int=1 << chance.randrange(128)),
+    "texts": lambda chance: (text(chance), text(chance)),
+    "ints": lambda chance: (number(chance), chance.choice([0, 1, 256, -(2**63), 2**63 - 1])),
+    "nested": lambda chance: (datetime(2000, 1, chance.randint(1, 3)), (None, chance.random() < 0.5), ""),
+    "mixed": anything,
+    "mixed fields": lambda chance: (anything(chance), anything(chance)),
+}
+
+
+def column_of(some):
+    """Part of a longer one."""
+    return keys.from_python([some[-1], *some])[1:]
+
+
+@pytest.mark.parametrize("name", KEYS)
+def test_keys_are_numbered_as_a_dict_orders_them(name):
+    chance, table, known, counts = random.Random(name), numbering.Numbering(), {}, Counter()
+    for round in range(4):
+        some = [KEYS[name](chance) for _ in range(40_000 if name == "many" else 2000)]
+        column = column_of(some)
+        assert flattening.kind_of(column) is not None
+        if round == 2:
+            some, column = some[:1] * 9, column.take([0] * 9)
+        before = len(known)
+        expected = [known.setdefault(key, len(known)) for key in some]
+        numbers, new = table.number(column)
+        assert numbers.tolist() == expected
+        assert np.array_equal(new, np.unique(expected, return_index=True)[1][len(set(expected)) - len(new) :])
+        assert len(new) == len(known) - before
+        counts.update(some)
+    assert table.counts().tolist() == list(counts.values())
+
+
+@routines.native
+def same_hash(text: int, size: int) -> int:
+    return 7
+
+
+def test_long_keys_with_one_hash_stay_apart(monkeypatch):
+    colliding = routines.specialized(numbering._number, spans=type("Spans", (), {"hash_long": same_hash}))
+    monkeypatch.setattr(numbering, "_number", colliding)
+    table = numbering.Numbering()
+    for _ in range(2):
+        assert table.number(column_of([letter * 30 for letter in "abab"]))[0].tolist() == [0, 1, 0, 1]
+
+
+@pytest.mark.parametrize("name", KEYS)
+def test_taking_and_sorting(name):
+    chance = random.Random(name)
+    some = [KEYS[name](chance) for _ in range(3000)]
+    column, rows = column_of(some), np.array(chance.choices(range(len(some)), k=4000))
+    assert take(column, rows[::2]).equals(column.take(rows[::2]))
+    assert sort.sort(column).rows.tolist() == sorted(range(len(some)), key=lambda i: keys.comparable(some[i]))
+
+
+def test_empty_strings_are_taken():
+    assert take(column_of([""]), np.zeros(2000, np.int64)).to_pylist() == [""] * 2000
+
+
+@pytest.mark.parametrize("count", [0, 1, 40])
+def test_a_string_goes_to_the_range_that_has_it(count):
+    chance = random.Random(count)
+    some = [text(chance) for _ in range(3000)]
+    bounds = sorted(chance.sample(some, count))
+    batch = Batch(column_of(some), pa.nulls(len(some)))
+    found = RangePartitioner(pa.array(bounds, columns.STR)).partition(batch, count + 1)
+    assert found.tolist() == [bisect_right(bounds, key) for key in some]
