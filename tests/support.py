@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import textwrap
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -42,3 +43,23 @@ def parts(directory):
 
 def output_lines(directory):
     return b"".join(parts(directory).values()).decode().splitlines()
+
+
+def two_steps(interruption):
+    """Return a workflow whose second step runs `interruption`. The first notes its calls in `first`."""
+    return f"""
+import os, signal, socket, time
+import mloop
+
+def first(index, n):
+    with open("first", "a") as file:
+        file.write("x")
+    yield n % 3, n
+
+def second(key, total):
+{textwrap.indent(textwrap.dedent(interruption), "    ")}
+    yield key, -total
+
+def main(inputs, params):
+    return mloop.Job(second).run(mloop.Job(first, mloop.Sum).run(mloop.items(range(6))))
+"""

@@ -1,9 +1,12 @@
 """The base install, from a wheel and from git, on the oldest and the newest Python, outside the checkout."""
 
+import json
+import os
 import shutil
 import subprocess
 import sys
 import zipfile
+from pathlib import Path
 
 import pytest
 
@@ -32,7 +35,7 @@ def test_the_wheel_is_pure_python_with_type_hints(wheel):
 
 
 @pytest.mark.parametrize("version", ["3.11", "3.14"])
-def test_installs_run_python_and_sml_jobs(version, wheel, write):
+def test_installs_run_python_compiled_and_sml_jobs(version, wheel, write):
     is_ours = sys.version.startswith(version + ".")
     python = sys.executable if is_ours else shutil.which(f"python{version}")
     if not python or subprocess.run([python, "-V"], capture_output=True).returncode:
@@ -47,5 +50,8 @@ def test_installs_run_python_and_sml_jobs(version, wheel, write):
         call(*pip, "install", "--only-binary=:all:", "--no-binary=mloop-mapreduce", "--no-compile", source)
         for job in ("wordcount.py", "wordcount.sml"):
             assert call("env/bin/mloop", "run", job, "in.txt") == "a\t1\nb\t2\né\t1\n"
+        compiled = ["env/bin/mloop", "run", "wordcount.py", "in.txt", "--summary", "summary.json"]
+        assert call(*compiled, env=os.environ | {"MLOOP_COMPILE": "always"}) == "a\t1\nb\t2\né\t1\n"
+        assert json.loads(Path("summary.json").read_text())["statistics"]["mapper_compiled_calls"] == 2
         assert "examples:" in call("env/bin/mloop", "run", "--help")
         call(*pip, "uninstall", "--yes", "mloop-mapreduce")

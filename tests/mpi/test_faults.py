@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import output_lines, parts
+from tests.support import output_lines, parts, two_steps
 
 pytestmark = pytest.mark.mpi
 
@@ -160,29 +160,13 @@ def test_a_signal_leaves_no_process_and_the_old_output(command, write, target, n
 
 
 def test_a_workflow_resumes_after_a_lost_rank(command, write):
-    write(
-        "flow.py",
+    interruption = """
+        if key == 1 and not os.path.exists("healthy"):
+            open(f"pids/1 {os.getpid()} {os.getppid()}", "w").close()
+            os.kill(os.getppid(), signal.SIGKILL)
+            time.sleep(60)
         """
-        import os, signal, time
-        import mloop
-
-        def first(index, n):
-            with open("first", "a") as file:
-                file.write("x")
-            yield n % 3, n
-
-        def second(key, total):
-            if key == 1 and not os.path.exists("healthy"):
-                open(f"pids/1 {os.getpid()} {os.getppid()}", "w").close()
-                os.kill(os.getppid(), signal.SIGKILL)
-                time.sleep(60)
-            yield key, -total
-
-        def main(inputs, params):
-            totals = mloop.Job(first, mloop.Sum).run(mloop.items(range(6)))
-            return mloop.Job(second).run(totals)
-        """,
-    )
+    write("flow.py", two_steps(interruption))
     command = replace(command, env=command.env | {"MLOOP_CACHE": os.path.abspath("cache")})
     with command.start("run", "flow.py", "-o", "out") as run:
         run.communicate()

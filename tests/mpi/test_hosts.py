@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.hosts.network import NODES, SUBNET
-from tests.support import output_lines, parts
+from tests.support import output_lines, parts, two_steps
 
 pytestmark = [pytest.mark.mpi, pytest.mark.hosts]
 
@@ -38,27 +38,12 @@ def test_a_shuffle_between_hosts_gives_the_local_engines_bytes(spread, hosts, on
 
 
 def test_a_host_that_is_cut_off_ends_the_run_which_then_resumes(spread, hosts, write):
-    write(
-        "flow.py",
+    interruption = """
+        open(f"busy/{socket.gethostname()}", "w").close()
+        while not os.path.exists("cut"):
+            time.sleep(0.05)
         """
-        import os, socket, time
-        import mloop
-
-        def first(index, n):
-            with open("first", "a") as file:
-                file.write("x")
-            yield n % 3, n
-
-        def second(key, total):
-            open(f"busy/{socket.gethostname()}", "w").close()
-            while not os.path.exists("cut"):
-                time.sleep(0.05)
-            yield key, -total
-
-        def main(inputs, params):
-            return mloop.Job(second).run(mloop.Job(first, mloop.Sum).run(mloop.items(range(6))))
-        """,
-    )
+    write("flow.py", two_steps(interruption))
     os.mkdir("busy")
     spread = replace(spread, env=spread.env | {"MLOOP_CACHE": os.path.abspath("cache")})
     impatient = replace(spread, env=spread.env | {"MLOOP_RANK_TIMEOUT": "4"})

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.slurm.fixtures import until
-from tests.support import EXAMPLES, output_lines, parts
+from tests.support import EXAMPLES, output_lines, parts, two_steps
 
 pytestmark = pytest.mark.slurm
 
@@ -43,27 +43,12 @@ def typed(slurm, command, lines):
 
 
 def test_a_workflow_resumes_after_its_time_limit(slurm, write, tmp_path):
-    write(
-        "flow.py",
+    interruption = """
+        open("second", "w").close()
+        while not os.path.exists("more time"):
+            time.sleep(0.1)
         """
-        import os, time
-        import mloop
-
-        def first(index, n):
-            with open("first", "a") as file:
-                file.write("x")
-            yield n % 3, n
-
-        def second(key, total):
-            open("second", "w").close()
-            while not os.path.exists("more time"):
-                time.sleep(0.1)
-            yield key, -total
-
-        def main(inputs, params):
-            return mloop.Job(second).run(mloop.Job(first, mloop.Sum).run(mloop.items(range(6))))
-        """,
-    )
+    write("flow.py", two_steps(interruption))
     os.mkdir("tmp")
     run = f"TMPDIR={tmp_path}/tmp MLOOP_CACHE=cache {SRUN} mloop run flow.py -o out --engine mpi"
     job = slurm.submit(run, "-n2", "--time=5")
