@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from mloop.compiler import temporal, types
+from mloop.compiler import decimals, temporal, types
 from mloop.compiler.types import DictOf, Inference, ListOf, Static, TupleOf, Type, Union
 from mloop.compiler.values import MOST_FIELDS
 from mloop.core.context import Params
@@ -131,6 +131,8 @@ def _shape(given: Any, whole: bool = False) -> Any:
         return _DICTS.get(kind, kind)
     if kind in temporal.CLASSES and (found := temporal.from_outside(given)):
         return found.type
+    if decimals.words(given):
+        return types.DECIMAL
     return _ATOMS.get(kind) or (Static(given) if callable(given) or kind.__module__ == "re" else types.LOST)
 
 
@@ -169,6 +171,8 @@ class _Packer:
             return [given]
         if kind is types.FLOAT:
             return list(struct.unpack("q", struct.pack("d", given)))
+        if kind is types.DECIMAL:
+            return list(decimals.words(given) or ())
         if kind in temporal.TYPES and (found := temporal.from_outside(given)):
             return [int(word.text) for word in found.words]
         if isinstance(kind, TupleOf):

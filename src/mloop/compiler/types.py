@@ -7,6 +7,7 @@ was read has written the right code.
 
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from types import NoneType
 from typing import Any
 
@@ -50,6 +51,8 @@ FLOAT = Simple(float, ir.FLOAT)
 # The address, the size in bytes, and whether each character is known to be one byte. A str is valid UTF-8.
 STR = Simple(str, ir.INT, ir.INT, ir.BOOL)
 BYTES = Simple(bytes, ir.INT, ir.INT, ir.BOOL)
+# The coefficient, with the sign, and the exponent.
+DECIMAL = Simple(Decimal, ir.INT, ir.INT)
 RANGE = Simple(range, ir.INT, ir.INT, ir.INT)
 UNBOUND = Simple(type("variable without a value", (), {}))
 LOST = Simple(type("value that compiled code does not keep", (), {}))
@@ -242,7 +245,7 @@ def is_flat(given: Type) -> bool:
     """Say whether values of a type hold no address."""
     if isinstance(given, TupleOf | Union):
         return all(map(is_flat, given.items if isinstance(given, TupleOf) else given.variants))
-    return not given.kinds or given in (BOOL, INT, FLOAT, RANGE)
+    return not given.kinds or given in (BOOL, INT, FLOAT, DECIMAL, RANGE)
 
 
 class Inference:

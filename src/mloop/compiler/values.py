@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from mloop.compiler import types
+from mloop.compiler import decimals, types
 from mloop.compiler.types import Static, TupleOf, Type, Union
 from mloop.native import ir
 from mloop.native.ir import Function, Module, Operand, Word, word
@@ -108,6 +108,8 @@ def constant(module: Module, given: Any) -> Value:
         return tuple_of(constant(module, item) for item in given)
     if kind is range and max(map(abs, parts := (given.start, given.stop, given.step))) <= 1 << 61:
         return Value(types.RANGE, parts, given)
+    if words := decimals.words(given):
+        return Value(types.DECIMAL, words, given)
     return Value(Static(given), known=given)
 
 

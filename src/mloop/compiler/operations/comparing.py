@@ -3,6 +3,7 @@
 import operator
 from collections import Counter, defaultdict
 from datetime import date, datetime, timedelta
+from decimal import Decimal
 from types import BuiltinFunctionType, FunctionType, NoneType
 from typing import Any
 
@@ -22,7 +23,7 @@ from mloop.native.routines import native
 ORDERS = {operator.lt: "<", operator.le: "<=", operator.gt: ">", operator.ge: ">="}
 # Values of two families are never equal.
 _FAMILIES: dict[Any, Any] = {kind: kind for kind in (NoneType, str, bytes, tuple, list, range)}
-_FAMILIES |= {bool: int, int: int, float: int, set: set, frozenset: set}
+_FAMILIES |= {bool: int, int: int, float: int, Decimal: int, set: set, frozenset: set}
 _FAMILIES |= {dict: dict, Counter: dict, defaultdict: dict}
 _FAMILIES |= {date: date, datetime: date, timedelta: timedelta}
 
@@ -159,6 +160,10 @@ def _hash_of_float(number: float) -> int:
     return spans.mix(int(number) if float(int(number)) == number else bits_of(number), 0)
 
 
+def hashed_number(number: Any) -> Any:
+    """A key of the table: `hashed`, for other numbers than integers and floats."""
+
+
 def hashed(c: Coder, key: Value) -> Word:
     """Return a number that is the same for equal keys. It is not Python's `hash`."""
 
@@ -168,6 +173,8 @@ def hashed(c: Coder, key: Value) -> Word:
             return integer(c.run(spans.hash_of, *value.span))
         if value.type in (types.INT, types.BOOL):
             return integer(c.run(spans.mix, as_int(c, value), 0))
+        if value.type is types.DECIMAL:
+            return c.apply(hashed_number, value)
         if value.type in temporal.BY_TYPE:
             return integer(c.run(spans.mix, value.word, 0))
         if value.type is types.FLOAT or value.type is types.NONE:

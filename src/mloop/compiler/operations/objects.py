@@ -5,6 +5,7 @@ import operator
 import re
 import threading
 from collections import Counter, defaultdict
+from decimal import Decimal
 from functools import partial
 from types import (
     BuiltinFunctionType,
@@ -32,6 +33,7 @@ _CLASSES = (
     bool,
     int,
     float,
+    Decimal,
     str,
     bytes,
     tuple,

@@ -7,6 +7,7 @@ import functools
 import itertools
 import operator
 import sys
+from decimal import Decimal
 from typing import Annotated
 
 from mloop.compiler.table import Int, List, in_python
@@ -20,7 +21,7 @@ _ABSENT = object()
 
 
 @in_python(sum)
-def total(items, /, start: Annotated[Value, int, float] = 0):
+def total(items, /, start: Annotated[Value, int, float, Decimal] = 0):
     lost = 0.0
     for item in items:
         if _COMPENSATES and type(start) is float and (type(item) is float or _COMPENSATES_INTEGERS):
