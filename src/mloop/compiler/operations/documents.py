@@ -36,7 +36,10 @@ _ARITHMETIC = (operator.add, operator.sub, operator.mul, operator.truediv, opera
 
 @native(inline=False)
 def _items(array: int) -> int:
-    made = lists.make(0, nodes.size(array), 8)
+    """The node keeps the list, or a loop over its indexes would take quadratic time."""
+    if i64[array + nodes.ITEMS]:
+        return i64[array + nodes.ITEMS]
+    i64[array + nodes.ITEMS] = made = lists.make(0, nodes.size(array), 8)
     item = nodes.first(array)
     while item:
         i64[made + lists.HEADER + 8 * i64[made]] = item
@@ -44,10 +47,11 @@ def _items(array: int) -> int:
     return made
 
 
-def _array(c: Coder, node: Word) -> Value:
+def _array(c: Coder, value: Value) -> Value:
     """Return a copy, which must not be changed, since the document would not show the change."""
     c.inference.learn("tables from outside")
-    made = lists.adopted(c, c.run(_items, node), _ITEM)
+    c.changing(value)
+    made = lists.adopted(c, c.run(_items, value.word), _ITEM)
     c.f.store(c.f.binary("+", made.word, lists.CAPACITY), FROZEN)
     return made
 
@@ -74,7 +78,7 @@ def opened(c: Coder, value: Value, kinds: Sequence[int] = (*_SCALARS, ARRAY, OBJ
         INT: lambda: integer(c.run(nodes.int_of, node)),
         FLOAT: lambda: real(c.run(nodes.float_of, node)),
         STRING: lambda: _text(c, value),
-        ARRAY: lambda: _array(c, node),
+        ARRAY: lambda: _array(c, value),
         OBJECT: lambda: Value(JSON_OBJECT, [node]),
     }
     if not kinds:
@@ -131,15 +135,15 @@ def get(c: Coder, value: Node, name: Str) -> Value:
 
 @native(inline=False)
 def _item_at(array: int, index: int) -> int:
-    index, item = index + nodes.size(array) if index < 0 else index, nodes.first(array)
-    while item and index != 0:
-        item, index = nodes.following(item), index - 1
-    return item
+    items = _items(array)
+    at, is_inside = lists.position(index, i64[items])
+    return i64[items + lists.HEADER + 8 * at] if is_inside else 0
 
 
 @operation(operator.getitem)
 def get_item(c: Coder, value: Json, index: Int) -> Value:
     def item() -> Value:
+        c.changing(value)
         c.require(found := c.run(_item_at, value.word, c.f.number(index.word)), IndexError)
         return Value(JSON, [found])
 
