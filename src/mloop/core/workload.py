@@ -1,5 +1,7 @@
 """What a task knows of the work ahead, from which it judges whether native code will repay compiling."""
 
+import ctypes
+import mmap
 import os
 import sys
 from dataclasses import dataclass
@@ -45,7 +47,15 @@ def uses_kernels() -> bool:
     return (is_worth_it or is_forced()) and work.memory >= LEAST_MEMORY and has_llvm()
 
 
+def _may_run_new_code() -> bool:
+    """SELinux or systemd may forbid it. LLVM does not notice, so its code would crash."""
+    with mmap.mmap(-1, mmap.PAGESIZE, mmap.MAP_PRIVATE) as page:
+        address = ctypes.c_void_p(ctypes.addressof(ctypes.c_char.from_buffer(page)))
+        rights = mmap.PROT_READ | mmap.PROT_EXEC
+        return not ctypes.CDLL(None).mprotect(address, ctypes.c_size_t(mmap.PAGESIZE), rights)
+
+
 @cache
 def has_llvm() -> bool:
     """A cluster's nodes are not sent it for small jobs."""
-    return find_spec("llvmlite") is not None
+    return find_spec("llvmlite") is not None and _may_run_new_code()
