@@ -16,7 +16,7 @@ from mloop.driver import limiting, listing, splits
 from mloop.driver.outcome import Outcome
 from mloop.driver.request import Input
 from mloop.driver.session import Session
-from mloop.engines.base import LARGE_SPLIT, Engine
+from mloop.engines.base import Engine
 from mloop.formats import registry
 from mloop.formats.archives import ArchiveReader, is_archive
 from mloop.formats.encodings import Encoding
@@ -166,7 +166,7 @@ class InputFiles:
         default = engine.split_size(total)
         if combining:
             # Each task combines and ships its own copy of a key, so fewer tasks do less work.
-            default = max(default, min(LARGE_SPLIT, -(-total // (2 * engine.slots))))
+            default = max(default, splits.size_for_combining(total, engine.slots))
         found: list[Split] = []
         packable: list[Split] = []
         files: list[list[InputFile]] = [[] for _ in self._inputs]
