@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from mloop.compiler import temporal
+from mloop.compiler import decimals, temporal
 from mloop.core import columns
 from mloop.core.batch import Groups
 from mloop.core.columns import Column, Rows
@@ -52,7 +52,7 @@ def _is_readable(kind: Any) -> bool:
         return _is_readable(kind.value_type)
     if isinstance(kind, pa.TimestampType | pa.DurationType):
         return kind.unit != "ns" and getattr(kind, "tz", None) in (None, "UTC")
-    return kind in _READABLE or pa.types.is_integer(kind)
+    return kind in _READABLE or pa.types.is_integer(kind) or pa.types.is_decimal(kind)
 
 
 def _is_ascii(data: Any) -> bool:
@@ -122,6 +122,8 @@ class Feed:
             return self.text(kind, offsets, data)
         if layout := temporal.BY_ARROW.get(column.type):
             return self._form("temporal", layout.words(column), detail=layout.kind)
+        if pa.types.is_decimal(column.type):
+            return self._form("decimal", *decimals.for_feed(column))
         if columns.is_tuple(column) or columns.is_dict(column):
             parts = tuple(map(self.column, columns.fields(column)))
             return (
@@ -133,14 +135,31 @@ class Feed:
             offsets, items = columns.list_parts(column)
             return self._form("list", offsets, parts=(self.column(items),))
         if columns.is_mixed(column):
-            # In one order, so that the same code serves wherever each type came first.
-            labels, *variants = columns.fields(column)
-            order = sorted(range(len(variants)), key=lambda index: str(variants[index].type))
-            numbers = np.argsort(order).astype(np.uint8)[labels.to_numpy()]
-            return self._form("mixed", numbers, parts=tuple(self.column(variants[index]) for index in order))
+            return self._mixed(column)
         return Form(
             "other", detail="a pickled value" if column.type == columns.PICKLED else f"a {column.type}"
         )
+
+    def _mixed(self, column: Column) -> Form:
+        """Its parts are in one order, and all decimals are one, so that the same code serves every batch."""
+        labels, *variants = columns.fields(column)
+        codes = labels.to_numpy()
+        names = ["decimal" if pa.types.is_decimal(part.type) else str(part.type) for part in variants]
+        order = sorted(set(names))
+
+        def part(name: str) -> Form:
+            first, *others = (code for code, own in enumerate(names) if own == name)
+            if not others:
+                return self.column(variants[first])
+            found = decimals.for_feed(variants[first])
+            for code in others:
+                for target, source in zip(found, decimals.for_feed(variants[code]), strict=True):
+                    np.copyto(target, source, where=codes == code)
+            return self._form("decimal", *found)
+
+        if len(parts := tuple(map(part, order))) == 1:
+            return parts[0]
+        return self._form("mixed", np.array(list(map(order.index, names)), np.uint8)[codes], parts=parts)
 
     def named(self, names: list[str], parts: tuple[Form, ...]) -> Form:
         return Form("dict", 0, parts, tuple(names))

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable
 
-from mloop.compiler import temporal, types, values
+from mloop.compiler import decimals, temporal, types, values
 from mloop.compiler.coder import COLUMNS, Coder, Cursor
 from mloop.compiler.feeds import Form
 from mloop.compiler.flow import Join
@@ -59,6 +59,12 @@ def _temporal(c: Coder, form: Form, row: Word) -> Value:
     return Value(form.detail, [_word(c, form, row), *([0] if form.detail is temporal.AWARE else [])])
 
 
+def _decimal(c: Coder, form: Form, row: Word) -> Value:
+    scale = u8.read(c.f, c.f.binary("+", _slot(c, form, 1), row))
+    c.fail_if(c.f.compare("==", scale, decimals.TOO_LONG))
+    return Value(types.DECIMAL, [_word(c, form, row), c.f.binary("-", 0, scale)])
+
+
 def _side(c: Coder, form: Form, row: Word) -> Value:
     return c.apply(".partition", load(c, form.parts[0], row), c.constant("\t")).items[form.detail]  # type: ignore[no-any-return]
 
@@ -102,6 +108,7 @@ _LOADERS: dict[str, Callable[[Coder, Form, Word], Value]] = {
     "float": lambda c, form, row: real(_word(c, form, row, ir.FLOAT)),
     "bool": lambda c, form, row: boolean(c.f.truth(_byte(c, form, row))),
     "temporal": _temporal,
+    "decimal": _decimal,
     "str": _text,
     "bytes": _text,
     "line": _line,

@@ -1,0 +1,314 @@
+"""`decimal.Decimal`, under the context that the thread has. Its flags are left as they are."""
+
+import decimal
+import math
+import operator
+import re
+from decimal import Decimal
+from functools import cache
+from typing import Annotated, Any, NamedTuple
+
+from mloop.compiler.coder import EFFECTS, Coder
+from mloop.compiler.expressions import concatenate
+from mloop.compiler.operations.comparing import ORDERS, hashed, hashed_number
+from mloop.compiler.operations.formatting import ascii_text
+from mloop.compiler.operations.numbers import as_int
+from mloop.compiler.table import Float, Int, Str, operation
+from mloop.compiler.text import decimals
+from mloop.compiler.text.decimals import DIGITS, MOST, MOST_EXPONENT, ROUNDINGS
+from mloop.compiler.types import DECIMAL
+from mloop.compiler.values import NONE, Value, boolean, integer, real, tuple_of
+from mloop.native.ir import Operand, Word
+from mloop.native.primitives import BUILTINS
+
+Dec = Annotated[Value, Decimal]
+Exact = Annotated[Value, Decimal, int, bool]
+
+_SPEC = re.compile(
+    r"(?P<padding>(?:[ -z]?[<>^])?)(?P<sign>[-+ ]?)(?P<zero>0(?=[1-9]))?(?P<width>(?:[1-9][0-9]{0,3})?)"
+    r"(?P<separator>,?)(?:(?:\.(?P<places>[0-9]|1[0-8]))?(?P<type>[fF%]))?"
+)
+
+
+class _Context(NamedTuple):
+    most: int
+    rounding: str
+    letter: str
+    has_room: bool
+    """No exponent of compiled code is too large or too small for it."""
+    traps: frozenset[Any]
+
+
+@cache
+def _interned(context: _Context) -> _Context:
+    return context
+
+
+def _current() -> _Context:
+    now, reach = decimal.getcontext(), MOST_EXPONENT + DIGITS
+    return _interned(
+        _Context(
+            10 ** min(now.prec, DIGITS) - 1,
+            now.rounding,
+            "E" if now.capitals else "e",
+            now.Emin < -reach and now.Emax > reach and not now.clamp,
+            frozenset(signal for signal, is_on in now.traps.items() if is_on),
+        )
+    )
+
+
+def _context(c: Coder) -> _Context:
+    found: _Context = c.outside.read("decimal context", _current)
+    if not found.has_room:
+        c.refuse("a decimal context that limits exponents")
+    return found
+
+
+def _parts(c: Coder, number: Value) -> tuple[Operand, ...]:
+    return number.words if number.type is DECIMAL else (c.run(decimals.within, as_int(c, number), MOST), 0)
+
+
+@operation(Decimal)
+def zero(c: Coder) -> Value:
+    return Value(DECIMAL, [0, 0])
+
+
+@operation(Decimal)
+def from_number(c: Coder, number: Exact) -> Value:
+    return Value(DECIMAL, _parts(c, number))
+
+
+@operation(Decimal)
+def from_text(c: Coder, text: Str) -> Value:
+    *words, is_valid = c.run(decimals.parse, *text.span)
+    is_trapped = decimal.InvalidOperation in _context(c).traps
+    c.require(is_valid, decimal.InvalidOperation if is_trapped else None)
+    return Value(DECIMAL, words)
+
+
+# Making a decimal depends on the context, if only for how it fails.
+EFFECTS.add(Decimal)
+
+
+def _sum(c: Coder, a: tuple[Operand, ...], b: tuple[Operand, ...]) -> Value:
+    context = _context(c)
+    words = c.run(decimals.add, *a, *b, context.most)
+    if context.rounding == decimal.ROUND_FLOOR:
+        c.require(words[0])  # It may be a negative zero.
+    return Value(DECIMAL, words)
+
+
+def _difference(c: Coder, a: tuple[Operand, ...], b: tuple[Operand, ...]) -> Value:
+    return _sum(c, a, (c.f.binary("-", 0, b[0]), b[1]))
+
+
+def _by(routine: Any) -> Any:
+    return lambda c, a, b: Value(DECIMAL, c.run(routine, *a, *b, _context(c).most))
+
+
+def _no_negative_zero(c: Coder, coefficient: Word, sign: Operand) -> None:
+    c.fail_if(c.f.binary("&", c.f.compare("==", coefficient, 0), c.f.compare("<", sign, 0)))
+
+
+def _quotient(c: Coder, a: tuple[Operand, ...], b: tuple[Operand, ...]) -> Value:
+    quotient, _ = c.run(decimals.divide_whole, *a, *b, _context(c).most)
+    _no_negative_zero(c, quotient, c.f.binary("^", a[0], b[0]))
+    return Value(DECIMAL, [quotient, 0])
+
+
+def _rest(c: Coder, a: tuple[Operand, ...], b: tuple[Operand, ...]) -> Value:
+    _, rest = c.run(decimals.divide_whole, *a, *b, _context(c).most)
+    _no_negative_zero(c, rest, a[0])
+    return Value(DECIMAL, [rest, c.run(BUILTINS["min"], a[1], b[1])])
+
+
+def _enter_binary(key: Any, write: Any) -> None:
+    @operation(key)
+    def of_decimal(c: Coder, a: Dec, b: Exact) -> Any:
+        return write(c, a.words, _parts(c, b))
+
+    @operation(key)
+    def of_integer(c: Coder, a: Int, b: Dec) -> Any:
+        return write(c, _parts(c, a), b.words)
+
+
+def _beside_float(c: Coder, symbol: str, a: Value, b: Value) -> Value:
+    """The nearest float orders as the decimal does, unless it is the very float that it is compared with."""
+    if decimal.FloatOperation in _context(c).traps:
+        c.refuse("comparing a Decimal with a float, which the context forbids")
+    if b.is_known and (equal := c.constant(Decimal.from_float(b.known))).type is DECIMAL:
+        return boolean(c.f.compare(symbol, c.run(decimals.order, *a.words, *equal.words), 0))
+    f, near = c.f, to_float(c, a).word
+    c.require(f.binary("|", f.compare("<", near, b.word), f.compare(">", near, b.word)))
+    return boolean(f.compare(symbol, near, b.word))
+
+
+def _enter_comparison(key: Any, symbol: str) -> None:
+    _enter_binary(key, lambda c, a, b: boolean(c.f.compare(symbol, c.run(decimals.order, *a, *b), 0)))
+
+    @operation(key)
+    def with_float(c: Coder, a: Dec, b: Float) -> Value:
+        return _beside_float(c, symbol, a, b)
+
+    @operation(key)
+    def after_float(c: Coder, a: Float, b: Dec) -> Value:
+        return _beside_float(c, symbol.translate(str.maketrans("<>", "><")), b, a)
+
+
+_enter_binary(operator.add, _sum)
+_enter_binary(operator.sub, _difference)
+_enter_binary(operator.mul, _by(decimals.multiply))
+_enter_binary(operator.truediv, _by(decimals.divide))
+_enter_binary(operator.floordiv, _quotient)
+_enter_binary(operator.mod, _rest)
+_enter_binary(divmod, lambda c, a, b: tuple_of([_quotient(c, a, b), _rest(c, a, b)]))
+for _key, _symbol in (*ORDERS.items(), (operator.eq, "==")):
+    _enter_comparison(_key, _symbol)
+
+
+@operation(operator.pos)
+def positive(c: Coder, a: Dec) -> Value:
+    return _sum(c, (0, a.words[1]), a.words)
+
+
+@operation(operator.neg)
+def negative(c: Coder, a: Dec) -> Value:
+    return _difference(c, (0, a.words[1]), a.words)
+
+
+@operation(".copy_abs")
+def without_sign(c: Coder, a: Dec) -> Value:
+    return Value(DECIMAL, [c.run(BUILTINS["abs"], a.word), a.words[1]])
+
+
+@operation(abs)
+def absolute(c: Coder, a: Dec) -> Value:
+    return positive(c, without_sign(c, a))
+
+
+@operation(".normalize")
+def normalized(c: Coder, a: Dec) -> Value:
+    return Value(DECIMAL, c.run(decimals.normalize, *positive(c, a).words))
+
+
+@operation(bool)
+def is_not_zero(c: Coder, a: Dec) -> Value:
+    return boolean(c.f.truth(a.word))
+
+
+def _enter_test(name: str, test: Any) -> None:
+    @operation(name)
+    def tested(c: Coder, a: Dec) -> Value:
+        return boolean(test(c.f, a.word))
+
+
+_enter_test(".is_zero", lambda f, coefficient: f.compare("==", coefficient, 0))
+_enter_test(".is_signed", lambda f, coefficient: f.compare("<", coefficient, 0))
+_enter_test(".is_finite", lambda f, coefficient: True)
+_enter_test(".is_nan", lambda f, coefficient: False)
+
+
+def _rounding(c: Coder, given: Value) -> int:
+    name = _context(c).rounding if given.known is None else given.known
+    if type(name) is not str or name not in ROUNDINGS:
+        c.refuse("a way of rounding that varies or is wrong")
+    return ROUNDINGS[name]
+
+
+def _quantized(c: Coder, a: Value, exponent: Operand, rounding: Value) -> Value:
+    context = _context(c)
+    if context.traps & {decimal.Inexact, decimal.Rounded}:
+        c.fail_if(c.f.compare(">", exponent, a.words[1]))
+    coefficient = c.run(decimals.quantize, *a.words, exponent, _rounding(c, rounding), context.most)
+    return Value(DECIMAL, [coefficient, exponent])
+
+
+@operation(".quantize", keywords=["exp", "rounding"])
+def quantized(c: Coder, a: Dec, exp: Exact, rounding: Value = NONE) -> Value:
+    return _quantized(c, a, _parts(c, exp)[1], rounding)
+
+
+@operation(".to_integral_value", ".to_integral", keywords=["rounding"])
+def integral(c: Coder, a: Dec, rounding: Value = NONE) -> Value:
+    exponent = c.run(BUILTINS["max"], a.words[1], 0)
+    return Value(
+        DECIMAL, [c.run(decimals.quantize, *a.words, exponent, _rounding(c, rounding), MOST), exponent]
+    )
+
+
+@operation(round, keywords=["ndigits"])
+def round_to_places(c: Coder, a: Dec, ndigits: Int) -> Value:
+    return _quantized(c, a, c.f.binary("-", 0, as_int(c, ndigits)), NONE)
+
+
+def _enter_whole(rounding: str, *keys: Any) -> None:
+    @operation(*keys)
+    def to_int(c: Coder, a: Dec) -> Value:
+        _context(c)
+        return integer(c.run(decimals.to_int, *a.words, ROUNDINGS[rounding]))
+
+
+_enter_whole(decimal.ROUND_DOWN, int, math.trunc)
+_enter_whole(decimal.ROUND_FLOOR, math.floor)
+_enter_whole(decimal.ROUND_CEILING, math.ceil)
+_enter_whole(decimal.ROUND_HALF_EVEN, round)
+
+
+@operation(float)
+def to_float(c: Coder, a: Dec) -> Value:
+    return real(c.run(decimals.to_float, *a.words))
+
+
+@operation(hashed_number)
+def hash_of(c: Coder, a: Dec) -> Value:
+    number, is_whole = c.run(decimals.whole_number, *a.words)
+    return c.choose(
+        is_whole, lambda: integer(hashed(c, integer(number))), lambda: integer(hashed(c, to_float(c, a)))
+    )
+
+
+def _text(c: Coder, a: Value, separator: int) -> Value:
+    return ascii_text(c.run(decimals.text, *a.words, separator, ord(_context(c).letter)))
+
+
+@operation(str)
+def to_str(c: Coder, a: Dec) -> Value:
+    return _text(c, a, 0)
+
+
+@operation(repr)
+def representation(c: Coder, a: Dec) -> Value:
+    return c.apply(concatenate, c.constant("Decimal('"), to_str(c, a), c.constant("')"))
+
+
+def _fixed(c: Coder, a: Value, spec: re.Match[str], separator: int) -> Value:
+    is_percent = spec["type"] == "%"
+    exponent = c.f.binary("+", a.words[1], 2 * is_percent)
+    places = (
+        int(spec["places"]) if spec["places"] else c.run(BUILTINS["max"], c.f.binary("-", 0, exponent), 0)
+    )
+    text = ascii_text(c.run(decimals.fixed, a.word, exponent, places, separator, _rounding(c, NONE)))
+    return c.apply(concatenate, text, c.constant("%")) if is_percent else text
+
+
+@operation(format)
+def formatted(c: Coder, a: Dec, spec: Str = NONE) -> Value:
+    if not spec.is_known:
+        c.refuse("a format spec that varies")
+    found = _SPEC.fullmatch(spec.known or "")
+    if not found or (found["zero"] and (found["padding"] or found["separator"] or found["sign"] == " ")):
+        c.refuse(f"the format {spec.known!r} of a Decimal")
+    separator = ord(found["separator"] or "\0")
+    text = _fixed(c, a, found, separator) if found["type"] else _text(c, a, separator)
+    if found["sign"] in ("+", " "):
+        sign = c.choose(
+            c.f.compare("<", a.word, 0), lambda: c.constant(""), lambda: c.constant(found["sign"])
+        )
+        text = c.apply(concatenate, sign, text)
+    if found["zero"]:
+        return c.apply(".zfill", text, integer(int(found["width"])))
+    return (
+        c.apply(format, text, c.constant((found["padding"] or ">") + found["width"]))
+        if found["width"]
+        else text
+    )

@@ -1,0 +1,156 @@
+"""Decimals in compiled code have CPython's sign, coefficient and exponent in any context, or fall back."""
+
+import decimal
+import random
+from decimal import Decimal
+
+import pyarrow as pa
+import pytest
+
+from mloop.formats.parquet.records import ParquetRecords
+from tests.compiler.evaluation import Compiled
+from tests.compiler.harness import compare_mapper, compare_reducer, define, items, lines
+from tests.compiler.text.fenced import FELL_BACK, SCALE, mutated
+
+SOURCE = """
+import math
+from decimal import *
+CENT, RATES = Decimal("0.01"), {{Decimal("1.0"): Decimal("-2.50"), 0.5: 3, Decimal("1E+2"): Decimal("1E-9")}}
+
+def f(s, t, n):
+    a, b = Decimal(s), Decimal(t)
+    {}
+    return "none"
+"""
+ARITHMETIC = [
+    "a + b", "a - b", "a * b", "a / b", "a // b", "a % b", "3 - a * n", "-a", "+a", "abs(a)", "a.normalize()",
+    "sum([a, b], CENT)", "a.quantize(b)", "round(a, n - 15)", "a.to_integral_value()", "round(a)", "int(a)",
+    "(math.floor(a), math.ceil(a), a.quantize(CENT, rounding=ROUND_HALF_UP))", "float(a)", "format(a, '.1f')",
+]  # fmt: skip
+OTHERS = [
+    "(a < b, a == b, a >= b, a != n, n < a, max(a, b), bool(a), a.is_signed(), isinstance(a, Decimal))",
+    "(a > 0.5, 0.1 <= a, a == 0.25, a < float(t))",
+    "(len({a, b, 1}), RATES.get(a), sorted([a, b, 1]))",
+    "f'{a} {a!r} {a:,} {a:f} {a:+,.2f} {a:*^14.0f} {a:012.3f} {a: 9} {a:.1%} {a:%}'",
+    "'%s %.2f %d' % (a, a, a)",
+    "divmod(a, 7)",
+]
+CONTEXTS = [
+    *({"rounding": rounding} for rounding in vars(decimal) if rounding.startswith("ROUND_")),
+    {"prec": 4, "capitals": 0},
+    {"prec": 60, "traps": [decimal.Inexact, decimal.Rounded, decimal.FloatOperation]},
+]
+
+
+def a_decimal(rng):
+    if rng.random() < 0.15:
+        return rng.choice(
+            ["0", "-0", "0.00", "0E+3", "1", "1.0", "100", "0.5", "0.1", "1E+999", "9" * 18, "NaN"]
+        )
+    digits = "".join(
+        rng.choices(rng.choice(["0123456789", "05", "9", "01"]), k=rng.choice([1, 2, 3, 5, 9, 18, 19]))
+    )
+    point = rng.randint(0, len(digits))
+    text = rng.choice(["", "", "-", "+"]) + digits[:point] + "." * (rng.random() < 0.7) + digits[point:]
+    return text + (f"{rng.choice('eE')}{rng.randint(-22, 22)}" if rng.random() < 0.2 else "")
+
+
+def check(expressions, context, least):
+    """One function has all the expressions, and `n` picks one, since compiling takes most of the time."""
+    body = "\n    ".join(f"if n == {n}: return repr({each})" for n, each in enumerate(expressions))
+    rng = random.Random(str(context))
+    with decimal.localcontext(**context):
+        compiled = Compiled(SOURCE.format(body))
+        for n, expression in enumerate(expressions):
+            cases = [(a_decimal(rng), a_decimal(rng), n) for _ in range(300 * SCALE)]
+            done = [(case, found) for case in cases if (found := compiled(*case)) is not FELL_BACK]
+            assert len(done) >= least * len(cases), expression
+            for case, found in done:
+                assert found == compiled.function(*case), (expression, case)
+
+
+@pytest.mark.parametrize("context", CONTEXTS, ids=str)
+def test_arithmetic(context):
+    check(ARITHMETIC, context, 0.02)
+
+
+@pytest.mark.parametrize("context", [{}, CONTEXTS[-2]], ids=str)
+def test_comparing_hashing_and_printing(context):
+    check(OTHERS, context, 0.05)
+
+
+@pytest.mark.parametrize("context", [{"Emax": 20}, {"clamp": 1, "Emax": 30}, CONTEXTS[-1]], ids=str)
+def test_contexts_that_forbid_things(context):
+    check(["a * b", "a < 0.5", "int(a)"], context, 0)
+
+
+def test_text_is_read_or_refused_as_python_does():
+    compiled = Compiled(
+        "from decimal import *\ndef f(s, t, n):\n"
+        " try: return str(Decimal(s))\n except InvalidOperation: return ''"
+    )
+    rng = random.Random(1)
+    words = [
+        "",
+        "-",
+        ".",
+        "N/A",
+        "NULL",
+        "n_an",
+        "iNf",
+        "sNaN1",
+        "1e",
+        "1e+",
+        "e1",
+        "1e1x",
+        " 1",
+        "1_0",
+        "٣",
+        "1,0",
+    ]
+    for text in words + [mutated(rng, a_decimal(rng), "0.eE+-_ ,n") for _ in range(3000 * SCALE)]:
+        assert compiled(text, "", 0) in (FELL_BACK, compiled.function(text, "", 0)), text
+    assert [compiled(text, "", 0) for text in ("", "N/A", "NULL", "-1.50")] == ["", "", "", "-1.50"]
+
+
+def test_decimals_of_any_scale_pass_as_keys_and_values():
+    mapper = define("""
+        from decimal import Decimal
+        def mapper(key, value):
+            yield value, (None if value is None else value * 2, [Decimal("1E+3"), key] if key % 3 else value)
+    """)["mapper"]
+    given = [*map(Decimal, ["1.5", "1.50", "-3", "0.000", "1E-30"]), None, 2]
+    assert compare_mapper(mapper, items(given)).compiled == len(given)
+    unfit = list(map(Decimal, ["-0", "1E+2", "1" * 19, "1" * 30, "1.0"]))
+    assert compare_mapper(mapper, items(unfit)).compiled == 1
+
+
+def test_columns_of_parquet():
+    mapper = define("""
+        def mapper(number, row):
+            if row["rate"] is not None:
+                yield number, round(row["price"] * (1 - row["rate"]), 2)
+    """)["mapper"]
+    price = pa.array(map(Decimal, ["19.99", "-0.25", "7"]), pa.decimal128(12, 2))
+    rate = pa.array([Decimal("0.125"), Decimal("0.5"), None], pa.decimal32(4, 3))
+    table = pa.record_batch({"price": price, "rate": rate})
+    assert compare_mapper(mapper, ParquetRecords("table", range(3), table)).compiled == 3
+
+
+def test_a_reducer_adds_decimals():
+    reducer = define("def reducer(key, values):\n yield key, sum(values)")["reducer"]
+    groups = {"a": ["1.5", "2.25", "-3"], "b": ["9" * 18] * 2, "c": ["0.10", "-0.1"]}
+    assert compare_reducer(reducer, {key: list(map(Decimal, v)) for key, v in groups.items()}).compiled == 2
+
+
+def test_a_context_that_a_record_changes_holds_for_the_next():
+    mapper = define("""
+        import decimal
+        def mapper(offset, line):
+            if line.isdigit():
+                decimal.getcontext().prec = int(line)
+            else:
+                yield line, decimal.Decimal(line) * 3
+    """)["mapper"]
+    with decimal.localcontext():
+        assert compare_mapper(mapper, lines(["1.2345", "3", "1.2345", "28"])).compiled
