@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -49,7 +50,7 @@ class Job(Parts):
         from mloop.api.running import start
 
         try:
-            return start(self, inputs, output, params, files, options)
+            return start(self, inputs, output, params, files, options, caller=sys._getframe().f_back)
         except MLoopError as error:
             # The message has the user's traceback, which MLoop's own frames would bury.
             raise error.with_traceback(None)  # noqa: B904

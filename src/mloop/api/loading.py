@@ -128,12 +128,10 @@ def call_workflow(main: Workflow, inputs: Iterable[Any], params: Mapping[str, An
     """Return what `main` does, once all the jobs that it submitted have ended."""
     try:
         with redirect_stdout(sys.stderr):
-            result = main(list(inputs), Params(params))
-        pending.settle()
+            return pending.settled(main, list(inputs), Params(params))
     except MLoopError:
         raise
     except (Exception, SystemExit) as error:
         raise JobFailed(f"the workflow failed:\n{user_traceback(error)}") from None
     finally:
         pending.cancel_all()
-    return result

@@ -61,10 +61,16 @@ class Pending(Generic[T]):
 _unsettled: set[Pending[Any]] = set()
 
 
-def settle() -> None:
-    """Wait for all submitted jobs, and raise the first failure that nobody has seen."""
+def is_settled() -> bool:
+    return not _unsettled
+
+
+def settled(main: Callable[..., T], *arguments: Any) -> T:
+    """Return what `main` does once all submitted jobs have ended, or raise the first unseen failure."""
+    result = main(*arguments)
     while waiting := _unsettled.copy():
         waiting.pop().get()
+    return result
 
 
 def cancel_all() -> None:

@@ -26,6 +26,8 @@ from mloop.shipping.side_files import side_files
 from mloop.watching import watched
 
 if TYPE_CHECKING:
+    from types import FrameType
+
     from mloop.driver.outcome import Outcome
     from mloop.driver.request import Input
 
@@ -86,6 +88,7 @@ def start(
     *,
     keep_pairs: bool = True,
     wait: bool = True,
+    caller: FrameType | None = None,
 ) -> Result:
     """Turn a call into a request, and run that now or on a thread. `given` are the call's options."""
     if context.in_task():
@@ -112,6 +115,13 @@ def start(
         options = replace(options, reducers=session.options.reducers)
     if not (reads := list(_flatten(inputs))):
         raise Refused("the job has no input")
+    # Saving numbers the parts of named outputs afresh, and their names must not depend on how `main` ends.
+    if session.publish_with and output is None and caller and not job.outputs:
+        from mloop.api.tail_calls import ends_workflow
+
+        # Its tasks write the output, which spares storing the records and a second job to save them.
+        if ends_workflow(caller):
+            (output, options), keep_pairs = session.publish_with(job.writer, options), False
     request = Request(
         name=_name(job),
         inputs=[_input(read, job, session, given) for read in reads],

@@ -132,16 +132,24 @@ class _Command:
 
     def _run_step(self, step: int, inputs: Any, is_last: bool) -> Result | None:
         program = self._programs[step]
+        publishes = is_last and self._output is not None and not self._with_outputs
         if not isinstance(program, Job):
+            self._session.publish_with = self._publish_with if publishes else None
             return self._call(program, inputs if isinstance(inputs, list) else [inputs])
         given: dict[str, Any] = {}
         if program.reducers is None:
             given["reducers"] = self._session.options.reducers
-        if not is_last or self._output is None or self._with_outputs:
+        if not publishes:
             return start(program, inputs or [], given=given)
         self._published = True
         given |= self._output_options(program.writer)
         return start(program, inputs or [], self._output, given=given, keep_pairs=False)
+
+    def _publish_with(self, writer: Any, options: Options) -> tuple[str, Options]:
+        assert self._output is not None
+        self._published = True
+        given = self._output_options(writer, options)
+        return self._output, replace(options, overwrite=False).updated(given)
 
     def _call(self, main: Workflow, inputs: list[Any]) -> Result | None:
         result = call_workflow(main, inputs, self._session.params)

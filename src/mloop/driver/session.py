@@ -47,6 +47,8 @@ class Session:
         self.checkpoints: Journal | None = None
         self.run_instead: Callable[[Request], Outcome] | None = _current.run_instead if _current else None
         """Runs the session's jobs in its own way, as `mloop check` does. Inner sessions inherit it."""
+        self.publish_with: Callable[[Any, Options], tuple[str, Options]] | None = None
+        """Given the writer and options of the job that ends a workflow, returns its output and options."""
         self._warnings: set[str] = set()
         self._streams: dict[str, Scratch] = {}
         self._lock = threading.Lock()
