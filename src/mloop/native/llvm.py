@@ -30,8 +30,12 @@ def _machine() -> Any:
     return target.create_target_machine(name, features, opt=1, reloc="pic", codemodel="small", jit=True)
 
 
+# An engine takes over the machine that it is given, but compiling can keep one, which is slow to start.
+_kept_machine = cache(_machine)
+
+
 def _compile(text: str) -> bytes:
-    machine, module = _machine(), binding.parse_assembly(text + _WRITABLE)
+    machine, module = _kept_machine(), binding.parse_assembly(text + _WRITABLE)
     module.triple, module.data_layout = machine.triple, str(machine.target_data)
     module.verify()
     builder = binding.create_pass_builder(machine, binding.create_pipeline_tuning_options(1))

@@ -17,8 +17,6 @@ from mloop.compiler.operations.numbers import as_int
 from mloop.compiler.operations.string_methods import only_text
 from mloop.compiler.operations.strings import concatenated, count, like, offset
 from mloop.compiler.table import Int, Outer, Single, Text, operation
-from mloop.compiler.text.regex import tree
-from mloop.compiler.text.regex.matcher import compile_pattern
 from mloop.compiler.values import NONE, Value, boolean, integer, tuple_of
 from mloop.native import ir
 from mloop.native.ir import Operand, Word
@@ -53,12 +51,14 @@ def _between(c: Coder, text: Value, start: Operand, end: Operand) -> Value:
 
 
 def _group(c: Coder, match: Value, number: int, default: Value = NONE) -> Value:
+    from mloop.compiler.text.regex.tree import sure_groups
+
     start = _edge(c, match, number, 0)
 
     def taken() -> Value:
         return _between(c, _subject(match), start, _edge(c, match, number, 1))
 
-    if number in tree.sure_groups(match.type.pattern):
+    if number in sure_groups(match.type.pattern):
         return taken()
     return c.choose(c.f.compare(">=", start, 0), taken, lambda: default)
 
@@ -128,6 +128,9 @@ def _attempt(
     c: Coder, pattern: Value, mode: str, text: Value, start: Operand, must_advance: Operand, place: Word
 ) -> Word:
     """Say whether there is a match, whose groups are then at `place`."""
+    # It is slow to import, and most jobs have no pattern.
+    from mloop.compiler.text.regex.matcher import compile_pattern
+
     given = pattern.known
     if type(given) is not re.Pattern or type(given.pattern) is not text.type.python:
         c.refuse(f"{mode}() of a {pattern.type.name} in a {text.type.name}")
