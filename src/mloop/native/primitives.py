@@ -85,7 +85,8 @@ def _multiply_high(f: Function, a: Operand, b: Operand) -> Word:
     return f.cast("trunc", f.let("i128", f"lshr {product}, 64"), INT)
 
 
-def _mask_between(f: Function, address: Operand, low: Operand, high: Operand, width: int = 64) -> Word:
+def lanes_between(f: Function, address: Operand, low: Operand, high: Operand, width: int) -> Word:
+    """Return a vector that says for each of `width` bytes whether it lies from `low` to `high`."""
     kind = f"<{width} x i8>"
 
     def spread(byte: Operand) -> str:
@@ -93,8 +94,11 @@ def _mask_between(f: Function, address: Operand, low: Operand, high: Operand, wi
         return f.let(kind, f"shufflevector {first}, {kind} poison, <{width} x i32> zeroinitializer").text
 
     moved = f.let(kind, f"sub {f.load(address, kind)}, {spread(low)}")
-    found = f.let(f"<{width} x i1>", f"icmp ule {moved}, {spread(f.binary('-', high, low))}")
-    bits = f.cast("bitcast", found, f"i{width}")
+    return f.let(f"<{width} x i1>", f"icmp ule {moved}, {spread(f.binary('-', high, low))}")
+
+
+def _mask_between(f: Function, address: Operand, low: Operand, high: Operand, width: int = 64) -> Word:
+    bits = f.cast("bitcast", lanes_between(f, address, low, high, width), f"i{width}")
     return bits if width == 64 else f.cast("zext", bits, INT)
 
 
@@ -258,9 +262,8 @@ def _to_int(f: Function, a: Operand) -> Word:
 
 
 def _absolute(f: Function, a: Operand) -> Word:
-    return (_intrinsic("fabs.f64", FLOAT) if word(a).kind == FLOAT else _intrinsic("abs.i64", INT, False))(
-        f, a
-    )
+    write = _intrinsic("fabs.f64", FLOAT) if word(a).kind == FLOAT else _intrinsic("abs.i64", INT, False)
+    return write(f, a)
 
 
 BUILTINS: dict[str, Primitive] = {

@@ -6,11 +6,10 @@ address of the next node in the same array or object. An object's nodes are its 
 value.
 """
 
-from mloop.compiler.text.numbers import parse_float, read_digits
+from mloop.compiler.text.numbers import LONGEST, digit_of, is_digit, parse_float, read_digits
 from mloop.compiler.text.unicode import put
 from mloop.native.primitives import (
     allocate,
-    below,
     compare,
     fall_back,
     i64,
@@ -35,8 +34,8 @@ _PARENT, _FIRST = _START, _SIZE
 _SEARCHES = ITEMS = _PARENT
 _COUNT = 4
 """The upper half of the kind's word holds the number of items or keys, once they have been counted."""
-_DEEPEST, _LONGEST_NUMBER = 100, 600
-"""Beyond these, the outcome may depend on Python's limits for recursion and for digits."""
+_DEEPEST = 100
+"""Beyond this, the outcome may depend on Python's limit for recursion."""
 _MOST_KEYS = 200
 """Looking for a repeated key takes quadratic time."""
 _FEW_KEYS, _MOST_SEARCHES = 64, 1000
@@ -74,10 +73,10 @@ def _hexadecimal(at: int) -> int:
     """Return the value of four digits, or -1."""
     value = 0
     for index in range(4):
-        digit, letter = u8[at + index] - ord("0"), (u8[at + index] | 32) - ord("a")
-        if not (below(digit, 10) or below(letter, 6)):
+        digit = digit_of(u8[at + index])
+        if digit >= 16:
             return -1
-        value = value << 4 | (digit if below(digit, 10) else letter + 10)
+        value = value << 4 | digit
     return value
 
 
@@ -125,13 +124,13 @@ def _digits(at: int, end: int) -> int:
 def _scalar(start: int, end: int) -> tuple[int, int]:
     """Return the address after a number or a word, which is past `end` if there is none, and its kind."""
     at = start + (u8[start] == ord("-"))
-    if below(u8[at] - ord("0"), 10):
+    if is_digit(u8[at]):
         at, found = at + 1 if u8[at] == ord("0") else _digits(at, end), INT
         if at < end and u8[at] == ord("."):
             at, found = _digits(at + 1, end), FLOAT
         if at < end and u8[at] | 32 == ord("e"):
             at, found = _digits(at + 1 + (u8[at + 1] in b"+-"), end), FLOAT
-        if at - start > _LONGEST_NUMBER and at <= end:
+        if at - start > LONGEST and at <= end:
             fall_back()
         return at, found
     if u32[start] in (_NULL, _TRUE):

@@ -20,6 +20,7 @@ from mloop.native.primitives import (
     Primitive,
     allocate,
     fall_back,
+    lanes_between,
     mask_between,
     mask_equal,
     release,
@@ -36,26 +37,13 @@ _SHARP_S, _DOTTED_I, _DOTLESS_I, _SIGMA, _CAPITAL_SHARP_S = map(ord, "ßİıΣ�
 
 def _write_flip(f: Function, target: Operand, source: Operand, first: Operand) -> None:
     kind = "<32 x i8>"
-    lane = f.let(kind, f"insertelement {kind} poison, {f.cast('trunc', first, 'i8')}, i32 0")
-    firsts = f.let(kind, f"shufflevector {lane}, {kind} poison, <32 x i32> zeroinitializer")
-    given = f.load(source, kind)
-    ranks = f.let(kind, f"sub {given}, {firsts.text}")
-    letters = f.let("<32 x i1>", f"icmp ult {ranks}, splat (i8 26)")
+    given, letters = f.load(source, kind), lanes_between(f, source, first, f.binary("+", first, 25), 32)
     flipped = f.let(kind, f"xor {given}, splat (i8 32)")
     f.store(target, f.let(kind, f"select {letters}, {flipped}, {given}"))
 
 
 _flip = cast(Callable[[int, int, int], None], Primitive(_write_flip))
 """Copy 32 bytes, changing the case of the 26 letters from `first` on."""
-
-
-@native(inline=True)
-def _flip_ascii(start: int, size: int, first: int) -> tuple[int, int]:
-    made = allocate(size + 32)
-    for at in range(0, size, 32):
-        _flip(made + at, start + at, first)
-    release(made + size)
-    return made, size
 
 
 @native
@@ -96,9 +84,8 @@ def _recase(start: int, size: int, how: int, text: bool) -> tuple[int, int]:
     made = target = allocate(2 * size)
     at, in_word = start, False
     while at < start + size:
-        code, width = u8[at], 1
-        if code >= 0x80 and not text:
-            u8[target] = code
+        if u8[at] >= 0x80 and not text:
+            u8[target] = u8[at]
             at, target, in_word = at + 1, target + 1, False
             continue
         code, width = decode(at)
@@ -115,25 +102,30 @@ def _recase(start: int, size: int, how: int, text: bool) -> tuple[int, int]:
     return made, target - made
 
 
+@native(inline=True)
+def _flip_or_recase(start: int, size: int, how: int, text: bool) -> tuple[int, int]:
+    if text and not is_ascii(start, size):
+        return _recase(start, size, how, True)
+    made = allocate(size + 32)
+    for at in range(0, size, 32):
+        _flip(made + at, start + at, ord("a") if how == _UPPER else ord("A"))
+    release(made + size)
+    return made, size
+
+
 @native
 def lower(start: int, size: int, text: bool) -> tuple[int, int]:
-    if text and not is_ascii(start, size):
-        return _recase(start, size, _LOWER, True)
-    return _flip_ascii(start, size, ord("A"))
+    return _flip_or_recase(start, size, _LOWER, text)
 
 
 @native
 def upper(start: int, size: int, text: bool) -> tuple[int, int]:
-    if text and not is_ascii(start, size):
-        return _recase(start, size, _UPPER, True)
-    return _flip_ascii(start, size, ord("a"))
+    return _flip_or_recase(start, size, _UPPER, text)
 
 
 @native
 def casefold(start: int, size: int, text: bool) -> tuple[int, int]:
-    if text and not is_ascii(start, size):
-        return _recase(start, size, _FOLD, True)
-    return _flip_ascii(start, size, ord("A"))
+    return _flip_or_recase(start, size, _FOLD, text)
 
 
 @native
@@ -230,13 +222,11 @@ def _case_at(at: int, text: bool) -> tuple[int, int]:
     """Return the case of a character, which is `_KEEP` if it has none, and its size."""
     code = u8[at]
     if code < 0x80 or not text:
-        return _LOWER if ord("a") <= code <= ord("z") else _UPPER if ord("A") <= code <= ord(
-            "Z"
-        ) else _KEEP, 1
+        case = _LOWER if ord("a") <= code <= ord("z") else _UPPER if ord("A") <= code <= ord("Z") else _KEEP
+        return case, 1
     code, width = decode(at)
-    return _LOWER if is_lower(code) else _UPPER if is_upper(code) else _TITLE if is_title(
-        code
-    ) else _KEEP, width
+    case = _LOWER if is_lower(code) else _UPPER if is_upper(code) else _TITLE if is_title(code) else _KEEP
+    return case, width
 
 
 @native

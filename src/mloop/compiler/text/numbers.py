@@ -20,7 +20,7 @@ from mloop.native.primitives import (
 from mloop.native.routines import native
 
 _EXACT = 1 << 53
-_LONGEST = 600
+LONGEST = 600
 """Python may be set to refuse an int of over 640 digits, even if they are zeros."""
 _INFINITY, _NAN = 0x7FF << 52, 0xFFF << 51
 _INF_WORD, _NAN_WORD, _INFINITY_WORD = (
@@ -52,8 +52,15 @@ def read_digits(at: int, end: int, value: int) -> tuple[int, int]:
 
 
 @native(inline=True)
-def _is_digit(byte: int) -> bool:
+def is_digit(byte: int) -> bool:
     return below(byte - ord("0"), 10)
+
+
+@native(inline=True)
+def digit_of(byte: int) -> int:
+    """Return the value of a digit or a letter, or 36 for any other byte."""
+    letter = (byte | 32) - ord("a")
+    return byte - ord("0") if is_digit(byte) else letter + 10 if below(letter, 26) else 36
 
 
 @native(inline=False)
@@ -67,15 +74,13 @@ def _tidy(start: int, size: int, target: int) -> int:
         start += 1
     while start < end and (u8[end - 1] == 32 or 9 <= u8[end - 1] <= 13):
         end -= 1
-    if end - start > _LONGEST:
+    if end - start > LONGEST:
         fall_back()
     for at in range(start, end):
         byte = u8[at]
         if byte >= 0x80 or 28 <= byte <= 31:
             fall_back()
-        if not (
-            byte == ord("_") and start < at < end - 1 and _is_digit(u8[at - 1]) and _is_digit(u8[at + 1])
-        ):
+        if not (byte == ord("_") and start < at < end - 1 and is_digit(u8[at - 1]) and is_digit(u8[at + 1])):
             u8[target] = byte
             target += 1
     u8[target] = 0
@@ -84,7 +89,7 @@ def _tidy(start: int, size: int, target: int) -> int:
 
 @native(inline=False)
 def _parse_unusual_int(start: int, size: int) -> tuple[int, bool]:
-    text = stack(_LONGEST + 1)
+    text = stack(LONGEST + 1)
     end = _tidy(start, size, text)
     first = text + (u8[text] in b"+-")
     value = 0
@@ -112,11 +117,10 @@ def parse_int(start: int, size: int) -> tuple[int, bool]:
 def parse_int_in_base(start: int, size: int, base: int) -> int:
     """Falls back on all but a sign and digits."""
     first, value = start + (size > 0 and u8[start] in b"+-"), 0
-    if not (2 <= base <= 36 and 0 < start + size - first < _LONGEST):
+    if not (2 <= base <= 36 and 0 < start + size - first < LONGEST):
         fall_back()
     for at in range(first, start + size):
-        letter = (u8[at] | 32) - ord("a")
-        digit = u8[at] - ord("0") if _is_digit(u8[at]) else letter + 10 if below(letter, 26) else base
+        digit = digit_of(u8[at])
         if digit >= base or value >> 57:
             fall_back()
         value = value * base + digit
@@ -148,7 +152,7 @@ def _nearest(digits: int, power: int) -> float:
 @native(inline=False)
 def _parse_unusual_float(start: int, size: int) -> tuple[float, bool]:
     """Give the C library the digits and an exponent. It sees no point, whose sign depends on the locale."""
-    text = stack(_LONGEST + 16)
+    text = stack(LONGEST + 16)
     end = _tidy(start, size, text)
     sign = -1.0 if u8[text] == ord("-") else 1.0
     at = first = target = text + (u8[text] in b"+-")
@@ -158,7 +162,7 @@ def _parse_unusual_float(start: int, size: int) -> tuple[float, bool]:
     if end - at == 3 and word & 0xFFFFFF == _NAN_WORD:
         return float_of(_NAN | (sign < 0.0) << 63), True
     power, after_point = 0, False
-    while _is_digit(u8[at]) or (u8[at] == ord(".") and not after_point):
+    while is_digit(u8[at]) or (u8[at] == ord(".") and not after_point):
         if u8[at] == ord("."):
             after_point = True
         else:
@@ -168,9 +172,9 @@ def _parse_unusual_float(start: int, size: int) -> tuple[float, bool]:
     if u8[at] | 32 == ord("e"):
         negative, written = u8[at + 1] == ord("-"), 0
         at += 1 + (u8[at + 1] in b"+-")
-        if not _is_digit(u8[at]):
+        if not is_digit(u8[at]):
             return 0.0, False
-        while _is_digit(u8[at]):
+        while is_digit(u8[at]):
             at, written = at + 1, min(10 * written + u8[at] - ord("0"), 5000)
         power += -written if negative else written
     if at != end or target == first:

@@ -8,7 +8,6 @@ from mloop.compiler.text.strings import LEFT, RIGHT, find, is_ascii, rfind, spac
 from mloop.compiler.text.unicode import decode, previous, width_of
 from mloop.native.primitives import (
     allocate,
-    copy,
     fall_back,
     i64,
     mask_between,
@@ -19,6 +18,7 @@ from mloop.native.primitives import (
     u8,
 )
 from mloop.native.routines import native
+from mloop.native.spans import copy_roughly
 
 HEADER = ITEM = 24
 
@@ -179,16 +179,6 @@ def lines(start: int, size: int, narrow: bool, text: bool, keep_ends: bool) -> i
     return finish(items, add(item, start, end, narrow) if start < end else item)
 
 
-@native(inline=True)
-def _append(target: int, source: int, size: int) -> int:
-    """There must be 16 bytes to spare at `target`. A short piece is copied without a call."""
-    if size <= 16:
-        i64[target], i64[target + 8] = i64[source], i64[source + 8]
-    else:
-        copy(target, source, size)
-    return target + size
-
-
 @native(inline=False)
 def join(between: int, between_size: int, header: int) -> tuple[int, int, bool]:
     """Return the joined text, and whether all the items were narrow."""
@@ -196,9 +186,12 @@ def join(between: int, between_size: int, header: int) -> tuple[int, int, bool]:
     end, total, narrow = items + ITEM * i64[header], 0, True
     for item in range(items, end, ITEM):
         total, narrow = total + i64[item + 8] + between_size, narrow & (u8[item + 16] != 0)
-    made = target = allocate(total + 16)
+    made = target = allocate(total + 32)
     for item in range(items, end, ITEM):
-        target = _append(_append(target, i64[item], i64[item + 8]), between, between_size)
+        size = i64[item + 8]
+        copy_roughly(target, i64[item], size)
+        copy_roughly(target + size, between, between_size)
+        target += size + between_size
     size = max(total - between_size, 0)
     release(made + size)
     return made, size, narrow

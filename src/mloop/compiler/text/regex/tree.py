@@ -105,6 +105,10 @@ def _kind_of(letter: str) -> int:
     return classes.WIDE_SPACE if letter.isspace() else classes.WIDE_OTHER
 
 
+def _is_caseless(letter: str) -> bool:
+    return letter.lower() == letter == letter.upper()
+
+
 def _within(ranges: Sequence[tuple[int, int]]) -> list[str]:
     return [f"{low} <= code <= {high}" for low, high in ranges]
 
@@ -152,9 +156,7 @@ class _Builder:
 
     def _nodes(self, code: Any, given: Any, flags: int) -> Nodes:
         match code.name:
-            case "LITERAL" if not flags & re.IGNORECASE or chr(given).lower() == chr(given).upper() == chr(
-                given
-            ):
+            case "LITERAL" if not flags & re.IGNORECASE or _is_caseless(chr(given)):
                 return (self._literal(given),)
             case "LITERAL" | "NOT_LITERAL" | "ANY" | "IN":
                 return (self._class(code, given, flags),)
@@ -249,9 +251,8 @@ def parse(pattern: re.Pattern[Any]) -> tuple[Nodes, bool]:
         raise Unsupported
     with warnings.catch_warnings(action="ignore"):  # The user has had them from `re.compile`.
         parsed = _parser.parse(pattern.pattern, pattern.flags)
-    return _Builder(isinstance(pattern.pattern, str)).sequence(parsed, pattern.flags), parsed.getwidth()[
-        0
-    ] == 0
+    nodes = _Builder(isinstance(pattern.pattern, str)).sequence(parsed, pattern.flags)
+    return nodes, parsed.getwidth()[0] == 0
 
 
 def _sure_groups(nodes: Nodes) -> Iterator[int]:
