@@ -138,7 +138,12 @@ def test_too_many_open_choices_fall_back():
 
 
 @pytest.mark.parametrize(
-    "source", ["(a)?(?(1)b|c)", r"(?i)(a)\1", rb"(?L)\w", "\ud800", "(?!(a))b", r"(?a:\W)", "a?b" * 999]
+    "source", ["(a)?(?(1)b|c)", r"(?i)(a)\1", rb"(?L)\w", "\ud800", "(?!(a))b", r"(?a:\W)"]
 )
 def test_a_rare_pattern_is_left_to_python(source):
     assert compile_pattern(re.compile(source), "search") is None
+
+
+def test_a_pattern_that_would_take_seconds_to_compile_is_left_to_python():
+    for source in ("a?b" * 999, "ab" * 30_000, "|".join(map(chr, range(0x4E00, 0x6000, 2)))):
+        assert compile_pattern(re.compile(source), "search") is None

@@ -168,11 +168,10 @@ class _Writer:
         self._optional -= 1
 
     def _write_literal(self, node: tree.Literal, rest: Outlook) -> None:
-        tests = [f"end - at >= {len(node.data)}"]
+        self._require(f"end - at >= {len(node.data)}")
         for start in range(0, len(node.data), 8):
             piece = node.data[start : start + 8]
-            tests.append(f"i64[at + {start}] & {256 ** len(piece) - 1} == {int.from_bytes(piece, 'little')}")
-        self._require(" and ".join(tests))
+            self._require(f"i64[at + {start}] & {256 ** len(piece) - 1} == {int.from_bytes(piece, 'little')}")
         self._add(f"at += {len(node.data)}")
 
     def _write_class(self, node: Class, rest: Outlook) -> None:

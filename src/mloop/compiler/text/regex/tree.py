@@ -15,6 +15,8 @@ _parser, _compiler = import_module("re._parser"), import_module("re._compiler")
 
 _ASKED_CODES = 0x530
 """Where case is ignored, Python is asked about each letter up to the end of Cyrillic."""
+_MOST_RANGES = 500
+"""A set's wide ranges are tested one by one, so thousands would take seconds to compile."""
 _CATEGORIES = {
     "DIGIT": ("is_decimal(code) != 0", classes.WIDE_DECIMAL),
     "WORD": ("is_alnum(code)", classes.WIDE_DECIMAL | classes.WIDE_LETTER),
@@ -110,6 +112,8 @@ def _is_caseless(letter: str) -> bool:
 
 
 def _within(ranges: Sequence[tuple[int, int]]) -> list[str]:
+    if len(ranges) > _MOST_RANGES:
+        raise Unsupported
     return [f"{low} <= code <= {high}" for low, high in ranges]
 
 
