@@ -1,6 +1,7 @@
 """Loading and caching machine code in surroundings that are hard on it."""
 
 import os
+import pwd
 import subprocess
 import sys
 
@@ -21,6 +22,11 @@ def crowded(*given, create=llvm.binding.create_mcjit_compiler, pages=[], **named
 
 llvm.binding.create_mcjit_compiler, context = crowded, machine.Context()
 print(ctypes.string_at(*machine.load(float_text).call(context, float_text, 2.5)).decode())
+"""
+FORBIDDING = """
+import ctypes, os, sys
+ctypes.CDLL(None).prctl(65, *map(ctypes.c_long, (1, 0, 0, 0)))  # PR_SET_MDWE, from Linux 6.3 on.
+os.execv(sys.executable, [sys.executable, *sys.argv[1:]])
 """
 
 
@@ -49,3 +55,22 @@ def test_cached_code_that_was_moved_or_is_open_to_others_is_not_run(tmp_path, mo
     assert cached("a", lambda: b"again") == b"again"
     first.chmod(0o666)
     assert cached("a", lambda: b"anew") == b"anew"
+
+
+def test_a_user_without_a_home_needs_no_cache(monkeypatch):
+    for name in ("HOME", "XDG_CACHE_HOME", "MLOOP_CACHE"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setattr(pwd, "getpwuid", {}.__getitem__)
+    assert cached("a", lambda: b"code") == b"code"
+
+
+def test_a_job_runs_where_new_machine_code_is_forbidden(tmp_path):
+    (tmp_path / "job.py").write_text("import mloop\njob = mloop.Job(lambda _, line: [(line, 1)])")
+    (tmp_path / "input").write_text("a\n")
+    subprocess.run(
+        [sys.executable, "-c", FORBIDDING, "-m", "mloop", "run", "job.py", "input", "-o", "out"],
+        cwd=tmp_path,
+        env=os.environ | {"MLOOP_COMPILE": "always"},
+        check=True,
+    )
+    assert [part.read_text() for part in (tmp_path / "out").glob("part-*")] == ["a\t1\n"]

@@ -46,3 +46,21 @@ def test_a_long_part_is_found_among_near_misses():
 
 def test_a_json_number_that_is_too_small_for_a_float_is_false():
     assert compiled_calls("bool(d)", "0.001", f"0.{'0' * 400}1") == 1
+
+
+def test_a_long_json_array_is_indexed_in_place():
+    array = json.dumps([[number] for number in range(200_000)])
+    assert compiled_calls("sum(d[i][0] * len(d) + len(d[i : i + 2]) for i in range(len(d)))", array) == 1
+
+
+def test_the_index_of_an_array_outlives_the_call_that_made_it():
+    source = """
+        import json
+        def total(items, depth):
+            noise = [depth] * 50
+            return items[depth] + noise[0] + (total(items, depth - 1) if depth else 0)
+        def mapper(_, line):
+            items = json.loads(line)
+            yield total(items, 3), [len("x" * (99 * n)) + total(items, n) for n in range(4)]
+    """
+    assert compare_mapper(define(source)["mapper"], lines(["[5, 6, 7, 8]"])).compiled == 1
