@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 
 from mloop.base.errors import TaskError
 from mloop.core import columns, grouping, keys
-from mloop.core.batch import BATCH_BYTES, BATCH_ROWS, Batch, Groups
+from mloop.core.batch import BATCH_BYTES, BATCH_ROWS, Batch, Groups, take
 from mloop.core.columns import Column, Rows
 from mloop.core.stages import Reducer
+from mloop.languages.python.aggregates.totals import Running
 from mloop.languages.python.functions import USER_ERRORS, explain
 from mloop.languages.python.records import value_iterators
 
@@ -87,6 +88,14 @@ class Aggregate(Reducer):
         """Return what can stand in for the values exactly, if there is such."""
         return None
 
+    def running(self) -> Running | None:
+        """Return what does as `condense` for values that are not yet grouped."""
+        return None
+
+    def fillers(self, states: Column, are_real: Mask) -> Column | None:
+        """Make those states that are not real, but copies of a group's last, count for nothing."""
+        return None
+
     def of_groups(self, groups: Groups) -> Column | None:
         """Return all the groups' results at once, if that can be done."""
         return None
@@ -130,6 +139,17 @@ class Aggregate(Reducer):
             return None
         sizes[left] = found.sizes
         return Condensed(found.values, sizes)
+
+    def padded(self, found: Condensed, sizes: Rows) -> Column:
+        """Like `found.padded`, but if possible without None, which slows every later step."""
+        if (found.sizes == sizes).all():
+            return found.values
+        if found.sizes.all() and not columns.is_mixed(found.values):
+            place, own = places(sizes), np.repeat(found.sizes, sizes)
+            rows = np.repeat(offsets_of(found.sizes)[:-1], sizes) + np.minimum(place, own - 1)
+            if (filled := self.fillers(take(found.values, rows), place < own)) is not None:
+                return filled
+        return found.padded(sizes)
 
     def results(self, groups: Groups) -> Column:
         filled, left = _filled(groups)
@@ -191,6 +211,9 @@ class _Combiner(Reducer):
 
     def __init__(self, aggregate: Aggregate) -> None:
         self._aggregate = aggregate
+
+    def totals(self) -> Running | None:
+        return self._aggregate.running()
 
     def reduce(self, groups: Iterator[Groups]) -> Iterator[Batch]:
         for some in groups:

@@ -13,8 +13,9 @@ from mloop.core.batch import Batch, Groups
 from mloop.core.columns import Column, Rows
 from mloop.core.layouts import can_name_fields
 from mloop.languages.python.aggregates.base import Aggregate, Condensed, Preparing
+from mloop.languages.python.aggregates.totals import Fields, Running
 
-# Combining pads the fields that shrink with None, which is worth its cost only if the longest shrinks too.
+# Combining pads the fields that shrink, which is worth its cost only if the longest shrinks too.
 _WORTHWHILE = 0.9
 
 
@@ -104,7 +105,12 @@ class Compound(Preparing):
                 return None
             found.append(one)
         sizes = np.maximum.reduce([one.sizes for one in found])
-        return Condensed(columns.tuple_of([one.padded(sizes) for one in found]), sizes)
+        fields = [part.padded(one, sizes) for part, one in zip(self._parts, found, strict=True)]
+        return Condensed(columns.tuple_of(fields), sizes)
+
+    def running(self) -> Running | None:
+        found = [one for part in self._parts if (one := part.running())]
+        return Fields(found) if len(found) == len(self._parts) else None
 
     def of_groups(self, groups: Groups) -> Column:
         return self._joined(

@@ -11,20 +11,43 @@ import numpy as np
 import pyarrow as pa
 
 from mloop.base.errors import Refused
-from mloop.core import columns, context, grouping, keys, sort
-from mloop.core.batch import Batch, Groups
+from mloop.core import atoms, columns, context, grouping, keys, sort
+from mloop.core.batch import Batch, Groups, take
 from mloop.core.columns import Column, Rows
 from mloop.core.spill import external_sort
-from mloop.languages.python.aggregates.base import Condensed, Preparing, offsets_of, one_group
+from mloop.core.workload import uses_kernels
+from mloop.languages.python.aggregates.base import Condensed, Mask, Preparing, offsets_of, one_group
 
 # The task's own sort holds most of its memory meanwhile.
 _MEMORY = 16 << 20
 
 
+def _packed(groups: Groups, values: Column, in_order: bool) -> Rows | None:
+    """Return one integer for each value and its group, which sorts several times as fast as the pair."""
+    if not columns.is_atom(values):
+        return None
+    numbers = atoms.of(values).ordered(values)
+    if not isinstance(numbers, np.ndarray):
+        if in_order or not uses_kernels():
+            return None
+        from mloop.core.numbering import Numbering
+
+        numbers = Numbering().number(values)[0]
+    least = int(numbers.min())
+    if (span := int(numbers.max()) - least + 1) * len(groups) >= 2**63:
+        return None
+    packed = np.repeat(np.arange(len(groups)) * span, groups.sizes)
+    packed += numbers - least
+    return packed
+
+
 def _runs(groups: Groups, values: Column, in_order: bool) -> tuple[sort.Order, Rows]:
     """Bring the equal values of each group together, and count how many distinct ones each group has."""
-    numbers = pa.array(np.repeat(np.arange(len(groups)), groups.sizes))
-    order = (sort.sort if in_order else sort.group)(columns.tuple_of([numbers, values]))
+    if (packed := _packed(groups, values, in_order)) is not None:
+        order = sort.sort(pa.array(packed))
+    else:
+        numbers = pa.array(np.repeat(np.arange(len(groups)), groups.sizes))
+        order = (sort.sort if in_order else sort.group)(columns.tuple_of([numbers, values]))
     return order, np.diff(order.offsets.searchsorted(groups.offsets))
 
 
@@ -48,10 +71,17 @@ class CountDistinct(_OfKeys):
 
     def condense(self, groups: Groups) -> Condensed:
         (rows, offsets), sizes = _runs(groups, groups.values, in_order=False)
-        return Condensed(groups.values.take(rows[offsets[:-1]]), sizes)
+        return Condensed(take(groups.values, rows[offsets[:-1]]), sizes)
+
+    def fillers(self, states: Column, are_real: Mask) -> Column:
+        return states
 
     def of_groups(self, groups: Groups) -> Column:
-        return pa.array(_runs(groups, groups.values, in_order=False)[1])
+        if (packed := _packed(groups, groups.values, in_order=False)) is None:
+            return pa.array(_runs(groups, groups.values, in_order=False)[1])
+        packed.sort()
+        are_new = np.append(True, packed[1:] != packed[:-1])
+        return pa.array(np.add.reduceat(are_new, groups.offsets[:-1], dtype=np.int64))
 
     def of_pieces(self, key: Column, pieces: Iterator[Column]) -> Column:
         distinct = (self.condense(one_group(key, piece)).values for piece in pieces)
@@ -82,6 +112,10 @@ class Quantile(_OfKeys):
         (rows, offsets), sizes = _runs(groups, values, in_order=True)
         sums = np.add.reduceat(counts.to_numpy()[rows], offsets[:-1])
         return Condensed(columns.tuple_of([values.take(rows[offsets[:-1]]), pa.array(sums)]), sizes)
+
+    def fillers(self, states: Column, are_real: Mask) -> Column:
+        values, counts = columns.fields(states)
+        return columns.tuple_of([values, pa.array(counts.to_numpy() * are_real)])
 
     def of_groups(self, groups: Groups) -> Column:
         states, sizes = self.condense(groups)

@@ -13,7 +13,8 @@ from mloop.base.errors import Refused
 from mloop.core import atoms, columns, sort, times
 from mloop.core.batch import Groups
 from mloop.core.columns import Column
-from mloop.languages.python.aggregates.base import Aggregate, Condensed, offsets_of, places
+from mloop.languages.python.aggregates.base import Aggregate, Condensed, Mask, offsets_of, places
+from mloop.languages.python.aggregates.totals import Extremes, Running
 from mloop.languages.python.records import value_iterators
 
 _NUMBERS = atoms.BY_PYTHON[int].rank
@@ -42,6 +43,12 @@ class Min(Aggregate):
 
     def condense(self, groups: Groups) -> Condensed | None:
         return Condensed.one_each(self.of_groups(groups))
+
+    def running(self) -> Running:
+        return Extremes(self._ufunc)
+
+    def fillers(self, states: Column, are_real: Mask) -> Column:
+        return states
 
     def of_groups(self, groups: Groups) -> Column | None:
         values, starts = groups.values, groups.offsets[:-1]

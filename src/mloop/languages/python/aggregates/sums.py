@@ -3,7 +3,7 @@
 import decimal
 from collections.abc import Iterable, Iterator
 from datetime import timedelta
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +11,8 @@ import pyarrow as pa
 from mloop.core import arrays, columns, context, decimals, times
 from mloop.core.batch import Batch, Groups
 from mloop.core.columns import Column, Rows
-from mloop.languages.python.aggregates.base import Aggregate, Condensed, Preparing, without_nones
+from mloop.languages.python.aggregates.base import Aggregate, Condensed, Mask, Preparing, without_nones
+from mloop.languages.python.aggregates.totals import Fields, Running, Sums, magnitude
 from mloop.languages.python.records import value_iterators
 
 _UNROUNDED = decimal.Context(decimal.MAX_PREC, Emin=decimal.MIN_EMIN, Emax=decimal.MAX_EMAX)
@@ -19,10 +20,6 @@ _UNROUNDED = decimal.Context(decimal.MAX_PREC, Emin=decimal.MIN_EMIN, Emax=decim
 
 def _ones(length: int) -> Column:
     return pa.array(np.ones(length, np.int64))
-
-
-def _magnitude(numbers: Any) -> int:
-    return max(int(numbers.max(initial=0)), -int(numbers.min(initial=0)))
 
 
 def _is_integer_array(value: Any) -> bool:
@@ -39,7 +36,7 @@ class _ArraySum:
         self._bound = 0
 
     def add(self, array: Any) -> None:
-        self._bound += 1 << 8 * array.itemsize if array.itemsize < 8 else _magnitude(array)
+        self._bound += 1 << 8 * array.itemsize if array.itemsize < 8 else magnitude(array)
         if self._bound < 2**63:
             self._total = self._total + array.astype(np.int64, copy=False)
         else:
@@ -47,7 +44,7 @@ class _ArraySum:
 
     def total(self) -> Any:
         total = np.asarray(self._total)
-        return total.astype(np.int64, copy=False) if _magnitude(total) < 2**63 else total
+        return total.astype(np.int64, copy=False) if magnitude(total) < 2**63 else total
 
 
 def _sum(values: Iterable[Any]) -> Any:
@@ -95,7 +92,7 @@ def _sum(values: Iterable[Any]) -> Any:
 
 
 def _added(numbers: Rows | None, groups: Groups, limit: int = 2**63) -> Rows | None:
-    if numbers is None or _magnitude(numbers) * int(groups.sizes.max()) >= limit:
+    if numbers is None or magnitude(numbers) * int(groups.sizes.max()) >= limit:
         return None
     return np.add.reduceat(numbers, groups.offsets[:-1])
 
@@ -110,6 +107,35 @@ def _adds_exactly(column: Column) -> bool:
     return all(type(value) in (int, decimal.Decimal) or _is_integer_array(value) for value in found)
 
 
+def _sums_of_scales(groups: Groups) -> Column | None:
+    """Add decimals of several scales. Each sum has the greatest of its own."""
+    pieces = columns.variants(groups.values)
+    if not all(pa.types.is_decimal(part.type) for _, part in pieces):
+        return None
+    finest = max(decimals.scale_of(part) for _, part in pieces)
+    numbers, scales = np.empty((2, len(groups.values)), np.int64)
+    for rows, part in pieces:
+        found, factor = decimals.coefficients(part), 10 ** (finest - decimals.scale_of(part))
+        if found is None or max(1, magnitude(found)) * factor >= 2**63:
+            return None
+        numbers[rows], scales[rows] = found * factor, decimals.scale_of(part)
+    if (sums := _added(numbers, groups)) is None:
+        return None
+    scales = np.maximum.reduceat(scales, groups.offsets[:-1])
+    sums //= 10 ** (finest - scales)
+    chosen = {scale: np.flatnonzero(scales == scale) for scale in np.unique(scales).tolist()}
+    made = [(rows, decimals.from_coefficients(sums[rows], scale)) for scale, rows in chosen.items()]
+    return columns.assemble(made, len(groups))
+
+
+def _zeroed(states: Column, are_real: Mask) -> Column | None:
+    if states.type == columns.INT:
+        return cast(Column, pa.array(states.to_numpy() * are_real))
+    if pa.types.is_decimal(states.type) and (numbers := decimals.coefficients(states)) is not None:
+        return decimals.from_coefficients(numbers * are_real, decimals.scale_of(states))
+    return None
+
+
 def _exact_sums(groups: Groups) -> Column | None:
     """Return each group's sum, unless it depends on the order of adding, as that of floats does."""
     values, kind = groups.values, groups.values.type
@@ -122,6 +148,8 @@ def _exact_sums(groups: Groups) -> Column | None:
     elif kind == times.DURATION:
         sums = _added(arrays.counts(values), groups, times.LONGEST // times.MICROSECOND)
         return None if sums is None else pa.array(sums).view(kind)
+    elif columns.is_mixed(values) and (found := _sums_of_scales(groups)) is not None:
+        return found
     if not _adds_exactly(values):
         return None
     try:
@@ -133,6 +161,8 @@ def _exact_sums(groups: Groups) -> Column | None:
 def _sums(groups: Groups) -> Column | None:
     if groups.values.type == columns.FLOAT:
         return pa.array(list(map(sum, value_iterators(groups))), columns.FLOAT)
+    if columns.is_mixed(groups.values):
+        return _sums_of_scales(groups)
     return _exact_sums(groups) if columns.is_atom(groups.values) else None
 
 
@@ -141,6 +171,12 @@ class Sum(Aggregate):
 
     def condense(self, groups: Groups) -> Condensed | None:
         return Condensed.one_each(_exact_sums(groups))
+
+    def running(self) -> Running:
+        return Sums()
+
+    def fillers(self, states: Column, are_real: Mask) -> Column | None:
+        return _zeroed(states, are_real)
 
     def of_groups(self, groups: Groups) -> Column | None:
         return _sums(groups)
@@ -183,6 +219,13 @@ class Mean(Preparing):
         return Condensed.one_each(
             None if sums is None or counts is None else columns.tuple_of([sums, counts])
         )
+
+    def running(self) -> Running:
+        return Fields([Sums(), Sums()])
+
+    def fillers(self, states: Column, are_real: Mask) -> Column | None:
+        sums, counts = (_zeroed(field, are_real) for field in columns.fields(states))
+        return None if sums is None or counts is None else columns.tuple_of([sums, counts])
 
     def of_groups(self, groups: Groups) -> Column | None:
         if not columns.is_tuple(groups.values):

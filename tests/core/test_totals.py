@@ -1,0 +1,70 @@
+"""Built-in reducers give the same with running totals and padded fields as they do without combining."""
+
+import random
+from decimal import Decimal
+
+import pytest
+
+from mloop import Count, CountDistinct, Max, Mean, Min, Quantile, Sum
+from mloop.core import columns, context, grouping, sort
+from mloop.core.batch import Batch
+from mloop.core.combine import combine
+from mloop.core.workload import workload
+from mloop.languages.python.aggregates.compound import aggregate_for
+
+KINDS = {
+    "int": lambda rng: rng.randint(-9, 9),
+    "one": lambda rng: 1,
+    "huge": lambda rng: rng.choice([2**63 - 1, -(2**63), 2**55]),
+    "bool": lambda rng: rng.random() < 0.5,
+    "float": lambda rng: rng.choice([0.5, 0.1, -3.0]),
+    "zeros": lambda rng: rng.choice([0.0, -0.0]),
+    "cents": lambda rng: Decimal(rng.randint(1, 30)).scaleb(-2),
+    "scales": lambda rng: Decimal(rng.randint(1, 30)).scaleb(-rng.choice([0, 1, 4, 18])),
+    "holes": lambda rng: rng.choice([None, 4]),
+}
+RUNS = [[kind] * 2 for kind in KINDS] + [
+    ["int", "huge", "int"],
+    ["one", "int", "one"],
+    ["int", "holes", "int"],
+    ["bool", "int"],
+    ["int", "float", "int"],
+    ["cents", "scales", "int"],
+]
+REDUCERS = [Sum, Min, Max, Mean, Count, (Sum, Max, Mean), (Sum, Min, Mean, CountDistinct, Quantile(0.3))]
+
+
+@pytest.fixture(autouse=True)
+def native():
+    with context.running(context.Task(context.Attempt(0, 0, "", "", lambda done, status: None), {})):
+        workload().is_forced = True
+        yield
+
+
+def results(aggregate, batches):
+    batch = Batch.concat(list(batches))
+    groups = grouping.from_sorted(iter([batch.take(sort.sort(batch.keys).rows)]))
+    return repr([pair for some in aggregate.reduce(groups) for pair in some.pairs()])
+
+
+@pytest.mark.parametrize("kinds", RUNS, ids="-".join)
+def test_combining_does_not_show(kinds):
+    rng = random.Random(str(kinds))
+    for reducer in REDUCERS:
+        aggregate, batches = aggregate_for(reducer), []
+        for number, kind in enumerate(kinds):
+            values = [KINDS[kind](rng) for _ in range(300)]
+            values = [(value,) * len(reducer) for value in values] if type(reducer) is tuple else values
+            keys = [f"key {rng.randrange(number, 3 + 2 * number)}" for _ in values]
+            batches.append(aggregate.prepare(Batch(*map(columns.from_python, (keys, values)))))
+        combined = list(combine(iter(batches), aggregate.combiner(), None, 64 << 20))
+        assert results(aggregate, combined) == results(aggregate, batches), reducer
+        if kinds in (["int"] * 2, ["cents"] * 2):
+            assert sum(map(len, combined)) < 200
+
+
+def test_decimals_of_several_scales_add_as_in_python():
+    rng = random.Random(1)
+    pairs = [(rng.randrange(60), Decimal(rng.randint(-99, 99)).scaleb(-rng.randrange(4))) for _ in range(200)]
+    expected = [(key, sum(v for k, v in pairs if k == key)) for key in sorted(dict(pairs))]
+    assert results(Sum(), [Batch(*map(columns.from_python, zip(*pairs, strict=True)))]) == repr(expected)
