@@ -89,6 +89,21 @@ def _field_text(column: Column, separator: bytes) -> Column:
     return choose(_is(column, tuple), texts, quoted)
 
 
+def floats_to_text(column: Column, unusual: Callable[[list[float]], Column]) -> Column:
+    """Return each float as Python writes it. `unusual` gets those that may need an exponent or a name."""
+    numbers = column.to_numpy()
+    # Arrow finds the same shortest digits, but changes to an exponent at other sizes, and omits ".0".
+    texts = column.cast(columns.STR).view(BYTES)
+    with np.errstate(invalid="ignore"):
+        sizes, is_whole = np.abs(numbers), np.trunc(numbers) == numbers
+        others = ~(((sizes >= 1e-4) & (sizes < 1e10)) | (sizes == 0))
+    if is_whole.any():
+        texts = join(texts, choose(is_whole, b".0", b""))
+    if others.any():
+        texts = pc.replace_with_mask(texts, pa.array(others), unusual(numbers[others].tolist()))
+    return texts
+
+
 def to_text(column: Column, separator: bytes = b"\t", quotes: bool = False) -> Column:
     """Return each value as bytes. None is empty.
 
@@ -99,6 +114,8 @@ def to_text(column: Column, separator: bytes = b"\t", quotes: bool = False) -> C
         return column.view(BYTES)
     if kind in (columns.INT, pa.date32()):
         return column.cast(columns.STR).view(BYTES)
+    if kind == columns.FLOAT:
+        return floats_to_text(column, lambda values: pa.array(list(map(str, values)), BYTES))
     if kind == pa.timestamp("us"):
         return pc.replace_substring(column.cast(columns.STR).view(BYTES), b".000000", b"")
     if isinstance(kind, pa.Decimal128Type) and kind.scale <= 6:
