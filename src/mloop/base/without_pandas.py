@@ -8,13 +8,12 @@ import importlib
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from importlib.abc import Loader
 from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
-from typing import Any
+from typing import Any, cast
 
 
-class _Interceptor(Loader):
+class _Interceptor:
     """Calls `instead` when pandas is imported. Asking whether it is installed does not count."""
 
     def __init__(self, instead: Callable[[], None]) -> None:
@@ -23,7 +22,7 @@ class _Interceptor(Loader):
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
         spec = PathFinder.find_spec(name) if name == "pandas" else None
         if spec:
-            self._loader, spec.loader = spec.loader, self
+            self._loader, spec.loader = spec.loader, cast(Any, self)
         return spec
 
     def exec_module(self, module: ModuleType) -> None:

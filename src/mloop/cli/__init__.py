@@ -8,6 +8,7 @@ because start-up is most of a small job's time.
 import argparse
 import gc
 import importlib
+import re
 import sys
 from collections.abc import Sequence
 
@@ -61,13 +62,24 @@ def _parse(argv: list[str]) -> argparse.Namespace:
     return parse(argv[1:])
 
 
+def _start_workers_early(argv: list[str]) -> None:
+    """Let the workers' imports overlap with this process's, if the command looks like a local run."""
+    is_local = not re.search(r"(^| )(-h|--help|--engine[ =](?!local)\S+|--workers[ =]0)( |$)", " ".join(argv))
+    if argv[:1] == ["run"] and is_local:
+        from mloop.engines.local.starting import fork_server
+
+        fork_server()
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command line and return its exit status."""
 
     def run() -> int:
         # Importing the libraries makes many objects and no garbage; the default scans them again and again.
         gc.set_threshold(100_000)
-        args = _parse(list(sys.argv[1:] if argv is None else argv))
+        words = list(sys.argv[1:] if argv is None else argv)
+        _start_workers_early(words)
+        args = _parse(words)
         return int(args.run(args))
 
     return guarded(run)

@@ -11,6 +11,7 @@ from mloop.base.errors import JobFailed
 from mloop.base.options import Options
 from mloop.engines.base import Capabilities, Engine, Submission
 from mloop.engines.local.process import ProcessSlot
+from mloop.engines.local.starting import fork_server
 from mloop.engines.scheduler import Scheduler
 from mloop.engines.slots import Pool
 
@@ -20,7 +21,7 @@ _inline = threading.RLock()
 
 @functools.cache
 def _pool(pid: int) -> Pool:
-    return Pool(lambda _: ProcessSlot())
+    return Pool(lambda _: ProcessSlot(fork_server()))
 
 
 def _fitted(options: Options) -> Options:

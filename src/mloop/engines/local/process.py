@@ -3,65 +3,33 @@
 import atexit
 import os
 import pickle
-import signal
 import socket
-import subprocess
-import sys
 import threading
-import weakref
 from contextlib import suppress
-from io import FileIO
 
 from mloop.base.processes import describe_exit
 from mloop.core.failures import Failure
-from mloop.engines import runtime
+from mloop.engines.local.starting import ForkServer, Spawned, lifelines, socket_pair
 from mloop.engines.slots import Assignment, Notify, Progress, Success
 from mloop.fs.scratch import Scratch
 from mloop.shipping.payload import Payload
 
-_BOOT = (
-    "import sys; descriptors = map(int, sys.argv[1:4]); sys.path[:] = sys.argv[4:]; del sys.argv[1:]\n"
-    "from mloop.engines.local.worker import main; main(*descriptors)"
-)
-
-_lifelines: weakref.WeakSet[FileIO] = weakref.WeakSet()
-
-
-def _drop_lifelines() -> None:
-    """A fork of the driver would keep the workers alive after the driver's death."""
-    for lifeline in _lifelines:
-        lifeline.close()
-
-
-os.register_at_fork(after_in_child=_drop_lifelines)
-
 
 class _Worker:
-    """A fresh interpreter, never a fork: the driver may have threads, and has its own hash seed."""
-
-    def __init__(self) -> None:
+    def __init__(self, server: ForkServer | None) -> None:
         # Sockets, because this end can shut them while a process that the worker has forked holds the other.
-        (requests, to_worker), (answers, from_worker) = socket.socketpair(), socket.socketpair()
+        (requests, to_worker), (answers, from_worker) = socket_pair(), socket_pair()
         self._sockets = (to_worker, from_worker)
-        for end in (requests, answers, *self._sockets):
-            end.setblocking(True)  # The program may have set a default timeout.
         lifeline, held = os.pipe()
         theirs = (requests.detach(), answers.detach(), lifeline)
         self.requests = open(to_worker.fileno(), "wb", closefd=False)  # noqa: SIM115
         self.answers = open(from_worker.fileno(), "rb", closefd=False)  # noqa: SIM115
         self._lifeline = open(held, "wb", buffering=0)  # noqa: SIM115
-        _lifelines.add(self._lifeline)
+        lifelines.add(self._lifeline)
         self.token = ""
+        self.status: int | None = None
         try:
-            self.process = subprocess.Popen(
-                [sys.executable, "-c", _BOOT, *map(str, theirs), *map(os.path.abspath, sys.path)],
-                stdin=subprocess.DEVNULL,
-                stdout=2,
-                pass_fds=theirs,
-                env=runtime.environment(os.environ),
-                # Ctrl-C then reaches only the driver, and one signal reaches all of the worker's children.
-                process_group=0,
-            )
+            self._process = server.fork(theirs) if server else Spawned(theirs)
         finally:
             for descriptor in theirs:
                 os.close(descriptor)
@@ -69,46 +37,45 @@ class _Worker:
         self._watcher.start()
 
     def _watch(self) -> None:
-        """When the process ends, end its children, and wake whoever waits to read from it or write to it."""
-        self.process.wait()
-        self._kill_group()
+        """When the process ends, wake whoever waits to read from it or write to it."""
+        self.status = self._process.wait()
+        self._lifeline.close()  # This ends a worker that has outlived its fork server.
         for end in self._sockets:
             with suppress(OSError):
                 end.shutdown(socket.SHUT_RDWR)
 
-    def _kill_group(self) -> None:
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(self.process.pid, signal.SIGKILL)
-
-    def kill(self) -> None:
-        if self.process.returncode is None:
-            self._kill_group()
+    def end(self) -> int:
+        """End the process and its children, and return its status."""
+        self._process.kill()
+        self._watcher.join()
+        assert self.status is not None
+        return self.status
 
     def bury(self) -> int:
-        """End the process and its children, and return its status."""
-        self.kill()
-        self._watcher.join()
-        for channel in (self.requests, self.answers, self._lifeline, *self._sockets):
+        status = self.end()
+        for channel in (self.requests, self.answers, *self._sockets):
             with suppress(OSError):
                 channel.close()
-        return self.process.returncode
+        return status
 
 
 class ProcessSlot:
-    def __init__(self) -> None:
+    def __init__(self, server: ForkServer | None = None) -> None:
+        self._server = server
         self._worker: _Worker | None = None
         self._scratches: dict[str, Scratch] = {}
         self._cancelled = False
         self._lock = threading.Lock()
-        atexit.register(self._exit, os.getpid())
+        if not server:
+            atexit.register(self._exit, os.getpid())
 
     @property
     def is_warm(self) -> bool:
-        return self._worker is not None
+        return bool(self._server or self._worker)
 
     def warm_up(self) -> None:
         with self._lock:
-            self._worker = self._worker or _Worker()
+            self._worker = self._worker or _Worker(self._server)
 
     def scratch(self, token: str) -> str:
         """Return the folder for a job's files on this slot."""
@@ -132,10 +99,10 @@ class ProcessSlot:
         with self._lock:
             if self._cancelled:
                 return Failure("cancelled")
-            if self._worker and self._worker.process.poll() is not None:
+            if self._worker and self._worker.status is not None:
                 self._worker.bury()
                 self._worker = None
-            worker = self._worker = self._worker or _Worker()
+            worker = self._worker = self._worker or _Worker(self._server)
         request = (
             None if worker.token == payload.token else payload,
             assignment,
@@ -158,9 +125,8 @@ class ProcessSlot:
         with self._lock:
             self._cancelled = True
             if self._worker:
-                self._worker.kill()
-                # Reaped now, or the next attempt could take it for alive.
-                self._worker.process.wait()
+                # Waited for now, or the next attempt could take it for alive.
+                self._worker.end()
 
     def forget(self, token: str) -> None:
         if scratch := self._scratches.pop(token, None):

@@ -10,11 +10,12 @@ import tempfile
 
 from mloop.base import without_pandas
 from mloop.base.processes import tie
+from mloop.engines.local.starting import command
 
 _HANDED_OVER = "MLOOP_WORKER_REQUEST"
 
 
-def _start_over(request: object, descriptors: tuple[int, ...]) -> None:
+def _start_over(request: object, descriptors: tuple[int, ...], fresh: list[str]) -> None:
     """Become a fresh worker, which does not hide pandas and begins with this request."""
     with tempfile.TemporaryFile() as file:
         pickle.dump(request, file)
@@ -22,14 +23,16 @@ def _start_over(request: object, descriptors: tuple[int, ...]) -> None:
         for descriptor in (*descriptors, file.fileno()):
             os.set_inheritable(descriptor, True)
         sys.stdout.flush()
-        os.execve(sys.executable, sys.orig_argv, {**os.environ, _HANDED_OVER: str(file.fileno())})
+        os.execve(sys.executable, fresh, {**os.environ, _HANDED_OVER: str(file.fileno())})
 
 
 def main(requests_fd: int, answers_fd: int, lifeline: int) -> None:
     tie(lifeline, -os.getpid())
     if select.select([lifeline], [], [], 0)[0]:
         os._exit(1)  # The driver died first.
-    for descriptor in (requests_fd, answers_fd, lifeline):
+    descriptors = requests_fd, answers_fd, lifeline
+    fresh = command("worker", descriptors)
+    for descriptor in descriptors:
         os.set_inheritable(descriptor, False)
     faulthandler.enable()
     # The collector would search the libraries' objects again and again, during import and afterwards.
@@ -50,7 +53,7 @@ def main(requests_fd: int, answers_fd: int, lifeline: int) -> None:
 
     def start_over() -> None:
         if job and os.getpid() == pid:  # Not in a child that a task forked.
-            _start_over((job.payload, assignment, scratch), (requests_fd, answers_fd, lifeline))
+            _start_over((job.payload, assignment, scratch), descriptors, fresh)
 
     handed_over = os.environ.pop(_HANDED_OVER, None)
     source = open(int(handed_over), "rb") if handed_over else requests  # noqa: SIM115
