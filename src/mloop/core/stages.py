@@ -11,6 +11,7 @@ from mloop.base.errors import Refused
 from mloop.core.batch import BATCH_BYTES, Batch, Groups
 from mloop.core.columns import Column, Rows
 from mloop.core.records import InputFile, Range, Records
+from mloop.core.totals import Totals
 from mloop.core.uses import EVERYTHING, Uses
 
 
@@ -72,6 +73,10 @@ class Reducer(Stage, ABC):
 
     def combiner(self) -> "Reducer | None":
         """Return the combiner that this reducer brings."""
+        return None
+
+    def totals(self) -> Totals | None:
+        """As a combiner, return what combines values as they come, if it can."""
         return None
 
     def prepare(self, batch: Batch) -> Batch:
