@@ -13,7 +13,7 @@ from mloop.base import limits
 from mloop.base.errors import MLoopError, TaskError
 
 if TYPE_CHECKING:
-    from mloop.core.records import Range
+    from mloop.core.ranges import Range
 
 T = TypeVar("T")
 

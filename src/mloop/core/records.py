@@ -1,38 +1,16 @@
-"""A task's input: files, the ranges that they are cut into, and the records read from those."""
+"""The records that a task reads from the ranges of its files."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any
 
 import pyarrow as pa
 
 from mloop.base.errors import TaskError
 from mloop.core.batch import Batch
-
-
-class InputFile(NamedTuple):
-    source: int
-    """Which of the plan's sources reads it."""
-    path: str
-    """The name that users see."""
-    location: str
-    """Where tasks open it, which differs for stdin and for files copied to a cluster."""
-    size: int
-    modified: float = 0.0
-
-
-class Range(NamedTuple):
-    """The records of a file that start at `start` or later, and before `end`, in the reader's own unit."""
-
-    file: InputFile
-    start: int
-    end: int | None
-    """None is the end of the file."""
-    size: int
-    """About how many of the file's bytes that is."""
-
-
-Split: TypeAlias = tuple[Range, ...]
+from mloop.core.ranges import InputFile as InputFile
+from mloop.core.ranges import Range as Range
+from mloop.core.ranges import Split as Split
 
 
 class Records(ABC):
