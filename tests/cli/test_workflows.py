@@ -81,7 +81,7 @@ def test_who_wins_between_run_job_and_command_line(run, write):
 
 
 def test_a_workflow_is_refused_before_it_starts_and_fails_if_any_job_does(run, write):
-    write("out/part-00000", "old")
+    write("out/part-00000", "old"), write("out/_SUCCESS", "")
     write(
         "flow.py",
         """

@@ -66,7 +66,7 @@ def test_keys_values_combining_counters_and_identical_parts(on_engine, on_local,
 
 
 def test_a_map_only_job_keeps_input_order_and_replaces_its_output(on_engine, records, write):
-    write("out/part-00077", "stale")
+    write("out/part-00077", "stale"), write("out/_SUCCESS", "")
     write(
         "job.py",
         "import mloop\njob = mloop.Job(lambda at, line: [(mloop.task().input_path[:4], (at, line))])",
@@ -79,7 +79,7 @@ def test_a_map_only_job_keeps_input_order_and_replaces_its_output(on_engine, rec
 
 def test_a_failure_shows_the_users_traceback_and_leaves_the_old_output(on_engine, write):
     write("in.txt", "1\n0\n")
-    write("out/part-00000", "old")
+    write("out/part-00000", "old"), write("out/_SUCCESS", "")
     write(
         "job.py",
         "import mloop\ndef mapper(_, line):\n    yield 1, 1 / int(line)\njob = mloop.Job(mapper, mloop.Sum)",
@@ -89,7 +89,7 @@ def test_a_failure_shows_the_users_traceback_and_leaves_the_old_output(on_engine
     assert 'job.py", line 3, in mapper\n    yield 1, 1 / int(line)' in message
     assert "ZeroDivisionError" in message
     assert "already exists" in on_engine("run", "job.py", "in.txt", "-o", "out", status=2).stderr
-    assert os.listdir("out") == ["part-00000"]
+    assert sorted(os.listdir("out")) == ["_SUCCESS", "part-00000"]
     assert Path("out/part-00000").read_text() == "old"
     assert sorted(os.listdir()) == ["in.txt", "job.py", "out"]
 
