@@ -114,10 +114,10 @@ def from_frozen(values: Sequence[Any], depth: int = 0) -> Column:
         return column
     kinds = set(map(type, values))
     if len(kinds) <= 1:
-        return _uniform(values, kinds.pop() if kinds else NoneType, depth)
+        return of_kind(values, kinds.pop() if kinds else NoneType, depth)
     # In a fixed order, so that batches of the same kinds have one type.
     groups = _grouped(values, list(map(type, values)), sorted(kinds, key=repr))
-    return assemble([(rows, _uniform(some, type(some[0]), depth)) for rows, some in groups], len(values))
+    return assemble([(rows, of_kind(some, type(some[0]), depth)) for rows, some in groups], len(values))
 
 
 def _grouped(values: Sequence[Any], labels: list[Any], distinct: Iterable[Any]) -> list[tuple[Rows, Any]]:
@@ -133,7 +133,8 @@ def _pickles(values: Iterable[object]) -> Column:
     return of_pickles(list(map(dumps, values)))
 
 
-def _uniform(values: Sequence[Any], kind: type, depth: int) -> Column:
+def of_kind(values: Sequence[Any], kind: type, depth: int = 0) -> Column:
+    """Like `from_frozen`, for values that all have exactly this type."""
     if atom := atoms.BY_PYTHON.get(kind):
         if atom.from_python:
             return _completed(atom.from_python(values), values)

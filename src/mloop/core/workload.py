@@ -13,6 +13,7 @@ from mloop.core import context
 LARGE_INPUT = 12 << 20
 """A worker that gets this many bytes is sure to gain from native code."""
 LEAST_MEMORY = 8 << 20
+_MANY_PAIRS = 1_000_000
 
 
 @dataclass
@@ -40,10 +41,19 @@ def is_warm() -> bool:
     return "mloop.native.llvm" in sys.modules
 
 
+def pairs_in_sight() -> float:
+    """Return about how many pairs this worker's maps yield."""
+    if not context.in_task():
+        return 0
+    counts = context.task().statistics
+    return workload().records_left * counts["map_output_records"] / max(1, counts["input_records"])
+
+
 def uses_kernels() -> bool:
     """Say whether the core should group with native code. `--no-compile` is only about users' functions."""
     work = workload()
-    is_worth_it = work.input_size >= (LARGE_INPUT // 8 if is_warm() else LARGE_INPUT)
+    least = LARGE_INPUT // 8 if is_warm() else LARGE_INPUT if work.compiles else 4 * LARGE_INPUT
+    is_worth_it = work.input_size >= least or pairs_in_sight() >= _MANY_PAIRS
     return (is_worth_it or is_forced()) and work.memory >= LEAST_MEMORY and has_llvm()
 
 

@@ -24,20 +24,31 @@ Output = tuple[Batch, Callable[[], Rows]]
 
 # After so many calls that fall back, it is quicker to make Python objects for the whole batch.
 _SINGLE_ROWS = 8
+_LARGE_GROUP = 16
 
 
 def iterate(values: Column) -> Iterator[Any]:
     if columns.is_constant(values):
         return repeat(columns.item(values, 0), len(values))
-    return iter(columns.to_python(values))
+    return next(_iterators(values, [slice(None)]))
+
+
+def _iterators(values: Column, groups: list[slice]) -> Iterator[Iterator[Any]]:
+    """A large group's tuples and dicts are made as they are read, in memory that is still in the cache."""
+    if len(values) > _LARGE_GROUP * len(groups) and (columns.is_tuple(values) or columns.is_dict(values)):
+        fields = [map(columns.to_python(field).__getitem__, groups) for field in columns.fields(values)]
+        if columns.is_tuple(values):
+            return map(zip, *fields)
+        return map(map, repeat(columns.dict_maker(tuple(columns.names(values)))), *fields)
+    return map(iter, map(columns.to_python(values).__getitem__, groups))
 
 
 def value_iterators(groups: Groups) -> Iterator[Iterator[Any]]:
     """Return an iterator over each group's values."""
     if columns.is_constant(groups.values):
         return map(repeat, repeat(columns.item(groups.values, 0)), groups.sizes.tolist())
-    values, offsets = columns.to_python(groups.values), groups.offsets.tolist()
-    return map(iter, map(values.__getitem__, map(slice, offsets, offsets[1:])))
+    offsets = groups.offsets.tolist()
+    return _iterators(groups.values, list(map(slice, offsets, offsets[1:])))
 
 
 class _Calls(ABC):

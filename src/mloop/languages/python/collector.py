@@ -3,6 +3,7 @@
 This is the loop that every record of a Python job goes through.
 """
 
+import math
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
@@ -16,8 +17,9 @@ from mloop.core import columns, keys
 from mloop.core.batch import BATCH_BYTES, Batch
 from mloop.core.columns import Column
 from mloop.core.freezing import ITEM_BYTES, SMALL, freeze_sized, pickled
-from mloop.languages.python.counting import only_value
+from mloop.languages.python.counting import generator_code, only_value
 from mloop.languages.python.functions import USER_ERRORS, Function, explain
+from mloop.languages.python.moulds import Mould, form_of
 
 # Few enough that the objects are still in the processor's cache when they are converted.
 _MOST_RECORDS = 1 << 14
@@ -30,6 +32,10 @@ _LARGE_KEY = _MOST_BYTES // _KEYS_AT_ONCE
 _LARGEST_CONSTANT = 128
 # After a batch of containers that were too irregular for columns, so many are pickled without trying.
 _IRREGULAR_BATCHES = 16
+# So many calls show the form of the pairs.
+_FIRST_CALLS = 200
+
+_Arguments = Iterator[tuple[Any, Any]]
 
 _NO_VALUE = object()
 _VARIED = object()
@@ -75,6 +81,15 @@ class Collector:
         self._first_call = 0
         self._room = _MOST_BYTES
         self._irregular = 0
+        self._only_value = only_value(function)
+        self._mould: Mould | None = None
+        """Holds the pairs, in place of the lists above."""
+        self._next_mould: Mould | None = None
+        self._batches_to_mould = 0 if generator_code(function) else math.inf
+        self._has_flushed = False
+
+    def __len__(self) -> int:
+        return len(self._keys if self._mould is None else self._mould)
 
     def run(self, firsts: Iterable[Any], seconds: Iterable[Any]) -> Iterator[Collected]:
         """Call the function on each pair of arguments, and yield all the output. Raises `CallFailed`."""
@@ -83,23 +98,50 @@ class Collector:
 
     def finish(self) -> Iterator[Collected]:
         """Yield what `feed` has held back, and number the next calls from 0 again."""
-        if self._keys:
+        if len(self):
             yield self._flush()
         self._starts.clear()
         self._first_call = 0
 
     def feed(self, firsts: Iterable[Any], seconds: Iterable[Any]) -> Iterator[Collected]:
         """Like `run`, but hold back a batch that is not full."""
-        if known := only_value(self._function):
-            return self._feed_keys(firsts, seconds, *known)
-        return self._feed_pairs(firsts, seconds)
+        arguments = zip(firsts, seconds, strict=False)
+        if not self._has_flushed and not self._batches_to_mould:
+            yield from self._feed(islice(arguments, _FIRST_CALLS))
+            if len(self) and len(self._starts) >= _FIRST_CALLS:
+                yield self._flush()
+        yield from self._feed(arguments)
 
-    def _feed_keys(self, firsts: Iterable[Any], seconds: Iterable[Any], value: object) -> Iterator[Collected]:
+    def _feed(self, arguments: _Arguments) -> Iterator[Collected]:
+        if not len(self):
+            self._mould = self._next_mould
+        if self._mould is not None:
+            return self._feed_mould(arguments, self._mould)
+        if self._only_value:
+            return self._feed_keys(arguments, *self._only_value)
+        return self._feed_pairs(arguments)
+
+    def _feed_mould(self, arguments: _Arguments, mould: Mould) -> Iterator[Collected]:
+        def freeze(pair: Any) -> tuple[Any, Any, int]:
+            if not isinstance(pair, tuple | list) or len(pair) != 2:
+                raise self._not_a_pair(pair, self._function)
+            value, size = self._freeze(pair[1])
+            return pair[0], value, size + _size_of_key(pair[0])
+
+        try:
+            for _ in mould.fill(self._function, arguments, self._starts, freeze):
+                yield self._flush()
+        except CallFailed:
+            raise
+        except USER_ERRORS as error:
+            raise self._failed(explain(error)) from error
+
+    def _feed_keys(self, arguments: _Arguments, value: object) -> Iterator[Collected]:
         """With no pair to check and no value to freeze, the loop over the pairs can run in C."""
         function, found, starts = self._function, self._keys, self._starts
 
         def calls() -> Iterator[Iterable[Any]]:
-            for first, second in zip(firsts, seconds, strict=False):
+            for first, second in arguments:
                 starts.append(len(found))
                 yield function(first, second)
 
@@ -122,13 +164,13 @@ class Collector:
         except USER_ERRORS as error:
             raise self._failed(explain(error)) from error
 
-    def _feed_pairs(self, firsts: Iterable[Any], seconds: Iterable[Any]) -> Iterator[Collected]:
+    def _feed_pairs(self, arguments: _Arguments) -> Iterator[Collected]:
         function, found, values, starts = self._function, self._keys, self._values, self._starts
         constant, room, countdown, small = self._constant, self._room, 1, SMALL
         copies_dicts = not self._irregular
         pairs = usual = None
         try:
-            for first, second in zip(firsts, seconds, strict=False):
+            for first, second in arguments:
                 starts.append(len(found))
                 pairs = function(first, second)
                 if pairs is None:
@@ -232,22 +274,47 @@ class Collector:
             self._constant = _VARIED
         return self._constant
 
-    def _flush(self) -> Collected:
+    def _batch(self) -> Batch:
+        mould, key_column, value_column = self._mould, None, None
+        if mould is not None:
+            self._constant = self._only_value[0] if self._only_value else _VARIED
+            if mould.odd:
+                self._keys[:], self._values[:] = mould.objects()
+                self._batches_to_mould = _IRREGULAR_BATCHES
+            else:
+                key_column, value_column = mould.columns()
+            mould.clear()
         try:
-            key_column = keys.from_python(self._keys)
+            key_column = keys.from_python(self._keys) if key_column is None else keys.from_column(key_column)
         except keys.BadKey as error:
             call = self._first_call + bisect_right(self._starts, error.row) - 1
             raise CallFailed(f"{self._name} yielded as a key {error}", call) from None
-        if self._constant is _VARIED:
+        if self._constant is not _VARIED:
+            value_column = columns.repeat(columns.from_frozen([self._constant]), len(key_column))
+        elif value_column is None:
             value_column = columns.from_frozen(self._values)
             if self._irregular:
                 self._irregular -= 1
             elif value_column.type == columns.PICKLED and len(value_column) > _IRREGULAR_BATCHES:
                 self._irregular = _IRREGULAR_BATCHES
-        else:
-            value_column = columns.repeat(columns.from_frozen([self._constant]), len(key_column))
-        batch = Batch(key_column, value_column)
-        collected = Collected(batch, self._first_call, self._starts.copy())
+        return Batch(key_column, value_column)
+
+    def _mould_for(self, batch: Batch) -> Mould | None:
+        """Return what is best for more pairs like these."""
+        if self._batches_to_mould:
+            self._batches_to_mould -= 1
+            return None
+        if self._mould is not None and self._mould is self._next_mould:
+            return self._mould
+        key, value = form_of(batch.keys), form_of(batch.values)
+        # The loop in C is quicker for the keys that need no taking apart.
+        if not key or not value or (self._only_value and not key.fields):
+            return None
+        return Mould(key, None if self._only_value else value, _MOST_BYTES, _MOST_RECORDS)
+
+    def _flush(self) -> Collected:
+        collected = Collected(self._batch(), self._first_call, self._starts.copy())
+        self._next_mould, self._has_flushed = self._mould_for(collected.batch), True
         self._room = _MOST_BYTES
         self._first_call += len(self._starts) - 1
         self._starts[:] = [0]

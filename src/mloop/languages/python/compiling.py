@@ -12,7 +12,15 @@ from typing import TYPE_CHECKING, Any
 
 from mloop.core import context
 from mloop.core.columns import Rows
-from mloop.core.workload import LARGE_INPUT, LEAST_MEMORY, has_llvm, is_forced, is_warm, workload
+from mloop.core.workload import (
+    LARGE_INPUT,
+    LEAST_MEMORY,
+    has_llvm,
+    is_forced,
+    is_warm,
+    pairs_in_sight,
+    workload,
+)
 
 if TYPE_CHECKING:
     from mloop.compiler.runner import Calls, Output, Runner
@@ -80,10 +88,7 @@ class Pace:
 
     @property
     def records_in_sight(self) -> float:
-        left, task = workload().records_left, context.task()
-        if self.role != "combiner":
-            return left
-        return left * task.statistics["map_output_records"] / max(1, task.statistics["input_records"])
+        return pairs_in_sight() if self.role == "combiner" else workload().records_left
 
     def _pays(self) -> bool:
         work, seconds = workload(), self._seconds

@@ -24,9 +24,13 @@ def _yielded(code: CodeType) -> tuple[object] | None:
     return (found[0],) if len(set(map(repr, found))) == 1 else None
 
 
+def generator_code(function: object) -> CodeType | None:
+    plain = function.__func__ if type(function) is MethodType else function
+    is_generator = type(plain) is FunctionType and plain.__code__.co_flags & inspect.CO_GENERATOR
+    return plain.__code__ if is_generator else None
+
+
 def only_value(function: object) -> tuple[object] | None:
     """Return, in a tuple, the value of every pair that a function yields, if its code proves that."""
-    plain = function.__func__ if type(function) is MethodType else function
-    if type(plain) is not FunctionType or not plain.__code__.co_flags & inspect.CO_GENERATOR:
-        return None
-    return _yielded(plain.__code__)
+    code = generator_code(function)
+    return _yielded(code) if code else None

@@ -16,7 +16,7 @@ Function = Callable[..., Any]
 # `sys.exit` in a mapper is a failure like any other.
 USER_ERRORS = (Exception, SystemExit)
 
-_VALUES = re.compile(r"'(itertools\.repeat|itertools\.chain|list_iterator)'")
+_VALUES = re.compile(r"'(itertools\.repeat|itertools\.chain|list_iterator|zip|map)'")
 
 
 def explain(error: BaseException) -> str:
