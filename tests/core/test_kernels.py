@@ -11,8 +11,9 @@ import pyarrow as pa
 import pytest
 
 from mloop.core import columns, flattening, keys, numbering, sort
-from mloop.core.batch import Batch, take
+from mloop.core.batch import Batch
 from mloop.core.partition import RangePartitioner
+from mloop.core.taking import pieces, take
 from mloop.native import machine, routines
 from tests.compiler.text.fenced import fenced_memory
 
@@ -109,3 +110,12 @@ def test_a_string_goes_to_the_range_that_has_it(count):
     batch = Batch(column_of(some), pa.nulls(len(some)))
     found = RangePartitioner(pa.array(bounds, columns.STR)).partition(batch, count + 1)
     assert found.tolist() == [bisect_right(bounds, key) for key in some]
+
+
+@pytest.mark.parametrize("count", [1, 3000])
+def test_pieces_are_slices(count):
+    chance = random.Random(count)
+    data = chance.randbytes(60_000)
+    cuts = np.array([*sorted(chance.choices(range(len(data)), k=2 * count - 1)), len(data)])
+    expected = [data[start:stop] for start, stop in cuts.reshape(-1, 2)]
+    assert pieces(data, cuts[::2], cuts[1::2]).to_pylist() == expected

@@ -9,26 +9,13 @@ import numpy as np
 
 from mloop.core import columns
 from mloop.core.columns import Column, Rows
-from mloop.core.layouts import add_row_bytes, with_fields
-from mloop.core.workload import uses_kernels
+from mloop.core.layouts import add_row_bytes
+from mloop.core.taking import take
 
 # Large enough to hide the cost of a call into Arrow, small enough to stay in the processor's cache.
 BATCH_BYTES = 1 << 20
 BATCH_ROWS = 1 << 16
 _MOST_TAKEN = 4 * BATCH_BYTES
-_FEW_TAKEN = 1024
-
-
-def take(column: Column, rows: Rows) -> Column:
-    """Like `column.take`, and several times as fast for many strings."""
-    if len(rows) >= _FEW_TAKEN and uses_kernels():
-        if column.type in (columns.STR, columns.BYTES):
-            from mloop.core import gathering
-
-            return gathering.strings(column, rows)
-        if not columns.is_atom(column) and not columns.is_arrow(column):
-            return with_fields(column, [take(field, rows) for field in columns.fields(column)])
-    return column.take(rows)
 
 
 @dataclass(frozen=True)

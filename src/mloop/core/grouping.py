@@ -6,9 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from mloop.core import columns, sort
-from mloop.core.batch import BATCH_BYTES, BATCH_ROWS, Batch, Groups, take
+from mloop.core.batch import BATCH_BYTES, BATCH_ROWS, Batch, Groups
 from mloop.core.columns import Column, Rows
 from mloop.core.keys import comparable
+from mloop.core.taking import take
 
 
 def _first(keys: Column) -> object:

@@ -5,10 +5,11 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from mloop.core import columns, hashing, sort
-from mloop.core.batch import BATCH_BYTES, Batch, Buffer, take
+from mloop.core.batch import BATCH_BYTES, Batch, Buffer
 from mloop.core.columns import Column, Rows
 from mloop.core.stages import Partitioner
 from mloop.core.strings import Strings
+from mloop.core.taking import take
 
 BLOCK_BYTES = 2 * BATCH_BYTES
 

@@ -14,9 +14,9 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from mloop.core import atoms, columns, keys
-from mloop.core.batch import take
 from mloop.core.columns import Column, Rows
 from mloop.core.strings import Strings, Words
+from mloop.core.taking import take
 from mloop.core.workload import uses_kernels
 
 # Rows still tied after these many rounds have long, alike keys, which hashing settles sooner.

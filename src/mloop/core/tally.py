@@ -8,8 +8,9 @@ import numpy as np
 import pyarrow as pa
 
 from mloop.core import columns, grouping, sort
-from mloop.core.batch import BATCH_BYTES, Batch, Buffer, Groups, take
+from mloop.core.batch import BATCH_BYTES, Batch, Buffer, Groups
 from mloop.core.columns import Column, Rows
+from mloop.core.taking import take
 from mloop.core.workload import uses_kernels
 
 # Up to so many records that were only counted are listed after all, when another value comes.
