@@ -16,6 +16,8 @@ _LEAST_MEMORY = 16 << 20
 _GROWTH = 16
 # A combiner that keeps more than this share of a full pool costs more than it saves.
 _WORTHWHILE = 0.8
+# With so few keys for each record, it is the combiner that keeps them, and a larger pool would not help.
+_REPEATING = 0.1
 # Keys that hardly repeat among so many records are not worth filling a pool with.
 _FAIR_TRIAL = 1 << 18
 _ALL_DISTINCT = 0.995
@@ -33,7 +35,7 @@ class _Combining:
     def add(self, batch: Batch) -> Iterator[Batch]:
         if self._pool and not self._pool.takes(batch):
             yield from self._keeping(self.drain(), batch)
-        pool = self._pool = self._pool or pool_for(batch)
+        pool = self._pool = self._pool or pool_for(batch, self._reducer.totals())
         pool.add(batch)
         exhaustive = self._reducer.exhaustive
         if isinstance(pool, Tally) and pool.rows > _FAIR_TRIAL and pool.distinct > _ALL_DISTINCT * pool.rows:
@@ -47,10 +49,12 @@ class _Combining:
         elif (
             pool.cost >= self._first_try
             and not exhaustive
-            and not (isinstance(pool, Tally) and pool.only_counts)
+            and (not isinstance(pool, Tally) or pool.keeps_values)
         ):
             # Few keys need no large pool, whose fresh memory is slow to get. Many keys make it grow.
             yield from self._keeping(self.drain(), batch)
+            if isinstance(pool, Tally) and self._pool and pool.distinct < _REPEATING * pool.rows:
+                self.pays = self._pool.rows <= _WORTHWHILE * pool.rows
             self._first_try = max(self._first_try, _GROWTH * self._pool.cost if self._pool else self._memory)
 
     def _keeping(self, combined: Iterator[Batch], like: Batch) -> Iterator[Batch]:
@@ -63,7 +67,7 @@ class _Combining:
                     yield buffer.drain()
                 yield from combined
         if buffer.rows:
-            pool = pool_for(rest := buffer.drain())
+            pool = pool_for(rest := buffer.drain(), self._reducer.totals())
             self._pool = pool if pool.takes(like) else Pile()
             self._pool.add(rest)
 

@@ -11,6 +11,7 @@ from mloop.core import columns, grouping, sort
 from mloop.core.batch import BATCH_BYTES, Batch, Buffer, Groups
 from mloop.core.columns import Column, Rows
 from mloop.core.taking import take
+from mloop.core.totals import Totals
 from mloop.core.workload import uses_kernels
 
 # Up to so many records that were only counted are listed after all, when another value comes.
@@ -88,7 +89,8 @@ class Pile(Pool):
 class Tally(Pool):
     """Keeps each key once. While all records have one value, as when counting, it keeps only their number."""
 
-    def __init__(self, first: Batch) -> None:
+    def __init__(self, first: Batch, totals: Totals | None = None) -> None:
+        """`totals` take the values in place of a list, until they refuse some."""
         from mloop.core import flattening, numbering
 
         self._kernels, self._kind_of = numbering, flattening.kind_of
@@ -98,11 +100,16 @@ class Tally(Pool):
         self._constant: Column | None = first.values.take([0])
         self._numbers: list[Rows] = []
         self._values: list[Column] = []
+        self._totals, self._totalled = totals, 0
         self._held = self.rows = self.cost = self.distinct = 0
 
     @property
     def only_counts(self) -> bool:
         return self._constant is not None
+
+    @property
+    def keeps_values(self) -> bool:
+        return bool(self._values)
 
     def _has_constant(self, values: Column) -> bool:
         one = self._constant
@@ -119,7 +126,16 @@ class Tally(Pool):
             return False
         return not self.only_counts or self.rows <= _MOST_LISTED or self._has_constant(batch.values)
 
+    def _list_totals(self) -> None:
+        totals, self._totals = self._totals, None
+        if totals and self._totalled:
+            self._list(np.arange(self._totalled), totals.column(self._totalled))
+
     def _list(self, numbers: Rows, values: Column) -> None:
+        if self._totals and self._totals.add(numbers, values, self.distinct):
+            self._totalled = self.distinct
+            return
+        self._list_totals()
         self._numbers.append(numbers)
         self._values.append(values)
         self._held += 2 * values.nbytes + 24 * len(numbers)
@@ -138,10 +154,11 @@ class Tally(Pool):
         if self._constant is None:
             self._list(numbers, batch.values)
         self.rows += len(batch)
-        self.cost = self._held + self._numbering.size
+        self.cost = self._held + self._numbering.size + (self._totals.nbytes if self._totals else 0)
 
     def grouped(self, by_key: bool) -> Grouped:
-        sizes = self._numbering.counts()
+        self._list_totals()
+        sizes = np.bincount(np.concatenate(self._numbers)) if self._totalled else self._numbering.counts()
         del self._numbering
         keys = columns.concat(self._keys)
         self._keys.clear()
@@ -156,7 +173,7 @@ class Tally(Pool):
         return Grouped(keys, sizes, values, rows)
 
 
-def pool_for(first: Batch) -> Pool:
-    if uses_kernels() and (tally := Tally(first)).takes(first):
+def pool_for(first: Batch, totals: Totals | None = None) -> Pool:
+    if uses_kernels() and (tally := Tally(first, totals)).takes(first):
         return tally
     return Pile()
