@@ -34,13 +34,18 @@ class Program:
     static: bool
     """It needs none of this machine's libraries."""
     warnings: tuple[str, ...]
+    uses_key: bool
+    """Its mapper may look at a record's key."""
+    uses_path: bool
+    """It may ask for the input's path."""
 
 
 def build(path: str, compiler: str | None = None) -> Program:
     """Compile a .sml or .mlb file, unless the cache has it. Raises `Refused` with the compiler's findings."""
     chosen = compilers.choose(compiler)
     sources = chosen.sources(path)
-    words = {token[0] for content in sources.values() for token in source.tokens(source.decode(content))}
+    tokens = [token[0] for content in sources.values() for token in source.tokens(source.decode(content))]
+    words = set(tokens)
     executable = cache_folder("sml") / f"sml-{_digest(chosen, sources)}"
     # Put in place last, so that its presence means a finished build.
     summary = executable.with_suffix(".json")
@@ -65,7 +70,16 @@ def build(path: str, compiler: str | None = None) -> Program:
         for name, context in _CONTEXTS.items()
         if name in places and words.isdisjoint([context, f"{context}.emit", "Outputs", "Outputs.emit"])
     ]
-    return Program(path, chosen.option, executable, frozenset(places), static, tuple(warnings))
+    uses = _uses_key(tokens), any("inputPath" in word for word in words)
+    return Program(path, chosen.option, executable, frozenset(places), static, tuple(warnings), *uses)
+
+
+def _uses_key(tokens: list[str]) -> bool:
+    """Only a single clause that begins `fun mloop_map (_,` is known not to."""
+    places = [at for at, token in enumerate(tokens) if token.endswith("mloop_map")]
+    if len(places) != 1 or any("getInputKey" in token for token in tokens):
+        return True
+    return tokens[places[0] - 1 : places[0] + 4] != ["fun", "mloop_map", "(", "_", ","]
 
 
 def _digest(compiler: Compiler, sources: dict[str, bytes]) -> str:

@@ -5,7 +5,7 @@ import shutil
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from mloop.base.errors import Refused, TaskError
 from mloop.core import context, named
@@ -17,6 +17,9 @@ from mloop.languages.sml.frames import Field, Frame
 from mloop.languages.sml.process import Process, ProgramFailed
 from mloop.languages.sml.services import Services
 from mloop.shipping.side_files import link_files
+
+if TYPE_CHECKING:
+    from mloop.languages.sml.build import Program
 
 
 class Conversation:
@@ -56,6 +59,12 @@ class Executable(NamedTuple):
 
     path: str
     source: str
+    uses_key: bool = True
+    uses_path: bool = True
+
+    @staticmethod
+    def of(program: "Program") -> "Executable":
+        return Executable(str(program.executable), program.source, program.uses_key, program.uses_path)
 
     def _runnable(self, task: Task) -> str:
         path = task.locate(self.path)

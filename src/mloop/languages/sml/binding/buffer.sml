@@ -34,13 +34,16 @@ struct
     in Word8ArraySlice.copy {src = contents buffer, dst = larger, di = 0}; bytes := larger
     end
 
+  (* For Platform.copyString. *)
+  val spare = 16
+
   (* Makes room for count more bytes, and returns where they start. *)
   fun claim (buffer as {bytes, used}, count) =
     let
       val start = !used
       val stop = start + count
     in
-      if stop > Word8Array.length (!bytes) then grow (buffer, stop) else ();
+      if stop + spare > Word8Array.length (!bytes) then grow (buffer, stop + spare) else ();
       used := stop;
       start
     end
@@ -52,7 +55,7 @@ struct
 
   fun addString (buffer : buffer, text) =
     let val start = claim (buffer, String.size text)
-    in Word8Array.copyVec {src = Byte.stringToBytes text, dst = !(#bytes buffer), di = start}
+    in Platform.copyString (text, !(#bytes buffer), start)
     end
 
   fun addBytes (buffer : buffer, slice) =
@@ -62,6 +65,6 @@ struct
 
   fun addWord (buffer : buffer, number) =
     let val start = claim (buffer, 4)
-    in PackWord32Little.update (!(#bytes buffer), Int.quot (start, 4), LargeWord.fromInt number)
+    in Platform.setWord (!(#bytes buffer), Int.quot (start, 4), LargeWord.fromInt number)
     end
 end

@@ -80,7 +80,7 @@ struct
       val words = length div 4
       fun sum (index, total) =
         if index = words then low32 total
-        else sum (index + 1, total + PackWord32Little.subArr (bytes, index))
+        else sum (index + 1, total + Platform.getWord (bytes, index))
     in
       sum (0, 0w0)
     end

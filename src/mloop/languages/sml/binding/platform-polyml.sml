@@ -31,6 +31,12 @@ struct
       SOME {file = "job", startLine, ...} => SOME (FixedInt.toString startLine)
     | _ => NONE
 
+  fun copyString (text, bytes, start) =
+    Word8Array.copyVec {src = Byte.stringToBytes text, dst = bytes, di = start}
+
+  val getWord = PackWord32Little.subArr
+  val setWord = PackWord32Little.update
+
   (* OS.Process.exit would idle for 0.4 s. *)
   fun exit status = (TextIO.flushOut TextIO.stdOut; OS.Process.terminate status)
 end

@@ -11,5 +11,13 @@ sig
   (* The line of the job that raised an exception, where the compiler records it. *)
   val raisedAt : exn -> string option
 
+  (* Copies a string into an array from an index on. It may overwrite the 16 bytes after that, and it
+     does not check that they are there. *)
+  val copyString : string * Word8Array.array * int -> unit
+
+  (* Little-endian 32-bit words, counted in words and likewise unchecked. *)
+  val getWord : Word8Array.array * int -> LargeWord.word
+  val setWord : Word8Array.array * int * LargeWord.word -> unit
+
   val exit : OS.Process.status -> 'a
 end

@@ -11,6 +11,8 @@ from mloop.languages.sml.compilers import base
 from mloop.languages.sml.compilers.base import Report
 
 _OPTIONS = ("-default-type", "int64", "-default-ann", "allowExtendedTextConsts true")
+# Most of what a job allocates dies with its record. Collecting that alone takes no fresh memory.
+_RUNTIME = ("-runtime", "copy-generational-ratio 100")
 _IMPORTS = "$(SML_LIB)/basis/basis.mlb $(MLOOP)/mloop.mlb"
 # A lone file also sees MLton's extensions, as it does under a plain `mlton job.sml`.
 _LONE_FILE = f"local {_IMPORTS} $(SML_LIB)/basis/mlton.mlb $(SML_LIB)/basis/unsafe.mlb in job.sml end"
@@ -67,7 +69,7 @@ class MLton:
             return base.place(path, sources[path], line) if file == "job.sml" else f"{file}:{line}"
 
         report = Report()
-        build = ("-show-basis", "basis", "-output", "program", "-link-opt", "-s", "all.mlb")
+        build = ("-show-basis", "basis", "-output", "program", "-link-opt", "-s", *_RUNTIME, "all.mlb")
         built, output = self._run(folder, "-link-opt", "-static", *build)
         if not built and not re.search("^Error: ", output, re.MULTILINE):
             report.static = False
