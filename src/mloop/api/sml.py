@@ -51,7 +51,7 @@ class SmlJob(Job):
                 f"{program.source} could not be linked statically, so the nodes need this machine's "
                 "libraries. Installing the static C library and GMP here would remove that need"
             )
-        executable, defined = Executable(str(program.executable), program.source), program.defined
+        executable, defined = Executable.of(program), program.defined
         flags = executable.rehearse(params, files)
         for flag, name in SWITCHED.items():
             if flag in flags and name not in defined:

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from mloop.base.errors import TaskError
 from mloop.core.batch import Batch
+from mloop.core.columns import Column, Rows
 from mloop.core.ranges import InputFile as InputFile
 from mloop.core.ranges import Range as Range
 from mloop.core.ranges import Split as Split
@@ -25,6 +26,10 @@ class Records(ABC):
     """How much of the range has been read with these, from 0 to 1."""
     is_small = False
     """They are known to take only a few kilobytes."""
+    joinable_size = 0
+    """Their bytes, if they are few and can be `joined` with others from their reader."""
+    files: tuple[Sequence[str | None], Rows] | None = None
+    """If they are `joined`: the paths, and the row at which each file starts, and then the number of rows."""
 
     @abstractmethod
     def __len__(self) -> int: ...
@@ -51,6 +56,13 @@ class Records(ABC):
     @abstractmethod
     def place(self, row: int) -> str:
         """Say where a record is, as in "logs/b.txt, byte 8192"."""
+
+    def joined(self, others: Sequence[Any], paths: Sequence[str | None]) -> "Records":
+        """Return these records and then the others. `paths` has one for each, to be kept in `files`."""
+        raise NotImplementedError
+
+    def raw_values(self) -> Column:
+        return self.raw().values
 
     def describe(self, row: int) -> str:
         """Return a record as text, even a bad one, for the list of skipped records."""

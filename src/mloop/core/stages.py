@@ -54,6 +54,11 @@ class Mapper(Stage, ABC):
     textual = False
     """The next job reads this stage's output as lines of text, not as typed pairs."""
 
+    @property
+    def joins_files(self) -> bool:
+        """Small files may share the next chunk, during which the task has no `input_path`."""
+        return False
+
     @abstractmethod
     def map(self, chunks: Iterator[Records]) -> Iterator[Batch]:
         """Yield the output in order, with valid keys. Blame a record by raising `BadRecord`."""

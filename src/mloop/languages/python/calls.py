@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from mloop.base.errors import TaskError
-from mloop.core import columns, keys
+from mloop.core import columns, keys, small_files
 from mloop.core.batch import Batch, Groups
 from mloop.core.columns import Column, Rows
 from mloop.core.records import BadRecord, Records
@@ -97,6 +97,10 @@ class MapCalls(_Calls):
 
     def fill(self, feed: "Feed") -> None:
         feed.records(self._records)
+
+    def interpret(self, start: int, stop: int) -> Iterator[Output]:
+        for rows in small_files.by_file(self._records, range(start, stop)):
+            yield from super().interpret(rows.start, rows.stop)
 
     @cached_property
     def _pairs(self) -> tuple[Sequence[Any], Sequence[Any]]:

@@ -80,7 +80,8 @@ class Pace:
     def suits(self, records: int) -> bool:
         """Say whether so few records are worth a batch of their own, to be timed or run as native code."""
         is_slow = self.calls < _FEW_RECORDS or min(self._rates) > _SLOW_RECORD
-        return self.is_open and (is_forced() or is_slow or (records > _FEW_RECORDS and self.is_eager))
+        is_enough = records > _FEW_RECORDS or not self.runner  # With one, small files are joined.
+        return self.is_open and (is_forced() or is_slow or (is_enough and self.is_eager))
 
     @property
     def is_likely(self) -> bool:

@@ -39,6 +39,11 @@ class RecordMapper(Mapper):
     def chunk_size(self) -> int:  # type: ignore[override]
         return chunk_size_for(self._pace())
 
+    @property
+    def joins_files(self) -> bool:
+        runner = self._pace().runner
+        return runner is not None and not runner.has_given_up and not runner.uses_path
+
     def _pace(self) -> Pace:
         return pace_of(self, "mapper", self._function.name, self._sources)
 
@@ -54,7 +59,7 @@ class RecordMapper(Mapper):
 
         try:
             for records in chunks:
-                if not records.is_small or pace.suits(len(records)):
+                if records.files or not records.is_small or pace.suits(len(records)):
                     yield from finish()
                     yield from (batch for batch, _ in pace.run(MapCalls(function, collector, records)))
                     continue
