@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+import sysconfig
 import tempfile
 import time
 from dataclasses import replace
@@ -14,6 +15,7 @@ import psutil
 import pytest
 
 from mloop import fs
+from mloop.engines.spark.settings import QUICK_JVM
 from tests.spark.fixtures import standalone
 from tests.support import EXAMPLES, ROOT, Mloop, output_lines, parts
 
@@ -197,6 +199,50 @@ def test_a_loop_in_sml_on_yarn_gives_the_local_bytes(on_spark_yarn, on_local):
     on_spark_yarn(*run, "-o", "spark", "--reducers", 2)
     on_local(*run, "-o", "local", "--reducers", 2)
     assert parts("spark") == parts("local")
+
+
+SUBMITTED = """
+    import sys
+    import numpy, mloop
+    from pyspark import SparkContext
+
+    def mapper(offset, line):
+        yield line, int(mloop.task().params["weights"][-1])
+
+    for weight in (2, 3):
+        params = {"weights": numpy.full(1 << 20, weight)}
+        job = mloop.Job(mapper, mloop.Sum)
+        job.run(f"{sys.argv[1]}/in", f"{sys.argv[1]}/out-{weight}", params=params, engine="spark")
+
+    # The first stage is the first job's maps.
+    counts = SparkContext.getOrCreate()._jsc.sc().statusStore().localitySummary(0, 0)
+    assert counts.keySet().mkString(",") == "NODE_LOCAL", counts.toString()
+"""
+
+
+@pytest.mark.hadoop
+def test_cluster_mode_with_large_arrays_and_maps_near_their_blocks(shared_cluster, hdfs, write):
+    with fs.open(f"{hdfs}/in", "w") as file:
+        file.write("word\n" * 500_000)
+    home = Path(sysconfig.get_path("purelib"), "pyspark")
+    settings = {
+        "yarn.jars": f"local:{home}/jars/*",
+        "yarn.maxAppAttempts": 1,
+        "yarn.report.interval": "200ms",
+        "driver.defaultJavaOptions": QUICK_JVM,
+        "executor.instances": 1,
+    }
+    command = [home / "bin/spark-submit", "--master", "yarn", "--deploy-mode", "cluster"]
+    command += [f"--conf=spark.{name}={value}" for name, value in settings.items()]
+    env = (
+        os.environ
+        | shared_cluster.environment()
+        | {"PYSPARK_PYTHON": sys.executable, "SPARK_HOME": str(home)}
+    )
+    subprocess.run([*command, write("flow.py", SUBMITTED), hdfs], env=env, check=True)
+    for weight in (2, 3):
+        fs.get(f"{hdfs}/out-{weight}", f"out-{weight}")
+        assert output_lines(f"out-{weight}") == [f"word\t{weight * 500_000}"]
 
 
 @pytest.mark.parametrize(

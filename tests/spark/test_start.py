@@ -3,7 +3,6 @@
 import os
 import subprocess
 import sys
-import time
 import zipfile
 from types import SimpleNamespace
 
@@ -92,13 +91,11 @@ def test_a_later_jvm_maps_the_classes_that_the_first_loaded(spark_home):
         command = f"java {archive.driver_flags} -Xlog:class+load -cp {jar} -version"
         loaded = subprocess.run(command, shell=True, check=True, capture_output=True, text=True).stdout
         archive.write()
+        archive.wait()
         return archive.use, loaded
 
     assert run_java()[0] == ""
-    deadline = time.monotonic() + 120
-    while not any(spark_home.glob("a cache/spark/*/plain.jsa")):
-        assert time.monotonic() < deadline
-        time.sleep(0.1)
+    assert {path.name for path in spark_home.glob("a cache/spark/*/*")} == {"plain.classes", "plain.jsa"}
     flags, loaded = run_java()
     assert "plain.jsa" in flags
     assert "java.lang.Object source: shared objects file" in loaded

@@ -9,8 +9,9 @@ import signal
 import sys
 import threading
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -19,6 +20,7 @@ from mloop.base.errors import JobFailed, Refused
 from mloop.base.options import Options
 from mloop.engines.sharing import Sight
 from mloop.engines.spark import bootstrap, settings, warmup, yarn
+from mloop.engines.spark.arrays import Depot
 from mloop.fs import hadoop_site
 from mloop.fs.scratch import Scratch
 from mloop.shipping.variables import temporarily
@@ -60,6 +62,8 @@ class Application:
         self.conf: dict[str, str] = dict(context.getConf().getAll())
         self.is_local = settings.is_local(self.conf["spark.master"])
         self.site = _site(self.conf["spark.master"])
+        self.arrays = Depot()
+        self.archive: warmup.ClassArchive | None = None
         self._lock = threading.Lock()
         self._scratch = scratch
         self._layers = set(layers)
@@ -78,18 +82,29 @@ class Application:
             return int(self.conf["spark.master"].rstrip("]").partition(",")[2] or 1)
         return int(self.conf.get("spark.task.maxFailures", 4))
 
-    def look(self, paths: Sequence[str]) -> dict[str, list[Sight]]:
-        """Return what the executors see at some paths, as far as a task for each slot reaches them."""
+    def _ask(self, question: Callable[[Any], Any], about: object) -> list[Any]:
+        """Return the executors' answers, as far as a task for each slot reaches them."""
         from py4j.protocol import Py4JError
 
-        if self.is_local or not paths:
-            return {}
         try:
-            return dict(
-                self.context.parallelize([paths] * self.slots, self.slots).map(bootstrap.look).collect()
-            )
+            return self.context.parallelize([about] * self.slots, self.slots).map(question).collect()
         except Py4JError as error:
             raise JobFailed(f"Spark cannot run Python on its executors: {java_complaint(error)}") from None
+
+    def look(self, paths: Sequence[str]) -> dict[str, list[Sight]]:
+        """Return what the executors see at some paths."""
+        return dict(self._ask(bootstrap.look, paths)) if paths and not self.is_local else {}
+
+    @cached_property
+    def _nodes_have_compiler(self) -> bool:
+        """One that lacks it after all only runs its tasks in the interpreter."""
+        return set(self._ask(bootstrap.version_of, "llvmlite")) == {bootstrap.version_of("llvmlite")}
+
+    def needs_compiler(self, is_worth_it: bool) -> bool:
+        """Say whether a job's layers should have the compiler's library, which takes seconds to send."""
+        with self._lock:
+            is_sent = any(name.startswith("compiler-") for name in self._layers)
+        return is_sent or (is_worth_it and not self._nodes_have_compiler)
 
     def send(self, layers: Sequence[Layer]) -> dict[str, str]:
         """Have Spark bring layers to every executor, now or later. Return their names by role."""
@@ -156,9 +171,8 @@ def _may_use_yarn(options: Options) -> bool:
     return os.path.isfile(os.path.expandvars("$HADOOP_CONF_DIR/core-site.xml"))
 
 
-@contextmanager
-def _launching(options: Options, home: str, log: str, archive: warmup.ClassArchive) -> Iterator[None]:
-    """Set the variables for `spark-submit`, and keep this process's own handling of Ctrl-C."""
+def _variables(options: Options, home: str, log: str, archive: warmup.ClassArchive) -> dict[str, str]:
+    """Return the variables for `spark-submit`."""
     flags = [settings.QUICK_JVM]
     conf = os.environ.get("SPARK_CONF_DIR") or f"{home}/conf"
     if not os.path.exists(conf):  # It leads the class path, and Java uses no archive after a folder.
@@ -171,6 +185,12 @@ def _launching(options: Options, home: str, log: str, archive: warmup.ClassArchi
         variables["HADOOP_CONF_DIR"] = str(hadoop_site.conf_folder())
         if "PYSPARK_ARCHIVES_PATH" not in os.environ:
             variables["PYSPARK_ARCHIVES_PATH"] = warmup.python_archives(home)
+    return variables
+
+
+@contextmanager
+def _launching(variables: dict[str, str]) -> Iterator[None]:
+    """Set some variables, and keep this process's own handling of Ctrl-C."""
     with ExitStack() as undo:
         undo.enter_context(temporarily(variables))
         # It warns of versions of pandas, which MLoop's tasks do not use.
@@ -185,13 +205,17 @@ def _start(options: Options) -> Application:
     from pyspark import SparkConf, SparkContext
     from pyspark.find_spark_home import _find_spark_home
 
-    scratch, home = Scratch(), _find_spark_home()
-    archive = warmup.ClassArchive(home, scratch.path, "yarn" if _may_use_yarn(options) else "plain")
+    scratch, archive, variables = Scratch(), None, {}
+    # In cluster mode on YARN, the JVM has started this process, on a node that need not have Spark's folder.
+    if not {"PYSPARK_GATEWAY_PORT", "CONTAINER_ID"} <= os.environ.keys():
+        home = _find_spark_home()
+        archive = warmup.ClassArchive(home, scratch.path, "yarn" if _may_use_yarn(options) else "plain")
+        variables = _variables(options, home, f"{scratch.path}/spark.log", archive)
     given = [("spark.ui.showConsoleProgress", "false"), *_given(options).items()]
     # These go on the JVM's command line, which every account can read.
     public = [(name, value) for name, value in given if not settings.is_secret(name)]
     try:
-        with _launching(options, home, f"{scratch.path}/spark.log", archive):
+        with _launching(variables):
             # Only the JVM knows what spark-defaults.conf and spark-submit have set.
             SparkContext._ensure_initialized(conf=SparkConf(False).setAll(public))
             conf = SparkConf().setAll(given)
@@ -202,7 +226,8 @@ def _start(options: Options) -> Application:
             own = dict(conf.getAll())
             site = _site(own["spark.master"])
             jvm: Any = SparkContext._jvm
-            archive.fit(jvm.System.getProperty("java.class.path"))
+            if archive:
+                archive.fit(jvm.System.getProperty("java.class.path"))
             chosen = settings.defaults(own, options, site)
             demanded = settings.demanded(own, options)
             final = {name: value for name, value in demanded.items() if name not in options.properties}
@@ -210,15 +235,18 @@ def _start(options: Options) -> Application:
             if settings.is_local(own["spark.master"]):
                 chosen["spark.local.dir"] = scratch.path  # Spark's default pays no heed to TMPDIR.
             # In cluster mode, YARN has the application's files already.
-            elif own["spark.master"] == "yarn" and own.get("spark.submit.deployMode") != "cluster":
+            elif own["spark.master"] == "yarn" and archive:
                 layers, final["spark.yarn.dist.archives"] = yarn.with_layers(own, options, site)
                 chosen |= yarn.shortcuts(own, options, site, archive)
             context = SparkContext(conf=conf.setAll([*(chosen | own | final).items()]))
     except (Py4JError, RuntimeError) as error:
         raise Refused(f"Spark did not start: {java_complaint(error)}\n`mloop doctor spark` checks") from None
-    atexit.register(archive.write)
+    if archive:
+        atexit.register(archive.wait)
     atexit.register(context.stop)
     version = "python{}.{}".format(*sys.version_info)
     usual = sys.executable if settings.is_local(own["spark.master"]) else version
     context.pythonExec = own.get(_PYTHON) or os.environ.get("PYSPARK_PYTHON") or usual
-    return Application(context, scratch, layers)
+    application = Application(context, scratch, layers)
+    application.archive = archive
+    return application

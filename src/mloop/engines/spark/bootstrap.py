@@ -2,6 +2,7 @@
 
 import fcntl
 import importlib
+import importlib.util
 import os
 import shutil
 import sys
@@ -47,6 +48,11 @@ def call(
         for entry, finder in sys.path_importer_cache.copy().items():
             if isinstance(finder, zipimport.zipimporter):
                 del sys.path_importer_cache[entry]
+
+
+def version_of(module: str) -> str | None:
+    """Return the version of a package that this executor's Python has of its own."""
+    return importlib.import_module(module).__version__ if importlib.util.find_spec(module) else None
 
 
 def look(paths: Sequence[str]) -> tuple[str, list[tuple[int, int] | None]]:

@@ -82,12 +82,16 @@ class SparkEngine(Engine):
                 staging = self.scratch()
                 cleanup.callback(staging.remove)
                 attempts = staging.path
-            call, order = self._pack(submission, attempts, notices.path)
+            call, order = self._pack(submission, attempts, notices.path, cleanup)
             SparkJob(application, submission, self.options, notices.path).run(call, pickle.dumps(order))
             if directory:
                 commit([*submission.history.map_reports, *submission.history.reduce_reports], directory)
+        if application.archive:
+            application.archive.write()
 
-    def _pack(self, submission: Submission, attempts: str, notices: str) -> tuple[Callable[..., Any], Order]:
+    def _pack(
+        self, submission: Submission, attempts: str, notices: str, cleanup: ExitStack
+    ) -> tuple[Callable[..., Any], Order]:
         application, payload, plan = self._application, submission.payload, submission.plan
         tries = Options(attempts=self.options.attempts)
         order = Order(
@@ -104,11 +108,14 @@ class SparkEngine(Engine):
             payload.files,
             Platform.named(self.options.platform),
             "hadoop",
-            arrays=payload.arrays,
-            compiler=bundle.compiles(plan, sum(submission.history.split_sizes)),
+            compiler=application.needs_compiler(bundle.compiles(plan, sum(submission.history.split_sizes))),
         )
         hadoop = dict(hdfs.client_settings())
         if hadoop.get("hadoop.security.authentication", "simple") == "simple":
             hadoop["mapreduce.job.user.name"] = user_name(hadoop)
-        order = order._replace(payload=bundle.for_nodes(payload, submission.needs), hadoop=hadoop)
+        offer, held = application.arrays.offer(payload.arrays, self.scratch)
+        cleanup.callback(held.clear)
+        order = order._replace(
+            payload=bundle.for_nodes(payload, submission.needs), hadoop=hadoop, arrays=offer
+        )
         return partial(bootstrap.call, application.send(layers), ()), order

@@ -1,6 +1,8 @@
 """One job as Spark sees it: a task for each split, a shuffle of opaque pieces, and a task for each reduce."""
 
+import functools
 import pickle
+import socket
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -33,6 +35,15 @@ _PATIENCE_SECONDS = 45
 _WAITING = "waiting for an executor"
 # Less than this crosses the network sooner than its hosts are looked up and waited for.
 _NEAR_BYTES = 1 << 20
+
+
+@functools.cache
+def _names(host: str) -> set[str]:
+    """HDFS may know a node by its address, where YARN and Spark go by the name of that address."""
+    try:
+        return {host, socket.getnameinfo((host, 0), 0)[0]}
+    except socket.gaierror:  # It is a name already.
+        return {host}
 
 
 class SparkJob:
@@ -115,7 +126,7 @@ class SparkJob:
         path = getattr(self._context._jvm, "org.apache.hadoop.fs.Path")(fs.qualify(near.path))
         system = path.getFileSystem(self._context._jsc.hadoopConfiguration())
         blocks = system.getFileBlockLocations(path, near.start + near.length // 2, 1)
-        return [host for block in blocks for host in block.getHosts()]
+        return [name for block in blocks for host in block.getHosts() for name in _names(host)]
 
     def _read_notices(self) -> None:
         for notice in notices.collect(self._folder):

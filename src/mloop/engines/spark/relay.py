@@ -16,13 +16,14 @@ from pathlib import Path
 
 from pyspark import TaskContext
 
-from mloop.base.errors import TaskError
+from mloop.base.errors import Refused, TaskError
+from mloop.base.folders import cache_folder
 from mloop.core.failures import Failure
 from mloop.core.history import Phase
 from mloop.engines import notices
 from mloop.engines.local.process import ProcessSlot
 from mloop.engines.slots import Assignment, Progress, Success
-from mloop.engines.spark import pieces
+from mloop.engines.spark import arrays, pieces
 from mloop.engines.spark.messages import Ended, Order, Running
 from mloop.fs import hadoop_site
 from mloop.shipping.payload import Payload
@@ -56,9 +57,20 @@ def _slot() -> _Worker:
     return _Worker()
 
 
+@functools.cache
+def _has_cache() -> bool:
+    """YARN gives a container a home that it cannot write in, where each job would compile its code anew."""
+    try:
+        return os.access(cache_folder("native"), os.W_OK)
+    except Refused:
+        return False
+
+
 def _on_node(order: Order, folders: Folders, path: Sequence[str], own: Mapping[str, str]) -> Payload:
     """Return the payload with what only the node knows: where its layers are, and its `own` variables."""
     shipped = [folders[role] for role in IMPORTED if role in folders]
+    # A worker lists every archive on its path for each job, and Spark's jar has thousands of files.
+    path = [entry for entry in path if not entry.endswith(".jar")]
     first = next((at for at, entry in enumerate(path) if entry.endswith("-packages")), len(path))
     return order.payload._replace(
         layers=folders,
@@ -74,16 +86,22 @@ class _Relay(ExitStack):
         self.order: Order = pickle.loads(order)
         self._payload = self.order.payload
         # Spark removes its folders when the executor ends, however it ends.
-        own = {"TMPDIR": os.environ["SPARK_LOCAL_DIRS"].split(",")[0]}
+        own = {"TMPDIR": (local := os.environ["SPARK_LOCAL_DIRS"].split(",")[0])}
         with temporarily(own):
             self.scratch = _slot().folder_for(self._payload.token)
         if not folders:
             own.clear()
+        elif not _has_cache():
+            own["MLOOP_CACHE"] = f"{local}/mloop-cache"
         if hadoop := self.order.hadoop:
             Path(self.scratch, "core-site.xml").write_bytes(hadoop_site.to_xml(hadoop))
             own["HADOOP_CONF_DIR"] = self.scratch
             if user := hadoop.get("mapreduce.job.user.name"):
                 own["HADOOP_USER_NAME"] = user
+        if offer := self.order.arrays:
+            with temporarily(own):
+                arrays.fetch(offer, f"{local}/mloop-arrays", self.scratch)
+            folders = {**folders, **{f"array-{name}": self.scratch for name in offer.urls}}
         if folders:
             self._payload = _on_node(self.order, folders, path, own)
         self.enter_context(temporarily(own))

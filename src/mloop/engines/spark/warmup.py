@@ -11,9 +11,6 @@ from pathlib import Path
 from mloop.base.folders import cache_folder
 from mloop.shipping.layers import KEEP_SECONDS, bytecode, digest
 
-# The archive appears whole or not at all. If Java cannot make one, the list stays, and no run tries again.
-_DUMP = 'a=$1; shift; nice "$@" "-XX:SharedArchiveFile=$a.partial" && mv "$a.partial" "$a"'
-
 
 def _kept(name: str, *sources: Path) -> Path:
     """Return the place for what is made from these files, and clear what no run has used for long."""
@@ -39,6 +36,8 @@ class ClassArchive:
         self._java = Path(shutil.which(f"{home}/bin/java" if home else "java") or "").resolve()
         self._archive = _kept(f"{kind}.jsa", self._java, self.jars)
         self._listing = Path(scratch, "classes")
+        self._partial = self._archive.with_suffix(f".{os.urandom(8).hex()}")
+        self._dump: subprocess.Popen[bytes] | None = None
         # A JVM ignores an archive that does not fit it, and its warning would go among the results.
         self.use = (
             f'-Xshare:auto -Xlog:disable "-XX:SharedArchiveFile={self._archive}"' * self._archive.exists()
@@ -55,28 +54,33 @@ class ClassArchive:
         self.class_path = ":".join(jar for jar in class_path.split(":") if Path(jar).parent == self.jars)
 
     def write(self) -> None:
-        """Start making the archive if this run has listed its classes. No run waits for that."""
-        listing = self._archive.with_suffix(".classes")
+        """Start making the archive, once, if this run lists its classes. Call it when a job has run."""
         with suppress(FileNotFoundError, FileExistsError):
             whole_lines = self._listing.read_bytes().rpartition(b"\n")[0]
-            with open(listing, "xb") as file:
+            with open(listing := self._listing.with_suffix(".so-far"), "xb") as file:
                 file.write(whole_lines + b"\n")
-            dump: list[str | Path] = [
-                self._java,
-                "-Xshare:dump",
-                f"-XX:SharedClassListFile={listing}",
-                "-cp",
-                self.class_path,
-            ]
+            flags = f"-XX:SharedClassListFile={listing}", f"-XX:SharedArchiveFile={self._partial}"
             quiet = subprocess.DEVNULL
-            subprocess.run(
-                ["sh", "-c", f"({_DUMP}) &", "sh", self._archive, *dump],
+            self._dump = subprocess.Popen(
+                ["nice", self._java, "-Xshare:dump", *flags, "-cp", self.class_path],
                 stdin=quiet,
                 stdout=quiet,
                 stderr=quiet,
                 cwd=listing.parent,
-                start_new_session=True,
             )
+
+    def wait(self) -> None:
+        """Put the archive in its place when it is whole. If Java cannot make one, no later run tries."""
+        if not self._dump:
+            return
+        with suppress(KeyboardInterrupt):
+            if (status := self._dump.wait()) == 0:
+                self._partial.replace(self._archive)
+            if 0 <= status < 128:  # Java turns a signal into a status above that.
+                self._archive.with_suffix(".classes").touch()
+        self._dump.kill()
+        self._dump.wait()
+        self._partial.unlink(missing_ok=True)
 
 
 def python_archives(spark_home: str) -> str:
