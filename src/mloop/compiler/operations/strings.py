@@ -247,7 +247,9 @@ def _enter_edge(test: str, removal: str, is_last: bool) -> None:
 
         def path() -> Value:
             for edge in edges.items:
-                c.leave_if(c.apply(test, text, edge, *bounds).word, end, boolean(True))
+                # A tuple inside the tuple is an error.
+                only = c.split(edge, lambda one: one if one.type is text.type else c.fall_back())
+                c.leave_if(c.apply(test, text, only, *bounds).word, end, boolean(True))
             return boolean(False)
 
         c.follow(path, end)
