@@ -69,7 +69,7 @@ class Kernel:
             (self._output.keys.is_empty and self._output.counters.is_empty) or not self._ends
         ):
             raise NotCompiled(c.obstacles[0])
-        self._uses_path = inference.holds("uses the path")
+        self.uses_path = inference.holds("uses the path")
         self._program = Program(c.module, {"loop": loop})
         self._context, self._memory = Context(memory // 8), self._output.strips.block()
         self._tables = self.outside.packed()
@@ -120,7 +120,7 @@ class Kernel:
         self._counts = Block(8 * (stop + 1))
         self._taken = self.row = start
         self._output.counters.clear(self._memory)
-        if self._uses_path:
+        if self.uses_path:
             path = context.task().input_path or ""
             self._path = Block.of(path.encode(errors="replace"))
             self._set(INPUT_PATH, self._path.address if path and path.isprintable() else 0)

@@ -77,6 +77,10 @@ class Runner:
         self._builds = 0
         self._credit = _PATIENCE
 
+    @property
+    def uses_path(self) -> bool:
+        return any(isinstance(each, Kernel) and each.uses_path for each in self._kernels.values())
+
     def _kernel(self, function: Any, feed: Feed) -> Kernel | Obstacle:
         found = self._kernels.get(feed.forms)
         if isinstance(found, Kernel):
