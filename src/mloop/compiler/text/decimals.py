@@ -13,7 +13,7 @@ from mloop.native.primitives import allocate, below, checked_multiply, f64, fall
 from mloop.native.routines import native
 
 DIGITS = 18
-MOST = 10**DIGITS - 1
+MOST: int = 10**DIGITS - 1
 MOST_EXPONENT = 999
 
 _DOWN, _UP, _FLOOR, _CEILING, _HALF_DOWN, _HALF_UP, _HALF_EVEN, _ZERO_OR_FIVE = range(8)
@@ -28,7 +28,7 @@ ROUNDINGS = {
     decimal.ROUND_05UP: _ZERO_OR_FIVE,
 }
 # Two such numbers add up within 64 bits.
-_ROOMY = 4 * 10**DIGITS
+_ROOMY: int = 4 * 10**DIGITS
 
 
 @native(inline=True)

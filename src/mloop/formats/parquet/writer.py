@@ -24,7 +24,8 @@ from mloop.formats.table_rows import as_given
 GROUP_BYTES = 16 << 20
 
 _CODECS = ("snappy", "gzip", "zstd", "lz4", "brotli", "none")
-
+_NOT_SAMPLED = "dictionary", "string_view", "binary_view", "list_view", "large_list_view"
+_SAMPLE, _ALL_DISTINCT = 4096, 0.995
 
 _VARYING = {kind.id for kind in (pa.string(), pa.binary(), columns.STR, columns.BYTES)}
 # Parquet has no struct without fields, and a part cannot know whether another will bring some.
@@ -72,6 +73,30 @@ def _row_groups(tables: Iterator[pa.RecordBatch]) -> Iterator[pa.Table]:
         yield pa.Table.from_batches(held)
 
 
+def _repeating(path: str, column: Any) -> Iterator[str]:
+    """Yield the paths of the stored columns that gain by a dictionary. Trying one is most of the cost."""
+    if isinstance(column, pa.ExtensionArray):
+        yield from _repeating(path, column.storage)
+    elif isinstance(column, pa.StructArray):
+        for field, part in zip(column.type, column.flatten(), strict=True):
+            yield from _repeating(f"{path}.{field.name}", part)
+    elif isinstance(column, pa.MapArray):
+        for name, part in zip(("key", "value"), columns.fields(list_parts(column)[1]), strict=True):
+            yield from _repeating(f"{path}.key_value.{name}", part)
+    elif is_list(column.type):
+        yield from _repeating(f"{path}.list.element", list_parts(column)[1])
+    elif len(column) - column.null_count < _SAMPLE or str(column.type).startswith(_NOT_SAMPLED):
+        yield path
+    else:
+        # Neighbours, since a sorted column has its repeats side by side.
+        starts = np.arange(_SAMPLE // 4) * len(column) // (_SAMPLE // 4)
+        sample = column.take((starts[:, None] + np.arange(4)).ravel()).drop_null()
+        if pa.types.is_decimal(kind := sample.type):
+            sample = sample.view(pa.binary(kind.byte_width))  # Arrow cannot hash the narrow ones.
+        if len(sample.unique()) < _ALL_DISTINCT * len(sample):
+            yield path
+
+
 class ParquetWriter(TableWriter):
     suffix = ".parquet"
 
@@ -88,17 +113,24 @@ class ParquetWriter(TableWriter):
         for number, field in enumerate(schema):
             if str(_NO_FIELDS) in str(field.type):
                 schema = schema.set(number, field.with_type(_swapped(field.type, _NO_FIELDS, _EMPTY_MAP)))
+
+        def stored(group: pa.Table) -> list[Any]:
+            # Where pages end depends on the chunks.
+            return list(map(convert, (column.combine_chunks() for column in group.columns), schema.types))
+
         try:
-            with (
-                borrow(file) as sink,
-                pq.ParquetWriter(
-                    sink, schema, compression=self._compression, write_page_checksum=True
-                ) as writer,
-            ):
-                for group in _row_groups(tables):
-                    # Where pages end depends on the chunks.
-                    arrays = list(map(convert, (c.combine_chunks() for c in group.columns), schema.types))
-                    writer.write_table(pa.Table.from_arrays(arrays, schema=schema), len(group))
+            groups = map(stored, _row_groups(tables))
+            arrays = next(groups, [])
+            options: dict[str, Any] = {
+                "compression": self._compression,
+                "write_page_checksum": True,
+                "use_dictionary": list(chain.from_iterable(map(_repeating, schema.names, arrays))),
+            }
+            with borrow(file) as sink, pq.ParquetWriter(sink, schema, **options) as writer:
+                while arrays:
+                    writer.write_table(pa.Table.from_arrays(arrays, schema=schema), len(arrays[0]))
+                    arrays.clear()
+                    arrays = next(groups, [])
         except (pa.ArrowNotImplementedError, pa.ArrowInvalid) as error:
             raise TaskError(f"the output cannot be written as Parquet: {error}") from None
 
