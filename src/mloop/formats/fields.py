@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from mloop.core import columns
 from mloop.core.columns import BYTES, Column, Rows
+from mloop.core.taking import pieces
 
 Data = bytes | memoryview
 
@@ -54,9 +55,7 @@ class Lines:
 
     def between(self, starts: Rows, ends: Rows) -> Column:
         """Return a piece of each line."""
-        bounds = np.zeros(2 * len(starts) + 1, np.int64)
-        bounds[1::2], bounds[2::2] = starts, ends
-        return columns.from_buffers(BYTES, bounds, self._codes).take(np.arange(1, len(bounds), 2))
+        return pieces(self._codes, starts, ends)
 
 
 class Cut(NamedTuple):
