@@ -12,6 +12,8 @@ from mloop.core import columns, keys
 from mloop.core.batch import Batch
 from mloop.core.columns import Column
 from mloop.core.records import BadRecord, InputFile, Range, Records
+from mloop.core.stages import Reader
+from mloop.core.uses import Uses
 from mloop.formats.csv import cutting
 from mloop.formats.csv.dialect import Layout
 from mloop.formats.csv.header import Header, read_header
@@ -45,6 +47,9 @@ def _parse(data: bytes | memoryview, layout: Layout) -> list[Column]:
 
 
 class CsvRecords(RowRecords):
+    used: frozenset[str] | None = None
+    """The only fields that the mapper takes from a row."""
+
     def __init__(self, path: str, chunk: cutting.Chunk, header: Header, encoding: Encoding) -> None:
         super().__init__(path, chunk.offsets, chunk.rows, encoding)
         self.header = header
@@ -107,7 +112,9 @@ class CsvRecords(RowRecords):
         ]
 
     def pairs(self) -> tuple[Sequence[Any], Sequence[Any]]:
-        return self.offsets.tolist(), Dicts(self.header.names, map(columns.to_python, self._texts()))
+        every = dict(zip(self.header.names, self._texts(), strict=True))
+        used = {name: text for name, text in every.items() if name in (self.used or ())} or every
+        return self.offsets.tolist(), Dicts(list(used), map(columns.to_python, used.values()))
 
     def table(self) -> pa.RecordBatch:
         return text_table(self, dict(zip(self.header.names, self._texts(), strict=True)))
@@ -118,6 +125,7 @@ class CsvRecords(RowRecords):
 
 class CsvReader(TextReader):
     cuts_at_any_line = False
+    _used: frozenset[str] | None = None
 
     def __init__(self, encoding: Encoding, format: Csv | str) -> None:
         """A text for `format` is the delimiter of a file that MLoop has written."""
@@ -131,6 +139,11 @@ class CsvReader(TextReader):
         if format.delimiter and format.delimiter in (quote, format.escape):
             raise Refused(f"{format.delimiter!r} cannot be both the delimiter and the quote or the escape")
 
+    def prepared(self, files: Sequence[InputFile], uses: Uses) -> Reader:
+        reader = cast(CsvReader, super().prepared(files, uses))
+        reader._used = uses.fields
+        return reader
+
     def header(self, file: InputFile) -> Header | None:
         with self.open(file) as (stream, _):
             return read_header(stream, self._format, self.stream_encoding, file.path)
@@ -142,5 +155,5 @@ class CsvReader(TextReader):
             # A call of Arrow's parser costs as much as a few hundred rows, so chunks are larger than asked.
             for chunk in cutting.in_range(stream, span, 3 * chunk_size, header.layout):
                 records = CsvRecords(span.file.path, chunk, header, self.stream_encoding)
-                records.progress = progress(span, int(chunk.offsets[-1]), stored)
+                records.progress, records.used = progress(span, int(chunk.offsets[-1]), stored), self._used
                 yield records
