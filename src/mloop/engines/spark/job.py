@@ -32,6 +32,8 @@ from mloop.fs.hdfs import on_hdfs
 _POLL_SECONDS = 0.5
 _STOP_SECONDS = 10
 _PATIENCE_SECONDS = 45
+# Spark may take this long to show that a task has started.
+_LAG_SECONDS = 2
 _WAITING = "waiting for an executor"
 # Less than this crosses the network sooner than its hosts are looked up and waited for.
 _NEAR_BYTES = 1 << 20
@@ -59,7 +61,8 @@ class SparkJob:
         self._folder = folder
         self._retries = Retries(options, submission.history)
         self._partial: dict[tuple[str, int], float] = {}
-        self._idle_since: float | None = time.monotonic()
+        self._started = time.monotonic()
+        self._idle_since: float | None = self._started
 
     def run(self, call: Callable[..., Any], order: bytes) -> None:
         """`call` is `bootstrap.call` with its layers and path."""
@@ -165,7 +168,8 @@ class SparkJob:
             running = sum(shares[len(shares) - stage.numActiveTasks :]) if stage.numActiveTasks else 0
             history.done = min(1.0, (stage.numCompletedTasks + running) / stage.numTasks)
             return
-        history.status = history.status or _WAITING
+        if time.monotonic() > self._started + _LAG_SECONDS:
+            history.status = history.status or _WAITING
         if self._idle_since and time.monotonic() > self._idle_since + _PATIENCE_SECONDS:
             self._idle_since = None
             history.tell("Spark has no executor for the job yet. Has the cluster free cores and memory?")
