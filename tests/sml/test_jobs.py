@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import mloop
+from mloop.languages.sml import build, source
 from tests.sml.fixtures import JOBS
 from tests.support import EXAMPLES, output_lines, parts
 
@@ -165,3 +166,29 @@ def test_a_cache_that_cannot_be_made_is_named(write, monkeypatch):
     monkeypatch.setenv("MLOOP_CACHE", str(write("file", "")))
     with pytest.raises(mloop.Refused, match="Name another in MLOOP_CACHE"):
         mloop.load(EXAMPLES / "sml/wordcount.sml")
+
+
+def test_strings_of_every_size_are_emitted_whole(run_sml):
+    rng = random.Random(2)
+    pairs = [(rng.randbytes(rng.randrange(60)), rng.randbytes(rng.randrange(18))) for _ in range(1500)]
+    assert list(run_sml("shuffle.sml", escaped(pairs), {})) == sorted(pairs, key=lambda p: p[0])
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("fun mloop_map (_, line) = ()", False),
+        ("fun mloop_map (key, line) = ()", True),
+        ('fun mloop_map (_, "") = () | mloop_map (key, _) = ()', True),
+        ("fun mloop_map (_, line) = print (MapContext.getInputKey ())", True),
+        ("val mloop_map = MapContext.emit", True),
+    ],
+)
+def test_only_a_mapper_that_cannot_see_its_key_goes_without(text, expected):
+    assert build._uses_key([token[0] for token in source.tokens(text)]) == expected
+
+
+def test_small_files_keep_their_offsets(run_sml, write):
+    paths = [str(write(f"{number}.txt", b"one\r\ntwo")) for number in range(5)]
+    expected = [(b"0", b"one"), (b"5", b"two")] * 5
+    assert list(run_sml("files.sml", paths, {})) == expected

@@ -4,7 +4,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
 from itertools import groupby
 
-from mloop.core import blocks, context
+from mloop.core import blocks, context, small_files
 from mloop.core.batch import Batch
 from mloop.core.combine import combine
 from mloop.core.context import Attempt, Task
@@ -24,19 +24,25 @@ def _mapped(plan: Plan, split: Split, task: Task, skipped: list[Skipped]) -> Gen
     total = max(1, sum(span.size for span in split))
     work = workload()
     work.compiles, work.memory, work.input_size = plan.compiles, plan.memory, plan.input_size / plan.slots
+    done = 0.0
 
-    def read(source: Source, spans: Iterable[Range]) -> Iterator[Records]:
+    def read_each(source: Source, spans: Iterable[Range]) -> Iterator[Records]:
+        nonlocal done
         for span in spans:
             task.input_path, task.input_range = span.file.path, span
-            chunks = source.reader.read(span, source.mapper.chunk_size)
-            for records in counted(chunks, task.statistics, "input_records"):
+            for records in source.reader.read(span, source.mapper.chunk_size):
                 done = task.statistics["input_bytes"] + records.progress * span.size
-                work.records_left = (
-                    task.statistics["input_records"] * max(total, work.input_size) / max(1, done)
-                )
                 yield records
-                task.advance(done / total)
             task.statistics["input_bytes"] += span.size
+
+    def read(source: Source, spans: Iterable[Range]) -> Iterator[Records]:
+        chunks = read_each(source, spans)
+        if len(split) > 1 and not plan.skip_bad_records:
+            chunks = small_files.joined(chunks, source.mapper, task)
+        for records in counted(chunks, task.statistics, "input_records"):
+            work.records_left = task.statistics["input_records"] * max(total, work.input_size) / max(1, done)
+            yield records
+            task.advance(done / total)
 
     for index, spans in groupby(split, lambda span: span.file.source):
         source = plan.sources[index]

@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from mloop import fs
 from mloop.base.errors import TaskError
-from mloop.core import columns
+from mloop.core import columns, taking
 from mloop.core.batch import BATCH_BYTES, Batch
 from mloop.core.columns import Column, Rows
 from mloop.core.records import BadRecord, InputFile, Range, Records
@@ -70,7 +70,8 @@ class PlacedRecords(Records):
         return int(self.offsets[row]) + (self.origin() if self.origin else 0)
 
     def place(self, row: int) -> str:
-        return f"{self.path}, byte {self.byte(row)}"
+        path = self.files[0][self.files[1].searchsorted(row, "right") - 1] if self.files else self.path
+        return f"{path}, byte {self.byte(row)}"
 
 
 class TextRecords(PlacedRecords):
@@ -81,8 +82,13 @@ class TextRecords(PlacedRecords):
         self.offset = offset
         self.data = data
         self.encoding = encoding
-        self.bounds = lines.bounds(data)
         self.is_small = len(data) < 32 << 10
+        if type(self) is TextRecords and not offset and len(data) < 128 << 10:
+            self.joinable_size = 0 if data.startswith(codecs.BOM_UTF8) else len(data)
+
+    @cached_property
+    def bounds(self) -> Rows:
+        return lines.bounds(self.data)
 
     def __len__(self) -> int:
         return len(self.bounds) - 1
@@ -125,9 +131,7 @@ class TextRecords(PlacedRecords):
     def _byte_lines(self) -> Column:
         content = self.content
         bounds = self.bounds if content is self.data else lines.bounds(content)
-        return columns.from_buffers(
-            columns.BYTES, bounds - np.arange(len(bounds)), content.replace(b"\n", b"")
-        )
+        return taking.pieces(content, bounds[:-1], bounds[1:] - 1)
 
     def pairs(self) -> tuple[Sequence[Any], Sequence[Any]]:
         return self.offsets.tolist(), self.lines()
@@ -141,9 +145,23 @@ class TextRecords(PlacedRecords):
     def raw(self) -> Batch:
         return Batch(decimal(self.offsets), self._byte_lines())
 
+    def raw_values(self) -> Column:
+        return self._byte_lines() if type(self) is TextRecords else self.raw().values
+
     def slice(self, start: int, stop: int) -> "TextRecords":
         begin, end = int(self.bounds[start]), int(self.bounds[stop])
-        return self.like(self.offset + begin, self.data[begin:end])
+        made = self.like(self.offset + begin, self.data[begin:end])
+        if self.files:
+            made.offsets = self.offsets[start:stop]
+            made.files = self.files[0], np.clip(self.files[1] - start, 0, stop - start)
+        return made
+
+    def joined(self, others: Sequence["TextRecords"], paths: Sequence[str | None]) -> Records:
+        texts = [each.data if each.data.endswith(b"\n") else each.data + b"\n" for each in (self, *others)]
+        made, starts = self.like(0, b"".join(texts)), np.cumsum([0, *map(len, texts)])
+        rows = made.bounds.searchsorted(starts)
+        made.offsets, made.files = made.bounds[:-1] - np.repeat(starts[:-1], np.diff(rows)), (paths, rows)
+        return made
 
     def like(self, offset: int, data: bytes) -> "TextRecords":
         records = type(self)(self.path, offset, data, self.encoding)

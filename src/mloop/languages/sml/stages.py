@@ -10,6 +10,7 @@ from mloop.core.columns import Column, Rows
 from mloop.core.identity import IdentityReducer
 from mloop.core.records import BadRecord, Records
 from mloop.core.stages import Mapper, Partitioner, Reducer
+from mloop.core.uses import Uses
 from mloop.formats.text_output import to_text
 from mloop.languages.sml import frames
 from mloop.languages.sml.conversation import Conversation, Executable
@@ -42,6 +43,11 @@ class SmlMapper(Mapper):
         self._executable = executable
         self._writes = writes
         self._sets_up = sets_up
+        self.uses = Uses(key=executable.uses_key)
+
+    @property
+    def joins_files(self) -> bool:
+        return not self._executable.uses_path
 
     def map(self, chunks: Iterator[Records]) -> Iterator[Batch]:
         section: Section | None = None
@@ -58,18 +64,19 @@ class SmlMapper(Mapper):
                 yield from self._map(conversation, records)
 
     def _map(self, conversation: Conversation, records: Records) -> Iterator[Batch]:
-        batch = records.raw()
-        fields = [
-            frames.from_number(len(batch)),
-            *frames.from_column(batch.keys),
-            *frames.from_column(batch.values),
-        ]
+        keys: tuple[frames.Field, frames.Field] = b"", b""
+        if self.uses.key:
+            batch = records.raw()
+            keys, values = frames.from_column(batch.keys), batch.values
+        else:
+            values = records.raw_values()
+        fields = [frames.from_number(len(values)), *keys, *frames.from_column(values)]
         try:
             yield from conversation.batches("mloop_map", fields)
         except ProgramFailed as failure:
             if failure.mark is None:
                 raise
-            message = f"{failure} on {frames.show(columns.item(batch.values, failure.mark))}"
+            message = f"{failure} on {frames.show(columns.item(values, failure.mark))}"
             raise BadRecord(message, records, failure.mark, crashed=failure.crashed) from None
 
 
