@@ -20,6 +20,7 @@ from mloop.core.context import Attempt
 from mloop.core.failures import user_traceback
 from mloop.core.plan import Plan
 from mloop.core.report import TaskReport
+from mloop.core.workload import has_llvm
 from mloop.shipping import (
     children,
     generators,
@@ -70,6 +71,7 @@ class Hosted:
         modules.count_as_installed(payload.layers[role] for role in _INSTALLED if role in payload.layers)
         modules.forget()
         sys.path[:] = payload.path or sys.path
+        has_llvm.cache_clear()  # This job may bring the library that the last one did not.
         if "packages" in payload.layers:
             site.addsitedir(payload.layers["packages"])
         if payload.withheld:

@@ -5,6 +5,7 @@ import importlib
 import os
 import sys
 import sysconfig
+import zipimport
 from collections import defaultdict
 from collections.abc import Iterable
 
@@ -62,4 +63,22 @@ def forget() -> None:
     """Make the next job import them afresh, since their files or their state may be out of date."""
     for name in user_modules():
         del sys.modules[name]
+    # Python would list each zip file again, which for PySpark's takes tens of milliseconds.
+    finders = sys.path_importer_cache
+    spared = {
+        entry: finders.pop(entry) for entry, finder in finders.copy().items() if _is_as_it_was(entry, finder)
+    }
     importlib.invalidate_caches()
+    finders.update(spared)
+
+
+_archives: dict[str, tuple[int, ...]] = {}
+
+
+def _is_as_it_was(entry: str, finder: object) -> bool:
+    """Say whether a finder is for a zip file that has not changed since the last call."""
+    if not isinstance(finder, zipimport.zipimporter) or not os.path.exists(finder.archive):
+        return False
+    status, before = os.stat(finder.archive), _archives.get(entry)
+    _archives[entry] = status.st_ino, status.st_size, status.st_ctime_ns
+    return before == _archives[entry]
