@@ -154,3 +154,18 @@ def test_a_context_that_a_record_changes_holds_for_the_next():
     """)["mapper"]
     with decimal.localcontext():
         assert compare_mapper(mapper, lines(["1.2345", "3", "1.2345", "28"])).compiled
+
+
+@pytest.mark.parametrize(
+    ("kind", "fit", "unfit"),
+    [
+        (pa.date32(), [-719162, 0, 2932896], [-719163, 2932897, 2**31 - 1]),
+        (pa.timestamp("us"), [-62135596800000000, 253402300799999999], [-(2**63), 253402300800000000]),
+        (pa.decimal128(38, 0), [10**18 - 1, 1 - 10**18], [10**18, -(2**63), 2**64 + 1]),
+    ],
+    ids=str,
+)
+def test_values_of_a_table_that_are_out_of_range_fall_back(kind, fit, unfit):
+    mapper = define("def mapper(number, row):\n yield number, row['c']")["mapper"]
+    table = pa.record_batch({"c": pa.array([0, *fit, *unfit], kind)})[1:]
+    assert compare_mapper(mapper, ParquetRecords("table", range(len(table)), table)).compiled == len(fit)

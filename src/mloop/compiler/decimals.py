@@ -5,12 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from mloop.compiler.text.decimals import DIGITS, MOST, MOST_EXPONENT
+from mloop.compiler.text.decimals import DIGITS, MOST_EXPONENT
 from mloop.core import columns, decimals
 from mloop.core.columns import Column, Rows
 
-TOO_LONG = 255
-"""The scale in a feed of a number that compiled code cannot hold."""
 STORED_OFFSET = MOST_EXPONENT + 1
 """A sink stores an exponent plus this, so that 0 marks a row that belongs to another type."""
 
@@ -24,15 +22,6 @@ def words(given: Any) -> tuple[int, int] | None:
         return None
     size = int("".join(map(str, digits)))
     return None if is_negative and not size else (-size if is_negative else size, exponent)
-
-
-def for_feed(column: Column) -> tuple[Rows, Any]:
-    """Return the coefficients of a column that is not mixed, and a byte for each with its scale."""
-    low, high = decimals.halves(column).T
-    low = low.copy()
-    scales = np.full(len(low), decimals.scale_of(column), np.uint8)
-    scales[(low >> 63 != high) | (low > MOST) | (low < -MOST)] = TOO_LONG
-    return low, scales
 
 
 def column(coefficients: Rows, exponents: Rows) -> Column:

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from mloop.compiler import decimals, temporal
-from mloop.core import columns
+from mloop.compiler import temporal
+from mloop.core import columns, decimals
 from mloop.core.batch import Groups
 from mloop.core.columns import Column, Rows
 from mloop.core.records import BadRecord, Records
@@ -53,6 +53,14 @@ def _is_readable(kind: Any) -> bool:
     if isinstance(kind, pa.TimestampType | pa.DurationType):
         return kind.unit != "ns" and getattr(kind, "tz", None) in (None, "UTC")
     return kind in _READABLE or pa.types.is_integer(kind) or pa.types.is_decimal(kind)
+
+
+def _is_ready(array: Column) -> bool:
+    """Say whether a table's column needs no converting. Loading checks the range of dates and decimals."""
+    kind = array.type
+    if isinstance(kind, pa.Decimal128Type):
+        return not array.null_count and 0 <= kind.scale <= decimals.DIGITS
+    return not array.null_count and (kind in _NUMBERS or kind in temporal.BY_ARROW)
 
 
 def _is_ascii(data: Any) -> bool:
@@ -121,9 +129,11 @@ class Feed:
                 _require_utf8(column)
             return self.text(kind, offsets, data)
         if layout := temporal.BY_ARROW.get(column.type):
-            return self._form("temporal", layout.words(column), detail=layout.kind)
+            counts = column.view(pa.int32() if layout.kind is temporal.DATE else columns.INT)
+            return self._form("temporal", counts.to_numpy(), detail=layout)
         if pa.types.is_decimal(column.type):
-            return self._form("decimal", *decimals.for_feed(column))
+            scales = np.full(len(column), decimals.scale_of(column), np.uint8)
+            return self._form("decimal", decimals.halves(column), scales)
         if columns.is_tuple(column) or columns.is_dict(column):
             parts = tuple(map(self.column, columns.fields(column)))
             return (
@@ -151,15 +161,15 @@ class Feed:
             first, *others = (code for code, own in enumerate(names) if own == name)
             if not others:
                 return self.column(variants[first])
-            found = decimals.for_feed(variants[first])
+            halves = decimals.halves(variants[first]).copy()
             for code in others:
-                for target, source in zip(found, decimals.for_feed(variants[code]), strict=True):
-                    np.copyto(target, source, where=codes == code)
-            return self._form("decimal", *found)
+                np.copyto(halves, decimals.halves(variants[code]), where=(codes == code)[:, None])
+            scales = np.array([getattr(part.type, "scale", 0) for part in variants], np.uint8)
+            return self._form("decimal", halves, scales.take(codes))
 
         if len(parts := tuple(map(part, order))) == 1:
             return parts[0]
-        return self._form("mixed", np.array(list(map(order.index, names)), np.uint8)[codes], parts=parts)
+        return self._form("mixed", np.array(list(map(order.index, names)), np.uint8).take(codes), parts=parts)
 
     def named(self, names: list[str], parts: tuple[Form, ...]) -> Form:
         return Form("dict", 0, parts, tuple(names))
@@ -211,6 +221,8 @@ class Feed:
     def _table(self, table: pa.RecordBatch) -> Form:
         def form(array: Column) -> Form:
             with suppress(Unfit, *UNFIT):  # The interpreter reports it, if the value is used.
+                if _is_ready(array):
+                    return self.column(array)
                 if _is_readable(array.type):
                     return self.column(columns.from_arrow(array))
             return Form("other", detail=f"a {array.type}")

@@ -3,13 +3,13 @@
 import json
 from collections.abc import Callable
 
-from mloop.compiler import decimals, temporal, types, values
+from mloop.compiler import temporal, types, values
 from mloop.compiler.coder import COLUMNS, Coder, Cursor
 from mloop.compiler.feeds import Form
 from mloop.compiler.flow import Join
 from mloop.compiler.operations import lists
 from mloop.compiler.operations.records import new_record
-from mloop.compiler.text import csv
+from mloop.compiler.text import csv, decimals
 from mloop.compiler.text.strings import is_ascii
 from mloop.compiler.values import NONE, Value, boolean, integer, real, tuple_of
 from mloop.native import ir
@@ -56,13 +56,23 @@ def _line(c: Coder, form: Form, row: Word) -> Value:
 
 
 def _temporal(c: Coder, form: Form, row: Word) -> Value:
-    return Value(form.detail, [_word(c, form, row), *([0] if form.detail is temporal.AWARE else [])])
+    f, layout = c.f, form.detail
+    if layout.kind is temporal.DATE:
+        count = f.cast("sext", f.load(f.binary("+", _slot(c, form), f.binary("<<", row, 2)), "i32"), ir.INT)
+    else:
+        count = _word(c, form, row)
+    least, greatest = layout.bounds
+    c.require(f.binary("&", f.compare(">=", count, least), f.compare("<=", count, greatest)))
+    moment = f.binary("+", f.binary("*", count, layout.unit), layout.origin)
+    return Value(layout.kind, [moment, *([0] if layout.kind is temporal.AWARE else [])])
 
 
 def _decimal(c: Coder, form: Form, row: Word) -> Value:
-    scale = u8.read(c.f, c.f.binary("+", _slot(c, form, 1), row))
-    c.fail_if(c.f.compare("==", scale, decimals.TOO_LONG))
-    return Value(types.DECIMAL, [_word(c, form, row), c.f.binary("-", 0, scale)])
+    f = c.f
+    low, high = (_word(c, form, f.binary("<<", row, 1), later=half) for half in (0, 1))
+    c.require(f.compare("==", f.binary(">>", low, 63), high))
+    scale = u8.read(f, f.binary("+", _slot(c, form, 1), row))
+    return Value(types.DECIMAL, [c.run(decimals.within, low, decimals.MOST), f.binary("-", 0, scale)])
 
 
 def _side(c: Coder, form: Form, row: Word) -> Value:

@@ -9,7 +9,7 @@ import pyarrow as pa
 from mloop.compiler import types
 from mloop.compiler.text.calendar import DAY, END, EPOCH
 from mloop.compiler.values import Value
-from mloop.core import arrays, times
+from mloop.core import times
 from mloop.core.columns import Column, Rows
 from mloop.native import ir
 
@@ -31,11 +31,17 @@ class Layout(NamedTuple):
     unit: int
     origin: int
 
-    def words(self, column: Column) -> Rows:
-        return arrays.counts(column) * self.unit + self.origin
+    @property
+    def bounds(self) -> tuple[int, int]:
+        """The least and the greatest count that Python can hold."""
+        if self.kind is DELTA:
+            return -LONGEST, LONGEST
+        return (DAY - self.origin) // self.unit, (END - self.origin) // self.unit - 1
 
     def column(self, words: Rows) -> Column:
-        counts = (words - self.origin) // self.unit
+        """It consumes `words`."""
+        words -= self.origin
+        counts = np.floor_divide(words, self.unit, out=words) if self.unit > 1 else words
         return pa.array(counts.astype(np.int32) if self.kind is DATE else counts).view(self.arrow)
 
 

@@ -65,7 +65,10 @@ def coefficients(column: Column) -> Rows | None:
 
 
 def from_coefficients(numbers: Rows, scale: int) -> Column:
-    buffers: list[Any] = [None, pa.py_buffer(cast(Any, np.stack([numbers, numbers >> 63], axis=1)))]
+    buffers: list[Any] = [None, pa.allocate_buffer(16 * len(numbers))]
+    words = np.frombuffer(buffers[1], np.int64)
+    words[::2] = numbers
+    np.right_shift(numbers, 63, out=words[1::2])
     return cast(Column, pa.Array.from_buffers(pa.decimal128(DIGITS, scale), len(numbers), buffers))
 
 
