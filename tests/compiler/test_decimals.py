@@ -168,4 +168,5 @@ def test_a_context_that_a_record_changes_holds_for_the_next():
 def test_values_of_a_table_that_are_out_of_range_fall_back(kind, fit, unfit):
     mapper = define("def mapper(number, row):\n yield number, row['c']")["mapper"]
     table = pa.record_batch({"c": pa.array([0, *fit, *unfit], kind)})[1:]
-    assert compare_mapper(mapper, ParquetRecords("table", range(len(table)), table)).compiled == len(fit)
+    compared = compare_mapper(mapper, ParquetRecords("table", range(len(table)), table))
+    assert sum(compared.obstacles.values()) == len(unfit)
