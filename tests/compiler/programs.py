@@ -38,11 +38,14 @@ EXPRESSIONS = {
         $I if $B else $I; $I or $I; $I and $I; divmod($I, $I)[1]; sum($D.values()); Counter($W)[$S]
         next((k for k in $N if k > $I), $I); numbers.pop(); math.floor($F)
         sum(k * $I for k in ODD); either((k + 1 for k in $N), $B); len(($S or v).split(t))
+        Entry($I, $S).count; Entry(*$P)[0]; Box($N).add($I); clamp(*$N[:2]); len(deque($N, 2)); vowels($S)
+        max(*$N, $I); min(*$N); deque($N).popleft(); statistics.mode($N); Counter($W).total()
         nested(document, $I % 3); sum(1 for _ in ($V or $D))
     """,
     "F": """
         $F + $F; $F - $I; $F * $F; $I / $I; $F / $F; $F // $F; $F % $F; -$F; abs($F); $F ** 2; float($I)
         float($S); round($F, 1); max($F, $F); math.sqrt($F); math.log($I); sum([$F, $F, $F])
+        statistics.stdev([$F, $F, $I]); statistics.pvariance([$F, $F]); statistics.variance($N) + 0.0
         sum(k / 10 for k in $N) + 0.0; $F if $B else $F
     """,
     "S": """
@@ -50,13 +53,15 @@ EXPRESSIONS = {
         $S.strip($S); $S.replace('a', $S); $S.join($W); $W[$I]; $W[0]; str($I); str($F); str($V); $P[1]
         max($W, key=len); min($S, $S); '{}:{:.1f}'.format($S, $F); '%d%s' % ($I, $S); f'{i:02d}{u}'
         $S if $B else $S; $S or $S; $S.partition(',')[2]; re.sub('[ab]+', '-', $S)
-        max($D, key=lambda k: -len(k)); ''.join(sorted($S)); str(document['text'])
+        max($D, key=lambda k: -len(k)); json.dumps([$S, $D], ensure_ascii=False, sort_keys=True)
+        urlsplit($S + '/?' + $S).query; ''.join(sorted($S)); str(document['text'])
     """,
     "B": """
         $I < $I; $I == $I; $I <= $I < $I; $F > $F; $I >= $F; $F == $I; $S < $S; $S != $S; $S in $S; $S in $W
         $I in $N; $S in $D; $S not in STOP; $I in (1, 2, 3); not $B; $B and $B; $B or $B; bool($V); not $N
         v is None; $V == $V; $P < $P; $P == $P; $N < $N; $W == $W; any(k > $I for k in $N); all($W)
         $S.isdigit(); $S.startswith($S); isinstance($V, int); isinstance($V, (str, float))
+        Entry(*$P) <= $P; set($N) <= set($N); $I in deque($N, maxlen=2)
         $I in range($I % 9); set($N) == set($N)
     """,
     "N": """
@@ -66,6 +71,8 @@ EXPRESSIONS = {
         [a * b for a, b in zip($N, $N)]; list($D.values()); list(evens($N))
         [k for w in $W[:3] for k in range(len(w) % 3)]; list(filter(None, $N)); [*$N, $I]
         list(reversed($N)); $N if $B else $N; sorted(set($N) & set($N)); sorted(set($N) - set($N))
+        [sum(k) for k in zip(*[$N, $N])]; list(accumulate($N)); sorted(set($N) ^ set($N)); Box($N).items
+        [k * len(list(m)) for k, m in groupby($N, lambda k: k % 2)]; sorted(set($N).intersection($N))
         [k + m for k, m in enumerate($N, $I)]; sorted(ODD); heapq.nsmallest(2, $N)
     """,
     "W": """
@@ -88,6 +95,7 @@ STATEMENTS = """
     numbers.insert($I, $I); numbers.remove($I); del others[$I]; words.append($S); words.sort(key=len)
     counts[$S] = $I; counts[u] = counts.get(u, 0) + 1; counts[$S] += $I; counts.setdefault($S, $I)
     counts.pop($S, None); counts.update($D); assert $B or $B
+    numbers[$I:$I] = $N; del others[$I:]; counts.clear(); heapq.heappush(numbers, $I)
     note('seen'); note('total', $I % 5)
 """
 LOOPS = """
@@ -95,12 +103,35 @@ LOOPS = """
     for i, u in enumerate($W[:3]); for u, j in list($D.items())[:3]; for j in evens($N[:5])
     for i, u in zip($N, $S[:3]); for v in [$V, $V]
 """
+PATTERNS = """
+    1 | None; 'a' | True; int(j) if $B; str() as u; [int(i), *_]; [*_, 1]; (int(j), str(u)); {'a': i}; []
+"""
 YIELDS = "$S, $I; $I, $F; $P, $V; $S, $N[:]; $B, ($W[:], $F); u, (i, j, x); i, {'count': $I, 'word': $S}"
 CAUGHT = ["ValueError", "(IndexError, KeyError)", "ArithmeticError", *["Exception"] * 5]
 
 PRELUDE = """\
-import heapq, json, math, re
-from collections import Counter
+import heapq, json, math, re, statistics
+from collections import Counter, deque, namedtuple
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import accumulate, groupby
+from urllib.parse import urlsplit
+
+Entry = namedtuple("Entry", "count word")
+
+@dataclass
+class Box:
+    items: list
+    added: int = 0
+
+    def add(self, k):
+        self.added += k
+        self.items.append(k)
+        return self.added
+
+@lru_cache(2)
+def vowels(text):
+    return sum(letter in "aeé" for letter in text)
 
 LIMIT, PRIMES, STOP, SCORES = 5, (2, 3, 5, 7), {"a", "the"}, {"a": 1, "é": -2, "12": 30}
 ODD = frozenset({1, 3, 9})
@@ -156,7 +187,7 @@ def _statement(rng, depth, in_loop):
     def block(looping=in_loop):
         return _block(rng, depth - 1, looping)
 
-    kind = rng.randrange(10 if depth else 6)
+    kind = rng.randrange(12 if depth else 6)
     if kind < 3:
         return [fill(STATEMENTS)]
     if kind < 5:
@@ -171,6 +202,11 @@ def _statement(rng, depth, in_loop):
         return ["try:", *block(), f"except {rng.choice(CAUGHT)}:", *block(), *otherwise]
     if kind == 8:
         return [f"{fill(LOOPS)}:", *block(True), *otherwise]
+    if kind == 9:
+        return ["try:", *block(), "finally:", f"    {fill(STATEMENTS)}"]
+    if kind == 10:
+        cases = [line for _ in range(2) for line in (f"case {fill(PATTERNS)}:", *block())]
+        return [fill("match $V:; match $N:; match $P:; match $D:"), *(f"    {line}" for line in cases)]
     rounds = f"rounds{depth}"
     return [
         f"{rounds} = 0",
@@ -191,6 +227,42 @@ def a_program(rng):
         lines += ["try:", *_block(rng, 2, False), f"except {rng.choice(CAUGHT)}:", "    yield 'caught', i"]
     lines.append("yield u, (i, j, x, y, flag, v, pair, numbers, others, words, list(counts.items()))")
     return PRELUDE + "".join(f"    {line}\n" for line in lines)
+
+
+def with_state(source):
+    """Return a program in which `pairs` works for a class `Mapper`, whose variables outlive each call."""
+    head, last = source.split("    document = json.loads", 1)
+    first, body = last.split("\n", 1)
+    names = "x, u, v, pair, numbers, words, counts"
+    attributes = ", ".join(f"own.{name}" for name in names.split(", "))
+    return f"""{head.replace("def pairs(s, t, n)", "def pairs(s, t, n, own)")}\
+    document = json.loads{first}
+    {names} = {attributes}
+    own.calls += 1
+    numbers.insert(n % 3, n % 7), words.append(t), counts.setdefault(t, 1)
+    del numbers[6:], words[:-4]
+{body}\
+    if n == 5:
+        id(n)
+    u = u[:9]
+    {attributes} = {names}
+
+class Mapper:
+    calls = 0
+
+    def __init__(own):
+        {attributes} = 0.5, "", None, (0, "a"), [1], [], dict(a=1)
+
+    def __call__(own, offset, line):
+        s, t, n = line.split("|")
+        try:
+            yield from pairs(s, t, int(n), own)
+        except Exception:
+            yield "raised", own.calls
+
+    def close(own):
+        yield "closed", repr(sorted(vars(own).items()))
+"""
 
 
 def some_arguments(rng):

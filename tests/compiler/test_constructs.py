@@ -7,9 +7,44 @@ import pytest
 from tests.compiler.harness import compare_mapper, compare_reducer, define, items
 
 PREAMBLE = """
-import itertools, operator, mloop
-from collections import Counter, defaultdict, namedtuple
-from functools import partial, reduce
+import itertools, json, operator, statistics, unicodedata, mloop
+from collections import Counter, defaultdict, deque, namedtuple
+from dataclasses import dataclass, field
+from datetime import date
+from functools import cache, partial, reduce
+from typing import NamedTuple
+from urllib.parse import parse_qs, unquote, urlparse, urlsplit
+Pair = namedtuple("Pair", "left right", defaults=[0])
+class Span(NamedTuple):
+    start: int
+    stop: int = 9
+    def size(self):
+        return self.stop - self.start
+@dataclass(frozen=True, slots=True)
+class Point:
+    x: float
+    y: float = 0.5
+    @classmethod
+    def of(cls, n):
+        return cls(n, y=-n)
+@dataclass
+class Bag:
+    name: str
+    items: list = field(default_factory=list)
+    def __post_init__(self):
+        self.name = self.name.upper()
+    def __len__(self):
+        return len(self.items)
+class Node:
+    below = None
+    def __init__(self, value):
+        self.value = value
+    @property
+    def total(self):
+        return self.value + (self.below.total if self.below else 0)
+@cache
+def initial(word):
+    return word[:1], len(word)
 NAMES = {1: "one", 2: "two", 7: None, "k": (1, 2.5)}
 NESTED = {"a": [1, 2], "b": [], "c": [3]}
 PRIMES = {2, 3, 5, 7}
@@ -59,6 +94,19 @@ sorted({n, 1} | {2}), sorted({n, 1} & {1.0, 2, 3}), sorted({n, 1} - {2}), {n} ==
 Counter(i % 3 for i in range(n)), [Counter("aba" * n)]
 Counter(range(n)) + Counter({1: -1, 2: 0.5, 9: n, 0: 2}), Counter({n: -1}) + Counter()
 isinstance(n, int), isinstance(n or None, (str, float)), type(n / 1) is float, isinstance(n, int | None)
+Pair(n).right, Pair(*[n, "a"])[1], tuple(Pair(right=n, left=None)), Span(n).size(), Span(n) < (3, 0), len(Span(n)), Span(*range(1 + n % 2)).stop
+[a + b for a, b in sorted({Span(n, 1), Span(2)})], json.dumps(Pair(n, [Span(1)])), isinstance(Pair(n), tuple), type(Span(n)) is Span
+Point(n).y, Point.of(n).y, max([Point(1), Point(n, 2)], key=operator.attrgetter("x")).y, Bag("a", [n]).name, bool(Bag("b")), Node(n).total
+initial("ab" * n), initial(word=str(n)), scale(**{"x": n, "plus": 2}), "{a}{b}".format(b=1, **{"a": n}), unicodedata.normalize("NFKD", str(n))
+max(*[n, 3, 5]), scale(*[n] * (1 + n % 2)), date(*map(int, f"2020-1-{n % 5 + 1}".split("-"))).day, list(itertools.chain(*[[n], [2]]))
+list(zip(*[[n, 1, 2], [3.5, 4]])), [sum(column) for column in zip(*GRID)], [" ".join(g) for g in zip(*["a b c d".split()[i:] for i in range(n % 3 + 1)])]
+[(k, list(g)) for k, g in itertools.groupby(range(n), lambda i: i // 3)], [k for k, _ in itertools.groupby("aab" * n)], [next(g) for _, g in itertools.groupby([1, 1.0, n])]
+list(itertools.accumulate(range(n))), list(itertools.accumulate([3, n, 1], max)), list(itertools.chain.from_iterable(GRID)), Counter([n, 1]).total()
+statistics.variance([n, 1, 4]), statistics.pvariance([n / 7, 0.1, 5]), statistics.stdev([n, 2.5]), statistics.pstdev([n]), statistics.mode([1, n, 2, 2.0])
+sorted({n, 1} ^ {2, 1}), {n} <= PRIMES, {n, 2} >= {2}, sorted({n, 1}.intersection([1.0, 3])), sorted({n}.union("a" * 0)), sorted({n, 1}.difference([1]))
+sorted({n: 1, 2: 0}.keys() & {2.0: 1, 3: 1}.keys()), sorted({n: 1}.keys() - NAMES.keys()), sorted(set.intersection(*[{n, 1}, {1, 2}]))
+json.dumps({"é": n, "a": ['\\\\"é', "\\n"]}, ensure_ascii=False, separators=(",", ":"), sort_keys=True), json.dumps({n: 1, 5: 2}, sort_keys=True)
+tuple(urlparse(f"HTTP://me@Host:80/a/{n}?x=1#y?")), urlsplit(f"//A/{n}").hostname, urlsplit(f"/a:{n}").path, parse_qs(f"a={n}&b=&a=%41+b&c"), unquote(f"%2f{n}")
 fibonacci(n), place((), n % 7), mloop.task().params["size"] + n, mloop.task().params.get("other", 1)
 """
 
@@ -154,6 +202,77 @@ from operator import itemgetter
 yield n, sorted([(n, 1), (2, 0)], key=itemgetter(1))
 --
 return [(n, 1), [n, 2]] if n else None
+--
+chain, bag = None, Bag("b")
+for i in range(n):
+    node = Node(i)
+    node.below, chain = chain, node
+    node.value *= 1.5
+    bag.items += [i]
+yield n, (chain and chain.total, len(bag), chain is None)
+--
+for subject in (n, str(n), [n, 2, 3], (n,), {"a": n}, None, Point(n), json.loads('{"a": [1, 2]}')):
+    match subject:
+        case 0 | 1 | "2" as small:
+            yield "small", small
+        case int(k) if k > 5:
+            yield "large", k
+        case [first, *rest, 3] | (first, *rest):
+            yield first, rest
+        case {"a": 3 | 7} | None:
+            yield "known", None
+        case {"a": [_, last]} | Point(x=last):
+            yield "last", last
+        case _:
+            yield "other", n
+--
+def guarded(k):
+    try:
+        return 6 // k
+    finally:
+        steps.append("left")
+steps = []
+for i in range(5):
+    try:
+        try:
+            if i == n:
+                break
+            if i == 1:
+                continue
+            steps.append(guarded(i))
+        finally:
+            steps.append(i)
+    except ZeroDivisionError as error:
+        if n > 99:
+            print(error)
+yield n, steps
+--
+window, queue = deque(maxlen=3), deque([n])
+for i in range(n):
+    window.append(i)
+    queue.extend([queue.popleft() + 1, i])
+    yield tuple(window), (window[0], window[-1], 2 in window, len(queue))
+yield queue.pop(), bool(queue)
+--
+items = list(range(6))
+items[n:3] = ["a", None]
+del items[-n:]
+items[:0] = items
+yield n, items
+--
+table = defaultdict(lambda: defaultdict(lambda: [0, 0.5]))
+for i in range(n):
+    table[i % 2][i % 3][0] += i
+yield n, [(k, list(inner), inner[0]) for k, inner in table.items()]
+--
+counts, members = Counter({1: 2, 3: 1}), {n, 1, 2, 3}
+same = members
+counts += Counter({n: -1})
+members &= {1.0, 2, 7}
+members -= {2}
+yield n, (list(counts.items()), sorted(same))
+counts.clear()
+yield n, len(counts)
 """
 
 

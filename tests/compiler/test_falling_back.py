@@ -71,7 +71,7 @@ class mapper:
         return 1
     def __call__(self, key, n):
         if n == 0:
-            {change}
+            exec({change!r})
         yield n * self.scale * self.shared, (self.table["k"], len(self.table), self.rows[-1][0])
         yield n in self.seen, self.helper()
 """)
@@ -163,7 +163,7 @@ def mapper(key, n):
     assert compare_mapper(mapper, items([1])).outcome.pairs == "[(0, 5)]"
 
 
-def test_a_function_that_keeps_state_is_not_compiled():
+def test_an_instance_that_outlives_the_task_is_not_changed_by_compiled_code():
     _, mapper = mapper_in("""
 class mapper:
     def __init__(self):
@@ -172,10 +172,10 @@ class mapper:
         self.count += n
         yield key, self.count
 """)
-    found = compare_mapper(mapper, items([1, 2, 3]))
+    found = compare_mapper(mapper(), items([1, 2, -3]))
     assert (found.compiled, [each.construct for each in found.obstacles]) == (
         0,
-        ["assigning to `self.count`"],
+        ["assigning to the attribute count of a mapper"],
     )
 
 

@@ -4,17 +4,19 @@ import ast
 import sys
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from inspect import getattr_static
 from types import BuiltinFunctionType, FunctionType, MethodDescriptorType, MethodType
 from typing import Any
 
 from mloop.compiler import source, types, values
 from mloop.compiler.coder import DEPTH, OLDEST_CHANGED, Callee
+from mloop.compiler.expressions import construct
 from mloop.compiler.flow import Frame, Variable
+from mloop.compiler.matching import Matching
 from mloop.compiler.outside import Outside
 from mloop.compiler.source import Definition
-from mloop.compiler.statements import Statements, is_library
+from mloop.compiler.statements import is_library
 from mloop.compiler.table import ENTRIES
 from mloop.compiler.types import Fleeting, Inference, Static
 from mloop.compiler.values import NONE, UNBOUND, Value, tuple_of
@@ -22,6 +24,7 @@ from mloop.native import ir
 from mloop.native.primitives import Primitive
 
 _ENTERED = (type, FunctionType, BuiltinFunctionType, Primitive)
+_CACHED = type(cache(len))
 _MOST_NESTING = 40
 # The interpreter has calls of its own below the user's, and one compiled call may stand for several.
 _SPARE_DEPTH = 200
@@ -37,7 +40,7 @@ class _Function(Fleeting):
     python = FunctionType
 
 
-class Translator(Statements):
+class Translator(Matching):
     def __init__(self, inference: Inference, outside: Outside, sources: Mapping[str, str]) -> None:
         super().__init__(inference, outside)
         self._sources = sources
@@ -64,6 +67,10 @@ class Translator(Statements):
             return self.apply(target, *given, **named)
         if type(target) is FunctionType:
             return self._enter(self._outer_function(target), given, named)
+        if type(target) is type and "__module__" in vars(target):
+            return self.apply(construct, callee, *given, **named)
+        if type(target) is _CACHED:
+            return self._cached(target, given, named)
         if isinstance(target, type) or type(target) is BuiltinFunctionType:
             return self._builtin(target, given, named)
         method = self.outside.read(
@@ -72,6 +79,44 @@ class Translator(Statements):
         if isinstance(method, FunctionType):
             return self.call(self.constant(method), callee, *given, **named)
         return self.apply(".__call__", callee, *given, **named)
+
+    def _cached(self, target: Any, given: Sequence[Value], named: Mapping[str, Value]) -> Value:
+        """Call the function under `lru_cache`, if the cache could make no difference but to the time."""
+        if target in ENTRIES:
+            return self.apply(target, *given, **named)
+        function = self.outside.read((target, "wrapped"), lambda: target.__wrapped__)
+        if type(function) is not FunctionType:
+            self.refuse(f"{target.__name__}() under lru_cache")
+        inner = self._outer_function(function)
+        is_long = any(isinstance(node, ast.While) for node in ast.walk(inner.node))
+        if is_long or "range" in function.__code__.co_names or self._is_active(inner):
+            self.refuse(f"{function.__name__}(), whose cache may save more time than compiling")
+        # Among several arguments, 1 would find the result for 1.0.
+        is_alone = len(given) == 1 and not named
+        exact = (types.STR, types.BYTES, types.NONE, *([types.INT] if is_alone else []))
+
+        def checked(value: Value, is_fit: Callable[[types.Type], bool]) -> Value:
+            refusal = f"{function.__name__}() under lru_cache, with a "
+            return self.split(value, lambda v: v if is_fit(v.type) else self.refuse(refusal + v.type.name))
+
+        def argument(value: Value) -> Value:
+            return checked(self.split(value, self.opened), exact.__contains__)
+
+        given, named = [*map(argument, given)], {name: argument(value) for name, value in named.items()}
+        outer, self.is_cached = self.is_cached, True
+        try:
+            found = self._enter(inner, given, named)
+        finally:
+            self.is_cached = outer
+        return checked(found, types.is_unchanging)
+
+    def standalone(self, function: Value) -> Any:
+        kind = function.type
+        if not isinstance(kind, _Function):
+            return function.known if type(function.known) in (type, FunctionType) else None
+        if kind.defaults or self._captured(kind, set()):
+            return None
+        return self.inference.kept(kind.node, lambda: Value(_Function(kind.node, kind.owner, None, {})))
 
     def _method(self, method: Any, first: Value, rest: Sequence[Value], named: Mapping[str, Value]) -> Value:
         if first.type.python is not method.__objclass__:
@@ -174,7 +219,7 @@ class Translator(Statements):
             # A generator that is dropped before its end gets an exception at its `yield`.
             is_own = all(is_library(each.owner) for each in self._active[:outer])
             if not is_own and any(issubclass(GeneratorExit, h.catches) for h in self.handlers[depth:]):
-                self.refuse("`yield` under a bare `except`")
+                self.refuse("`yield` under a bare `except` or a `finally`")
             active, self._active = self._active, self._active[:outer]
             try:
                 consume(item)
@@ -257,6 +302,6 @@ class Translator(Statements):
         f.store(self.context(DEPTH), depth)
         oldest = f.load(self.context(OLDEST_CHANGED))
         f.store(self.context(OLDEST_CHANGED), f.external("llvm.umin.i64", [ir.INT], oldest, earlier)[0])
-        if types.is_flat(result.type):
+        if types.is_flat(result.type) and not self.keeper.is_used:
             with f.when(f.let(ir.BOOL, f"icmp uge {oldest}, {top.text}")):
                 f.store(self.context(ir.ARENA_TOP), top)

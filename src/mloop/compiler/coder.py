@@ -10,6 +10,7 @@ from typing import Annotated, Any
 
 from mloop.compiler import types, values
 from mloop.compiler.flow import Flow, Join
+from mloop.compiler.keeping import Keeper
 from mloop.compiler.outside import CONTAINERS, Outside
 from mloop.compiler.table import ENTRIES, fits
 from mloop.compiler.types import Fleeting, Inference, Static, Union
@@ -75,10 +76,17 @@ class Coder(Flow, ABC):
         self.outside = outside
         self.is_sorting = False
         self._operations = 0
+        self.is_cached = False
+        """The interpreter may skip this code, since it is under `lru_cache`."""
         self.counters: Any = None
+        self.keeper = Keeper(self, None, [])
 
     @abstractmethod
     def call(self, callee: Value, /, *given: Value, **named: Value) -> Value: ...
+
+    @abstractmethod
+    def standalone(self, function: Value) -> Any:
+        """Return a function that a type can hold, as itself or as a `Value`. None if it needs a frame."""
 
     def inline(self, function: Callable[..., Any], *given: Value) -> Value:
         """Call a function that is written in Python."""
@@ -220,6 +228,7 @@ class Coder(Flow, ABC):
 
     def changing(self, container: Value) -> None:
         """Note that a container will be changed, so that memory which it may then point to is not freed."""
+        self.keeper.claim(container)
         if container.is_known:
             self.refuse(f"changing a {container.type.name} that outlives the call")
         if self.inference.holds("frees memory"):

@@ -76,6 +76,8 @@ class Counters:
 
 @operation(context.increment, keywords=["name", "n"])
 def increment(c: Coder, name: Str, n: Int = NONE) -> None:
+    if c.is_cached:
+        c.refuse("counting under lru_cache")
     c.counters.write_add(c, name, integer(1) if n is NONE else n)
 
 

@@ -47,12 +47,28 @@ def get_slice(given: Any, start: Any, stop: Any, step: Any) -> Any:
     return given[start:stop:step]
 
 
+def set_slice(given: Any, start: Any, stop: Any, step: Any, items: Any) -> None:
+    given[start:stop:step] = items
+
+
+def delete_slice(given: Any, start: Any, stop: Any, step: Any) -> None:
+    del given[start:stop:step]
+
+
 def get_method(given: Any, name: str) -> Any:
     return getattr(given, name)
 
 
 def require_method(given: Any, name: str) -> None:
     getattr(given, name)
+
+
+def construct(made: type, /, *given: Any, **named: Any) -> Any:
+    return made(*given, **named)
+
+
+def call_with_rest(callee: Any, first: tuple[Any, ...], rest: Any) -> Any:
+    return callee(*first, *rest)
 
 
 def list_display(*items: Any) -> list[Any]:
@@ -136,9 +152,14 @@ class Expressions(Coder):
         if key not in self.variables:
             self.inference.learn(("wanted", key))
         found = self.variables.get(key, UNBOUND)
-        if types.UNBOUND in types.variants(found.type):
-            found = self.split(found, lambda v: self.fall_back() if v.type is types.UNBOUND else v)
-        return found
+
+        def usable(single: Value) -> Value:
+            if single.type is types.CAUGHT:
+                self.refuse(f"using the exception {key[1]}")
+            return self.fall_back() if single.type is types.UNBOUND else single
+
+        is_doubtful = any(kind in (types.UNBOUND, types.CAUGHT) for kind in types.variants(found.type))
+        return self.split(found, usable) if is_doubtful else found
 
     def _of_namedexpr(self, node: ast.NamedExpr) -> Value:
         self.assign(node.target, found := self.value(node.value))
@@ -147,9 +168,12 @@ class Expressions(Coder):
     def _of_constant(self, node: ast.Constant) -> Value:
         return self.constant(node.value)
 
-    def _of_attribute(self, node: ast.Attribute, key: Any = getattr) -> Value:
+    def attribute_parts(self, node: ast.Attribute) -> tuple[Value, Value]:
         self._check_not_private(node.attr)
-        return self.apply(key, self.value(node.value), self.constant(node.attr))
+        return self.value(node.value), self.constant(node.attr)
+
+    def _of_attribute(self, node: ast.Attribute, key: Any = getattr) -> Value:
+        return self.apply(key, *self.attribute_parts(node))
 
     def _of_lambda(self, node: ast.Lambda) -> Value:
         return self.closure(node)
@@ -272,25 +296,42 @@ class Expressions(Coder):
         return self.branch(node.test, lambda: self.value(node.body), lambda: self.value(node.orelse))
 
     def _of_subscript(self, node: ast.Subscript) -> Value:
-        given = self.value(node.value)
-        if isinstance(part := node.slice, ast.Slice):
-            bounds = [self.value(bound) if bound else NONE for bound in (part.lower, part.upper, part.step)]
-            return self.apply(get_slice, given, *bounds)
-        return self.apply(operator.getitem, given, self.value(part))
+        key = get_slice if isinstance(node.slice, ast.Slice) else operator.getitem
+        return self.apply(key, *self.subscript_parts(node))
+
+    def subscript_parts(self, node: ast.Subscript) -> list[Value]:
+        part = node.slice
+        places = [part.lower, part.upper, part.step] if isinstance(part, ast.Slice) else [part]
+        return [self.value(each) if each else NONE for each in (node.value, *places)]
 
     def _of_call(self, node: ast.Call) -> Value:
         named = node.func
         callee = (
             self._of_attribute(named, get_method) if isinstance(named, ast.Attribute) else self.value(named)
         )
-        if callee.known is zip and not node.keywords and [type(each) for each in node.args] == [ast.Starred]:
-            rows = self.value(node.args[0].value)  # type: ignore[attr-defined]
-            is_fixed = isinstance(rows.type, types.TupleOf)
-            return self.call(callee, *rows.items) if is_fixed else self.apply("zip(*)", rows)
-        given = self._spread(node.args)
-        if any(keyword.arg is None for keyword in node.keywords):
-            self.refuse("a call with **")
-        return self.call(callee, *given, **{str(k.arg): self.value(k.value) for k in node.keywords})
+        if node.keywords or not node.args or not isinstance(last := node.args[-1], ast.Starred):
+            return self.call(callee, *self._spread(node.args), **self._named(node.keywords))
+        given, rest = self._spread(node.args[:-1]), self.value(last.value)
+        if isinstance(rest.type, types.TupleOf):
+            return self.call(callee, *given, *rest.items)
+        if callee.known is zip and not given:
+            return self.apply("zip(*)", rest)
+        return self.apply(call_with_rest, callee, tuple_of(given), rest)
+
+    def _named(self, keywords: Sequence[ast.keyword]) -> dict[str, Value]:
+        found: list[tuple[str, Value]] = []
+        for keyword in keywords:
+            given = self.value(keyword.value)
+            if keyword.arg:
+                found.append((keyword.arg, given))
+            elif isinstance(given.type, types.Record):
+                found += [
+                    (n, self.apply(operator.getitem, given, self.constant(n))) for n in given.type.names
+                ]
+            else:
+                self.refuse("** in a call, except before a row or a dict display")
+        self.require(len(dict(found)) == len(found))
+        return dict(found)
 
     def _of_joinedstr(self, node: ast.JoinedStr) -> Value:
         return self.apply(concatenate, *map(self.value, node.values))

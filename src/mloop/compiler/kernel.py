@@ -13,10 +13,12 @@ from mloop.compiler.counters import Counters
 from mloop.compiler.expressions import unpack
 from mloop.compiler.feeds import Feed, Form
 from mloop.compiler.flow import FIRST_OBSTACLE, Frame, Obstacle
+from mloop.compiler.keeping import STATE, Keeper
 from mloop.compiler.loading import load
 from mloop.compiler.outside import Outside
 from mloop.compiler.sinks import Sink, Strips
 from mloop.compiler.source import Names
+from mloop.compiler.state import State
 from mloop.compiler.types import Inference
 from mloop.compiler.values import Value, integer
 from mloop.core import context
@@ -47,11 +49,21 @@ class _Output:
 
 class Kernel:
     def __init__(
-        self, function: Any, forms: tuple[Form, Form], sources: Mapping[str, str], memory: int, traces: bool
+        self,
+        function: Any,
+        owner: Any,
+        forms: tuple[Form, Form],
+        sources: Mapping[str, str],
+        memory: int,
+        traces: bool,
     ) -> None:
-        """Raises `NotCompiled`. With `traces`, `obstacle` can name the line of any fall back."""
+        """Raises `NotCompiled`. With `traces`, `obstacle` can name the line of any fall back.
+
+        `owner` is the instance that the function may change, or None.
+        """
         self.function = function
         inference = Inference()
+        claimed: list[str] = []
         most_objects = (
             math.inf if traces else max(_SMALL_TABLES, workload().records_left / _RECORDS_PER_OBJECT)
         )
@@ -62,19 +74,22 @@ class Kernel:
             self.outside = Outside(inference, most_objects)
             self._output: _Output = inference.kept("output", lambda: _Output(memory // 32 & -64))
             c = Translator(inference, self.outside, sources)
-            c.places = [] if traces else None
+            c.places, c.keeper = [] if traces else None, Keeper(c, owner, claimed)
             loop = c.subroutine("loop", [ir.INT] * 3, [ir.INT], lambda: self._write_loop(c, forms))  # noqa: B023
+            c.keeper.check()
         self._obstacles, self._places = c.obstacles, c.places
-        if c.obstacles and (
-            (self._output.keys.is_empty and self._output.counters.is_empty) or not self._ends
-        ):
+        is_idle = self._output.keys.is_empty and self._output.counters.is_empty and not c.keeper.is_used
+        if c.obstacles and (is_idle or not self._ends):
             raise NotCompiled(c.obstacles[0])
+        keeper = c.keeper
+        self.state = State(owner, keeper.layout, keeper.takes_sets, memory // 8) if keeper.is_used else None
         self.uses_path = inference.holds("uses the path")
         self._program = Program(c.module, {"loop": loop})
         self._context, self._memory = Context(memory // 8), self._output.strips.block()
         self._tables = self.outside.packed()
         self._set(TABLES, self._tables.address)
         self._set(OUTPUT, self._memory.address)
+        self._set(STATE, self.state.header.address if self.state else 0)
 
     def _write_loop(self, c: Translator, forms: tuple[Form, Form]) -> None:
         """It takes the rows to do and the address of `ends`, and returns the row at which it stopped."""
@@ -100,10 +115,11 @@ class Kernel:
 
         def step(index: ir.Word) -> None:
             f.store(c.context(_ROW), row := f.binary("+", start, index))
-            f.store(c.context(ir.ARENA_TOP), arena)
+            f.store(c.context(ir.ARENA_TOP), c.keeper.write_begin(arena))
             c.split(c.call(c.constant(self.function), *(load(c, form, row) for form in forms)), put_all)
             self._ends = True
             output.counters.write_commit(c)
+            c.keeper.write_commit()
             f.store(f.binary("+", ends, f.binary("<<", row := f.binary("+", row, 1), 3)), f.get(count))
             with f.when(f.compare(">=", f.get(count), BATCH_ROWS)):
                 f.leave([row])
@@ -139,6 +155,8 @@ class Kernel:
             self.row = int(self._context.block.words[_ROW // 8])
             self._set(DEPTH, 0)
             self._output.counters.undo(self._memory)
+            if self.state:
+                self.state.undo()
             return fall.reason
         return 0
 

@@ -40,6 +40,7 @@ class Outside:
         self._facts: dict[Hashable, tuple[Callable[[], Any], Any]] = {}
         self._snapshots: dict[int, tuple[Any, list[Any]]] = {}
         self._tables: dict[int, tuple[int, Any, Type]] = {}
+        self._shape_of: Callable[[Any, bool], Any] = shape_of
 
     def read(self, key: Hashable, look: Callable[[], Any]) -> Any:
         """Return what `look` does, and rely on it."""
@@ -79,10 +80,25 @@ class Outside:
         index, _, kind = self._tables[id(container)]
         return index, kind
 
+    @property
+    def tables(self) -> list[tuple[Any, Type]]:
+        return [(container, kind) for _, container, kind in self._tables.values()]
+
+    def has_any(self, identities: set[int]) -> bool:
+        """Say whether any of these objects is taken for constant."""
+        relied_on = chain(self._snapshots, (id(seen) for _, seen in self._facts.values()))
+        return not identities.isdisjoint(relied_on)
+
+    def type_of_own(self, objects: list[Any], name: str, shape: Callable[[Any, bool], Any]) -> Type:
+        """Return the type of an attribute that the code changes, and so does not rely on."""
+        other = Outside(self._inference)
+        other._shape_of = shape
+        return other._type_of(objects, (name,))
+
     def _type_of(self, objects: Iterable[Any], path: tuple[Any, ...], whole: bool = False) -> Type:
         shapes: defaultdict[Any, list[Any]] = defaultdict(list)
         for each in objects:
-            shapes[_shape(each, whole)].append(each)
+            shapes[self._shape_of(each, whole)].append(each)
         return types.union(self._type_of_alike(shape, alike, path) for shape, alike in shapes.items())
 
     def _type_of_alike(self, shape: Any, alike: list[Any], path: tuple[Any, ...]) -> Type:
@@ -102,21 +118,22 @@ class Outside:
         if shape not in (tuple, frozenset):
             self._snapshots.update({id(each): (each, list(_contents(each))) for each in alike})
         keys = cell("keys", chain.from_iterable(alike))
+        python, factory = shape if type(shape) is tuple else (shape, None)
         if shape in (list, tuple):
             return ListOf(keys, shape)
         found = [None] if shape in _SETS else chain.from_iterable(each.values() for each in alike)
         self._inference.learn("hash tables from outside")
-        return types.table_type(keys, cell("values", found), shape)
+        return types.table_type(keys, cell("values", found), python, factory)
 
     def packed(self) -> Block:
         """Lay the tables out as compiled code has its own, after a list of their addresses."""
-        packer = _Packer(len(self._tables))
+        packer = Packer(len(self._tables))
         for index, container, kind in self._tables.values():
             packer.words[index] = packer.container(container, kind)
         return packer.block()
 
 
-def _shape(given: Any, whole: bool = False) -> Any:
+def shape_of(given: Any, whole: bool = False) -> Any:
     """Return an atom's type, a short tuple's length or a container's class."""
     kind = type(given)
     if kind is str:
@@ -140,33 +157,36 @@ class _Address(int):
     """An offset in the block, to which its address is still to be added."""
 
 
-class _Packer:
+class Packer:
+    shape_of = staticmethod(shape_of)
+
     def __init__(self, reserved: int) -> None:
         self.words: list[int] = [0] * reserved
 
-    def _add(self, words: Iterable[int]) -> _Address:
+    def add(self, words: Iterable[int]) -> _Address:
         start = _Address(8 * len(self.words))
         self.words += words
         return start
 
-    def container(self, given: Any, kind: Any) -> _Address:
+    def container(self, given: Any, kind: Any, may_grow: bool = False) -> _Address:
         if isinstance(kind, ListOf):
             item = kind.item.type
-            items = self._add([w for each in given for w in self._value(each, item)])
-            return self._add([len(given), FROZEN, items])
+            items = self.add([w for each in given for w in self.value(each, item)])
+            return self.add([len(given), len(given) if may_grow else FROZEN, items])
         key, value = kind.key.type, kind.value.type
         pairs = given.items() if isinstance(given, dict) else dict.fromkeys(given).items()
-        entries = self._add(
-            [w for k, v in pairs for w in (0, 0, *self._value(k, key), *self._value(v, value))]
-        )
-        buckets = self._add([0] * (count := 2 << len(given).bit_length()))
-        return self._add([len(given), FROZEN, entries, len(given), buckets, count - 1, -1])
+        entries = self.add([w for k, v in pairs for w in (0, 0, *self.value(k, key), *self.value(v, value))])
+        count = 2 << len(given).bit_length()
+        capacity = count // 2 if may_grow else FROZEN
+        self.add([0] * max(0, capacity - len(given)) * (2 + len(key.kinds) + len(value.kinds)))
+        buckets = self.add([0] * count)
+        return self.add([len(given), capacity, entries, len(given), buckets, count - 1, -1])
 
-    def _value(self, given: Any, kind: Any) -> list[int]:
+    def value(self, given: Any, kind: Any) -> list[int]:
         if kind is types.STR or kind is types.BYTES:
             data = given.encode() if kind is types.STR else given
             words = struct.unpack(f"{(len(data) + 7) // 8}q", data + bytes(-len(data) % 8))
-            return [self._add(words), len(data), len(data) == len(given)]
+            return [self.add(words), len(data), len(data) == len(given)]
         if kind is types.INT or kind is types.BOOL:
             return [given]
         if kind is types.FLOAT:
@@ -176,14 +196,12 @@ class _Packer:
         if kind in temporal.TYPES and (found := temporal.from_outside(given)):
             return [int(word.text) for word in found.words]
         if isinstance(kind, TupleOf):
-            return [w for pair in zip(given, kind.items, strict=True) for w in self._value(*pair)]
+            return [w for pair in zip(given, kind.items, strict=True) for w in self.value(*pair)]
         if isinstance(kind, Union):
-            shape, parts = _shape(given), kind.variants
-            tag = next((i for i, part in enumerate(parts) if _has_shape(part, shape)), None)
+            shape, parts = self.shape_of(given), kind.variants
+            tag = next((i for i, part in enumerate(parts) if has_shape(part, shape)), None)
             tag = parts.index(types.LOST) if tag is None else tag
-            words_of = (
-                self._value(given, p) if i == tag else [0] * len(p.kinds) for i, p in enumerate(parts)
-            )
+            words_of = (self.value(given, p) if i == tag else [0] * len(p.kinds) for i, p in enumerate(parts))
             return [tag, *chain.from_iterable(words_of)]
         return [self.container(given, kind)] if kind.kinds else []
 
@@ -194,11 +212,9 @@ class _Packer:
         return block
 
 
-def _has_shape(kind: Type, shape: Any) -> bool:
+def has_shape(kind: Type, shape: Any) -> bool:
     if isinstance(kind, TupleOf):
         return bool(shape == len(kind.items))
-    return bool(
-        shape is kind.python and not getattr(kind, "factory", 0)
-        if isinstance(kind, ListOf | DictOf)
-        else shape == kind
-    )
+    if isinstance(kind, DictOf) and kind.factory:
+        return bool(shape == (kind.python, kind.factory))
+    return bool(shape is kind.python if isinstance(kind, ListOf | DictOf) else shape == kind)

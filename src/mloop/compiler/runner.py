@@ -12,6 +12,7 @@ from mloop.compiler.feeds import Feed, Unfit
 from mloop.compiler.flow import Obstacle
 from mloop.compiler.kernel import Kernel, NotCompiled
 from mloop.compiler.sinks import FULL
+from mloop.compiler.state import Misfit
 from mloop.compiler.types import TooMuch
 from mloop.core.batch import Batch
 from mloop.core.columns import Rows
@@ -20,6 +21,8 @@ from mloop.native.machine import Block
 _MOST_KERNELS = 6
 # Checking so many objects from outside takes as long as an interpreted call.
 _OBJECTS_PER_CALL = 40
+# Moving an object of the instance out of native memory and in again takes as long as so many.
+_CALLS_PER_OWN_OBJECT = 3
 _PATIENCE = 20_000
 _CHECKED_EACH_TIME = 10_000
 
@@ -71,6 +74,9 @@ class Runner:
         """What has kept how many calls from running compiled."""
         self.checked: set[Kernel] = set()
         """The kernels whose lookup tables have been checked since the interpreter last made a call."""
+        self.owner: Any = None
+        """The instance that the function may change. Whoever sets it must call `release` at the end."""
+        self._holder: Kernel | None = None
         self._sources, self._memory, self._is_forced = sources, memory, is_forced
         self._kernels: dict[Hashable, Kernel | Obstacle] = {}
         self._spare: list[Block] = []
@@ -81,20 +87,46 @@ class Runner:
     def uses_path(self) -> bool:
         return any(isinstance(each, Kernel) and each.uses_path for each in self._kernels.values())
 
+    def release(self) -> None:
+        """Make way for the interpreter, which needs the instance's attributes and may change anything."""
+        self.checked.clear()
+        self._put_back()
+
+    def _put_back(self) -> None:
+        holder, self._holder = self._holder, None
+        if holder and holder.state:
+            self._credit -= _CALLS_PER_OWN_OBJECT * holder.state.store()
+
+    def _has_state(self, kernel: Kernel) -> bool:
+        """Give a kernel the attributes that it changes, if they are as it expects."""
+        try:
+            if kernel.state:
+                kernel.state.load(kernel.outside)
+        except Misfit:
+            return False
+        self._holder = kernel
+        return True
+
     def _kernel(self, function: Any, feed: Feed) -> Kernel | Obstacle:
         found = self._kernels.get(feed.forms)
+        if found is not self._holder:
+            self._put_back()
         if isinstance(found, Kernel):
             outside = found.outside
             if found.function is not function and not _is_same_method(found.function, function):
                 # A class has a new instance, whose code is most likely the same, and in the cache.
                 found, self._builds = None, self._builds - 1
-            elif not outside.is_unchanged(outside.size < _CHECKED_EACH_TIME or found not in self.checked):
-                found = None
+            else:
+                thoroughly = outside.size < _CHECKED_EACH_TIME or found not in self.checked
+                found = found if outside.is_unchanged(thoroughly) and self._has_state(found) else None
         if found is None:
+            self._put_back()
             self._builds += 1
             self.has_given_up |= self._builds >= _MOST_KERNELS and not self._is_forced
             try:
-                found = Kernel(function, feed.forms, self._sources, self._memory, self._is_forced)
+                found = Kernel(function, self.owner, feed.forms, self._sources, self._memory, self._is_forced)
+                if not self._has_state(found):
+                    found = Obstacle("", 0, "changing a container that has several names")
             except NotCompiled as refusal:
                 found = refusal.obstacle
             except (TooMuch, RecursionError) as error:
@@ -132,7 +164,7 @@ class Runner:
         else:
             self._charge(found, stop - start, max(stop - start, _PATIENCE // 2))
         if start < stop:
-            self.checked.clear()
+            self.release()
         yield from calls.interpret(start, stop)
         yield from calls.finish()
 
@@ -152,12 +184,12 @@ class Runner:
                 yield from _merged([taken(), *calls.finish()])
                 continue
             self._charge(kernel.obstacle(reason), 1, cost)
-            self.checked.clear()
+            self.release()
             for output in calls.interpret(kernel.row, kernel.row + 1):
                 yield from _merged([taken(), output])
             kernel.skip()
             # The interpreter may have changed what the code takes for constant.
-            is_valid = kernel.outside.is_unchanged()
+            is_valid = kernel.outside.is_unchanged() and self._has_state(kernel)
             if is_valid:
                 self.checked.add(kernel)
             else:

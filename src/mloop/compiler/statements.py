@@ -3,6 +3,7 @@
 import ast
 import operator
 import sys
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
 from types import ModuleType
@@ -10,7 +11,7 @@ from typing import Any
 
 from mloop.compiler import types
 from mloop.compiler.coder import LINE
-from mloop.compiler.expressions import OPERATORS, get_slice, unpack
+from mloop.compiler.expressions import OPERATORS, delete_slice, get_slice, set_slice, unpack
 from mloop.compiler.flow import Handler, Join
 from mloop.compiler.scopes import Scopes
 from mloop.compiler.values import NONE, UNBOUND, Value, integer
@@ -61,8 +62,11 @@ class Statements(Scopes):
     def assign(self, target: ast.expr, value: Value) -> None:
         if isinstance(target, ast.Name):
             self.bind(target.id, value)
-        elif isinstance(target, ast.Subscript) and not isinstance(target.slice, ast.Slice):
-            self.apply(operator.setitem, self.value(target.value), self.value(target.slice), value)
+        elif isinstance(target, ast.Subscript):
+            key = set_slice if isinstance(target.slice, ast.Slice) else operator.setitem
+            self.apply(key, *self.subscript_parts(target), value)
+        elif isinstance(target, ast.Attribute):
+            self.apply(setattr, *self.attribute_parts(target), value)
         elif isinstance(target, ast.Tuple | ast.List):
             for part, item in zip(target.elts, self._unpacked(target.elts, value), strict=True):
                 self.assign(part.value if isinstance(part, ast.Starred) else part, item)
@@ -86,7 +90,7 @@ class Statements(Scopes):
             self.assign(target, value)
 
     def _do_annassign(self, node: ast.AnnAssign) -> None:
-        if not isinstance(node.target, ast.Name):
+        if not node.value and not isinstance(node.target, ast.Name):
             self.unsupported(node)
         if node.value:
             self.assign(node.target, self.value(node.value))
@@ -113,12 +117,14 @@ class Statements(Scopes):
                 operator.setitem, container, key, updated(self.apply(operator.getitem, container, key))
             )
         else:
-            self.refuse(f"assigning to `{ast.unparse(target)}`")
+            parts = self.attribute_parts(target)
+            self.apply(setattr, *parts, updated(self.apply(getattr, *parts)))
 
     def _do_delete(self, node: ast.Delete) -> None:
         for target in node.targets:
             if isinstance(target, ast.Subscript):
-                self.apply(operator.delitem, self.value(target.value), self.value(target.slice))
+                key = delete_slice if isinstance(target.slice, ast.Slice) else operator.delitem
+                self.apply(key, *self.subscript_parts(target))
             else:
                 self.value(target) if isinstance(target, ast.Name) else self.unsupported(node)
                 self.assign(target, UNBOUND)
@@ -231,7 +237,33 @@ class Statements(Scopes):
 
     def _do_try(self, node: ast.Try) -> None:
         if node.finalbody:
-            self.refuse("`finally`")
+            self._finally(lambda: self._catching(node), lambda: self.block(node.finalbody), is_seen=True)
+        else:
+            self._catching(node)
+
+    def _finally(self, path: Callable[[], None], last: Callable[[], None], is_seen: bool) -> None:
+        """Write `last` on every way out of `path`. A call that falls back needs none."""
+        frame, end = self.frame, Join()
+        outer = frame.exit, frame.loops, self.handlers
+        detours: defaultdict[Join, Join] = defaultdict(Join)
+        frame.exit = detours[frame.exit]
+        frame.loops = [(detours[onward], detours[out]) for onward, out in frame.loops]
+        self.handlers = tuple(Handler(catches, join and detours[join]) for catches, join in self.handlers)
+        # It would run if a generator were dropped at a `yield`.
+        self.handlers += (Handler((GeneratorExit,), None),) if is_seen else ()
+        self.follow(path, detours[end])
+        frame.exit, frame.loops, self.handlers = outer
+
+        def leave(detour: Join) -> Value:
+            result = self.arrive(detour)
+            last()
+            return result
+
+        for join, detour in detours.items():
+            self.follow(partial(leave, detour), join)
+        self.arrive(end)
+
+    def _catching(self, node: ast.Try) -> None:
         clauses = [Handler(self._caught(clause), Join()) for clause in node.handlers]
         outer, passed, end = self.handlers, Join(), Join()
         self.handlers += tuple(reversed(clauses))
@@ -245,7 +277,8 @@ class Statements(Scopes):
 
     def _handle(self, clause: ast.ExceptHandler) -> None:
         if clause.name:
-            if any(isinstance(n, ast.Name) and n.id == clause.name for s in clause.body for n in ast.walk(s)):
-                self.refuse(f"using the exception {clause.name}")
-            self.bind(clause.name, UNBOUND)
-        self.block(clause.body)
+            name = clause.name
+            self.bind(name, Value(types.CAUGHT))
+            self._finally(lambda: self.block(clause.body), lambda: self.bind(name, UNBOUND), is_seen=False)
+        else:
+            self.block(clause.body)

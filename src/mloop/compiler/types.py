@@ -55,6 +55,7 @@ BYTES = Simple(bytes, ir.INT, ir.INT, ir.BOOL)
 DECIMAL = Simple(Decimal, ir.INT, ir.INT)
 RANGE = Simple(range, ir.INT, ir.INT, ir.INT)
 UNBOUND = Simple(type("variable without a value", (), {}))
+CAUGHT = Simple(type("exception", (), {}))
 LOST = Simple(type("value that compiled code does not keep", (), {}))
 
 
@@ -200,6 +201,13 @@ class Record(Type):
 
 
 @dataclass(frozen=True)
+class Instance(Type):
+    """An object of one of the user's classes, which compiled code has made."""
+
+    python: Any
+
+
+@dataclass(frozen=True)
 class Union(Type):
     """The number of the variant, followed by the words of every variant."""
 
@@ -246,6 +254,12 @@ def is_flat(given: Type) -> bool:
     if isinstance(given, TupleOf | Union):
         return all(map(is_flat, given.items if isinstance(given, TupleOf) else given.variants))
     return not given.kinds or given in (BOOL, INT, FLOAT, DECIMAL, RANGE)
+
+
+def is_unchanging(given: Type) -> bool:
+    if isinstance(given, TupleOf | Union):
+        return all(map(is_unchanging, given.items if isinstance(given, TupleOf) else given.variants))
+    return type(given) is Simple
 
 
 class Inference:

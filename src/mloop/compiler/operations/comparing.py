@@ -179,6 +179,8 @@ def hashed(c: Coder, key: Value) -> Word:
             return integer(c.run(spans.mix, value.word, 0))
         if value.type is types.FLOAT or value.type is types.NONE:
             return integer(0 if value.type is types.NONE else c.run(_hash_of_float, value.word))
+        if isinstance(value.type, types.Instance) and issubclass(value.type.python, tuple):
+            value = c.apply(tuple, value)
         if value.type.python is not tuple:
             opened = c.opened(value)
             return (

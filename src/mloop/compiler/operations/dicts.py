@@ -3,6 +3,7 @@
 import operator
 from collections import Counter, defaultdict
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Any
 
 from mloop.compiler.coder import Coder
@@ -15,7 +16,6 @@ from mloop.compiler.values import NONE, Value, boolean, integer, tuple_of
 Dict = Annotated[Value, dict, Counter, defaultdict]
 Counts = Annotated[Value, Counter]
 _MAPPINGS = (dict, Counter, defaultdict)
-_FACTORIES = (int, float, str, list, set, dict, Counter)
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,9 +63,13 @@ def get(c: Coder, table: Mapping, key: Value) -> Value:
         if table.type.python is dict:
             c.throw(KeyError)
         # One from outside would change.
-        if table.type.factory is None:
+        if (factory := table.type.factory) is None:
+            c.keeper.claim(table)
             c.fall_back()
-        insert(c, table, key, code, made := c.apply(table.type.factory))
+        size = c.f.load(table.word)
+        made = c.call(factory if type(factory) is Value else c.constant(factory))
+        c.require(c.f.compare("==", size, c.f.load(table.word)))
+        insert(c, table, key, code, made)
         return made
 
     key = c.opened(key)
@@ -197,11 +201,7 @@ _enter_constructor(Counter)
 
 @operation(defaultdict)
 def new_with_factory(c: Coder, factory: Single) -> Any:
-    return (
-        new_table(c, defaultdict, factory.known)
-        if any(factory.known is f for f in _FACTORIES)
-        else NotImplemented
-    )
+    return new_table(c, defaultdict, found) if (found := c.standalone(factory)) else NotImplemented
 
 
 @operation(".copy")
@@ -232,3 +232,26 @@ def added(first: Annotated[Any, Counter], second: Annotated[Any, Counter], /) ->
 def most_common(counts: Counts, n: Any = None) -> Any:
     ranked = sorted(counts.items(), key=lambda pair: pair[1], reverse=True)  # type: ignore[operator]
     return ranked if n is None else ranked[: max(n, 0)]
+
+
+@in_python(operator.iadd)
+def added_to(first: Annotated[Any, Counter], second: Annotated[Any, Counter], /) -> Any:
+    for key, count in second.items():
+        first[key] += count
+    for key in [key for key, count in first.items() if not count > 0]:
+        del first[key]
+    return first
+
+
+@in_python(".total")
+def total(counts: Annotated[Any, Counter]) -> Any:
+    return sum(counts.values())
+
+
+@operation(".clear")
+def clear(c: Coder, table: Table) -> None:
+    lists.writable(c, table)
+    c.each(
+        c.apply(list, keys_of(c, table)),
+        lambda key: look_up(c, table, key, partial(hash_tables.remove, c, table), lambda _: None),
+    )

@@ -5,7 +5,7 @@ import operator
 from collections.abc import Callable, Sequence
 from functools import partial, reduce
 from types import NoneType
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 from mloop.compiler import types, values
 from mloop.compiler.coder import Coder, Cursor, Opaque
@@ -15,6 +15,7 @@ from mloop.compiler.operations import lists, records
 from mloop.compiler.operations.comparing import ORDERS
 from mloop.compiler.operations.dicts import AnyView, View, is_mapping
 from mloop.compiler.operations.formatting import MOST_NESTING, AnyName, ascii_text, listing
+from mloop.compiler.operations.instances import as_tuple
 from mloop.compiler.operations.iterators import mapped
 from mloop.compiler.operations.strings import is_str
 from mloop.compiler.outside import FROZEN
@@ -25,7 +26,7 @@ from mloop.compiler.text.json import ARRAY, FALSE, FLOAT, INT, NULL, OBJECT, STR
 from mloop.compiler.values import NONE, Value, boolean, integer, real, tuple_of
 from mloop.native import ir
 from mloop.native.ir import Word
-from mloop.native.primitives import i64
+from mloop.native.primitives import fall_back, i64
 from mloop.native.routines import native
 
 _NUMBERS = (INT, FLOAT)
@@ -69,8 +70,13 @@ def _is(c: Coder, value: Value, kind: int) -> Word:
     return c.f.compare("==", found, kind)
 
 
-def opened(c: Coder, value: Value, kinds: Sequence[int] = (*_SCALARS, ARRAY, OBJECT)) -> Value:
-    """Return a node as one of Python's types. Leaving out a kind, which then falls back, saves code."""
+def opened(
+    c: Coder,
+    value: Value,
+    kinds: Sequence[int] = (*_SCALARS, ARRAY, OBJECT),
+    otherwise: Callable[[], Value] | None = None,
+) -> Value:
+    """Return a node as one of Python's types. A kind that is left out gives `otherwise`, or falls back."""
     node = value.word
     makers: dict[int, Callable[[], Value]] = {
         NULL: lambda: NONE,
@@ -82,8 +88,8 @@ def opened(c: Coder, value: Value, kinds: Sequence[int] = (*_SCALARS, ARRAY, OBJ
         OBJECT: lambda: Value(JSON_OBJECT, [node]),
     }
     if not kinds:
-        c.fall_back()
-    return c.choose(_is(c, value, kinds[0]), makers[kinds[0]], lambda: opened(c, value, kinds[1:]))
+        return (otherwise or c.fall_back)()
+    return c.choose(_is(c, value, kinds[0]), makers[kinds[0]], lambda: opened(c, value, kinds[1:], otherwise))
 
 
 class _Object(types.Simple):
@@ -272,44 +278,80 @@ for _name in sorted(set(dir(str)) - {name for kind in (list, dict, int, float) f
 _enter_unary(get_slice, (STRING, ARRAY))
 
 
-def _dumped(c: Coder, value: Value, depth: int) -> Value:
+class _Style(NamedTuple):
+    ensure_ascii: Any = True
+    separators: Any = (", ", ": ")
+    sort_keys: Any = False
+
+
+def _unescaped(text: str) -> str:
+    if text.isascii() and "\x7f" not in text:
+        return json.dumps(text)
+    if not text.isprintable():
+        fall_back()
+    return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
+
+
+def _listing(c: Coder, brackets: str, items: Value, show: Callable[[Value], Value], comma: str) -> Value:
+    if comma == ", ":
+        return listing(c, brackets[0], items, brackets[1], show)
+    shown = lists.collected(c, lambda add: c.each(items, lambda item: add(show(item))))
+    inside = c.apply(".join", c.constant(comma), shown)
+    return c.apply(concatenate, c.constant(brackets[0]), inside, c.constant(brackets[1]))
+
+
+def _dumped(c: Coder, value: Value, depth: int, style: _Style) -> Value:
+    comma, colon = style.separators
+
     def inner(item: Value) -> Value:
         if depth > MOST_NESTING:
             c.refuse("json.dumps() of values that are nested so deeply")
-        return c.split(item, lambda one: _dumped(c, one, depth + 1))
+        return c.split(item, lambda one: _dumped(c, one, depth + 1, style))
 
     def name(key: Value) -> Value:
         if key.type not in (types.STR, types.INT):
             c.refuse(f"json.dumps() of a {key.type.name} as a key")
-        return c.apply(json.dumps, c.apply(str, key))
+        return _dumped(c, c.apply(str, key), depth, style)
 
     def pair(given: Value) -> Value:
-        return c.apply(concatenate, c.split(given.items[0], name), c.constant(": "), inner(given.items[1]))
+        return c.apply(concatenate, c.split(given.items[0], name), c.constant(colon), inner(given.items[1]))
 
+    if value.type in (JSON, _ITEM, JSON_OBJECT) and style != _Style():
+        return c.split(opened(c, value, _SCALARS), lambda one: _dumped(c, one, depth, style))
     if value.type in (JSON, _ITEM, JSON_OBJECT):
         c.changing(value)  # It reads the texts.
         return ascii_text(c.run(json_output.dumped, value.word))
-    kind = (value := c.opened(value)).type
+    kind = (value := as_tuple(c, c.opened(value))).type
     if kind is types.NONE:
         return c.constant("null")
     if kind is types.BOOL:
         return c.choose(value.word, lambda: c.constant("true"), lambda: c.constant("false"))
     if kind is types.INT:
         return c.apply(str, value)
+    if kind is types.STR and not style.ensure_ascii:
+        return c.inline(_unescaped, value)
     if kind is types.STR or kind is types.FLOAT:
         return ascii_text(
             c.run(json_output.quoted if kind is types.STR else json_output.float_text, *value.span)
         )
     if isinstance(kind, types.TupleOf | types.ListOf):
-        return listing(c, "[", value, "]", inner)
+        return _listing(c, "[]", value, inner, comma)
     if isinstance(kind, types.Record):
-        pairs = (tuple_of([c.constant(n), records.field(c, value, i)]) for i, n in enumerate(kind.names))
-        return listing(c, "{", tuple_of(pairs), "}", pair)
+        names = sorted(kind.names) if style.sort_keys else kind.names
+        pairs = (tuple_of([c.constant(n), records.field(c, value, kind.names.index(n))]) for n in names)
+        return _listing(c, "{}", tuple_of(pairs), pair, comma)
     if is_mapping(value):
-        return listing(c, "{", c.apply(".items", value), "}", pair)
+        items = c.apply(".items", value)
+        if style.sort_keys:
+            items = c.apply(sorted, items, key=c.apply(operator.itemgetter, integer(0)))
+        return _listing(c, "{}", items, pair, comma)
     return c.refuse(f"json.dumps() of a {kind.name}")
 
 
-@operation(json.dumps, keywords=["obj"])
-def dumped(c: Coder, obj: Value) -> Value:
-    return c.split(obj, lambda one: _dumped(c, one, 0))
+@operation(json.dumps, keywords=["obj", *_Style._fields])
+def dumped(c: Coder, obj: Value, **options: Value) -> Any:
+    style = _Style(**{name: value.known for name, value in options.items()})
+    is_pair = type(style.separators) is tuple and [type(each) for each in style.separators] == [str, str]
+    if not is_pair or type(style.ensure_ascii) is not bool or type(style.sort_keys) is not bool:
+        return NotImplemented
+    return c.split(obj, lambda one: _dumped(c, one, 0, style))

@@ -81,11 +81,16 @@ def _add(table: int, code: int, stride: int) -> int:
 
 
 @native
-def _remove(table: int, entry: int, stride: int) -> None:
+def _link_to(table: int, entry: int) -> int:
     link = _bucket(table, i64[entry])
     while i64[link] != entry:
         link = i64[link] + _NEXT
-    i64[link] = i64[entry + _NEXT]
+    return link
+
+
+@native
+def _remove(table: int, entry: int, stride: int) -> None:
+    i64[_link_to(table, entry)] = i64[entry + _NEXT]
     i64[entry] = -1
     i64[table] -= 1
     i64[table + _VERSION] += 1
@@ -118,8 +123,10 @@ def value_of(c: Coder, table: Value, entry: Word) -> Value:
 
 
 def set_value(c: Coder, table: Value, entry: Word, value: Value) -> None:
-    table.type.value.widen(value.type)
-    values.store(c.f, value, table.type.value.type, entry, _KEY + size_of(table.type.key.type))
+    table.type.value.widen((value := c.keeper.storing(table, value)).type)
+    place = c.f.binary("+", entry, _KEY + size_of(table.type.key.type))
+    c.keeper.log(table, place, size_of(table.type.value.type))
+    values.store(c.f, value, table.type.value.type, place)
 
 
 def entries(c: Coder, table: Value, view: Callable[[Word], Value]) -> Value:
@@ -186,11 +193,25 @@ def look_up(
     return c.arrive(end)
 
 
+def _log_adding(c: Coder, table: Value, code: Word) -> None:
+    f, capacity = c.f, _field(c, table.word, CAPACITY)
+    c.keeper.growing(table, is_full := f.compare("==", _field(c, table.word, _USED), capacity))
+    c.keeper.log(table, table.word, _HEADER)
+    c.keeper.log(table, c.run(_bucket, table.word, code), 8)
+    # It is then rebuilt in its place.
+    with f.when(f.binary("&", is_full, f.compare("<", f.binary("*", f.load(table.word), 2), capacity))):
+        c.keeper.log(table, _field(c, table.word, _ENTRIES), f.binary("*", capacity, _stride(table)))
+        c.keeper.log(table, _field(c, table.word, _BUCKETS), f.binary("*", capacity, 16))
+
+
 def insert(c: Coder, table: Value, key: Value, code: Word, value: Value) -> None:
     """Add a key that the table does not have."""
     writable(c, table)
+    key, value = c.keeper.storing(table, key), c.keeper.storing(table, value)
     table.type.key.widen(key.type)
     table.type.value.widen(value.type)
+    if c.keeper.may_hold(table):
+        _log_adding(c, table, code)
     entry = c.run(_add, table.word, code, _stride(table))
     values.store(c.f, key, table.type.key.type, entry, _KEY)
     set_value(c, table, entry, value)
@@ -199,4 +220,7 @@ def insert(c: Coder, table: Value, key: Value, code: Word, value: Value) -> None
 def remove(c: Coder, table: Value, entry: Word) -> None:
     writable(c, table)
     c.inference.learn("sets of unknown order")
+    if c.keeper.may_hold(table):
+        for span in ((table.word, _HEADER), (entry, _stride(table)), (c.run(_link_to, table.word, entry), 8)):
+            c.keeper.log(table, *span)
     c.run(_remove, table.word, entry, _stride(table))

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from typing import Annotated, Any
 
 from mloop.compiler import types
-from mloop.compiler.coder import EFFECTS, Coder
+from mloop.compiler.coder import EFFECTS, Coder, Cursor, as_sequence
 from mloop.compiler.expressions import dict_display, unpack
+from mloop.compiler.flow import Join
 from mloop.compiler.operations import lists
 from mloop.compiler.operations.formatting import AnyName
 from mloop.compiler.table import Int, in_python, operation
 from mloop.compiler.values import Value, tuple_of
-from mloop.native.ir import BOOL, Word
+from mloop.native.ir import BOOL, INT, Word
 
 Changeable = Annotated[Any, set]
 AnySet = Annotated[Any, set, frozenset]
@@ -42,12 +43,34 @@ class _Columns(types.Fleeting):
 EFFECTS.add("zip(*)")
 
 
+def _ragged_columns(c: Coder, given: Value) -> Value:
+    def sequence(row: Value) -> Value:
+        return c.split(row, lambda one: c.apply(as_sequence, c.opened(one)))
+
+    f, rows = c.f, lists.collected(c, lambda add: c.each(given, lambda row: add(sequence(row))))
+    f.set(following := f.variable(INT), 0)
+
+    def pull(done: Join) -> Value:
+        index = f.get(following)
+        f.set(following, 1 << 62)  # Once at its end, it stays there.
+
+        def item(row: Value) -> Value:
+            c.leave_if(f.compare(">=", index, lists.length(c, row)), done)
+            return lists.item_at(c, row, index)
+
+        column = lists.collected(c, lambda add: c.each(rows, lambda row: add(item(row))), tuple)
+        f.set(following, f.binary("+", index, 1))
+        return column
+
+    return Value(Cursor(pull))
+
+
 @operation("zip(*)")
 def transposed(c: Coder, rows: Value) -> Value:
     rows = c.apply(list, rows)
     c.require(lists.length(c, rows))
     if not isinstance(kind := rows.type.item.type, types.TupleOf):
-        c.refuse("zip(*rows) with rows that are not tuples of one length")
+        return _ragged_columns(c, rows)
 
     def column(index: int) -> Value:
         return lists.collected(c, lambda add: c.each(rows, lambda row: add(row.items[index])), tuple)
@@ -71,3 +94,19 @@ def unpacked(c: Coder, given: Annotated[Value, _Columns], wanted: Int) -> Value:
 @operation(iter)
 def cursor(c: Coder, given: Annotated[Value, _Columns]) -> Value:
     return c.iterator(_taken(c, given))
+
+
+@in_python(operator.iand)
+def narrowed(members: Changeable, others: AnySet, /) -> Any:
+    kept = members & others
+    members.clear()
+    members.update(kept)
+    return members
+
+
+@in_python(operator.isub)
+def reduced(members: Changeable, others: AnySet, /) -> Any:
+    kept = members - others
+    members.clear()
+    members.update(kept)
+    return members

@@ -130,8 +130,20 @@ def writable(c: Coder, container: Value) -> None:
         c.fail_if(c.f.compare("==", c.f.load(c.f.binary("+", container.word, CAPACITY)), FROZEN))
 
 
+def log_from(c: Coder, items: Value, start: Operand) -> None:
+    """Let a call be undone that moves or drops the items from `start` on."""
+    if c.keeper.may_hold(items):
+        size = c.f.binary("*", c.f.binary("-", length(c, items), start), stride(items))
+        c.keeper.log(items, items.word, HEADER)
+        c.keeper.log(items, address(c, items, start), size)
+
+
 def push(c: Coder, items: Value, item: Value) -> None:
-    items.type.item.widen(item.type)
+    items.type.item.widen((item := c.keeper.storing(items, item)).type)
+    if c.keeper.may_hold(items):
+        capacity = c.f.load(c.f.binary("+", items.word, CAPACITY))
+        c.keeper.growing(items, c.f.compare(">=", length(c, items), capacity))
+        c.keeper.log(items, items.word, HEADER)
     values.store(c.f, item, items.type.item.type, c.run(_lengthen, items.word, 1, stride(items)))
 
 
@@ -215,8 +227,13 @@ def get(c: Coder, items: Items, index: Int) -> Value:
 @operation(operator.setitem)
 def put(c: Coder, items: List, index: Int, item: Value) -> None:
     writable(c, items)
-    items.type.item.widen(item.type)
-    values.store(c.f, item, items.type.item.type, address(c, items, _checked(c, items, index)))
+    _replace(c, items, _checked(c, items, index), item)
+
+
+def _replace(c: Coder, items: Value, index: Word, item: Value) -> None:
+    items.type.item.widen((item := c.keeper.storing(items, item)).type)
+    c.keeper.log(items, place := address(c, items, index), stride(items))
+    values.store(c.f, item, items.type.item.type, place)
 
 
 def bounds(c: Coder, start: Value, stop: Value, size: Operand) -> tuple[Operand, Operand]:
@@ -325,6 +342,7 @@ def pop(c: Coder, items: List, index: Int = NONE) -> Value:
     f = c.f
     writable(c, items)
     found = item_at(c, items, at := _checked(c, items, integer(-1) if index is NONE else index))
+    log_from(c, items, at)
     if index is not NONE:
         c.run(_move_tail, items.word, f.binary("+", at, 1), -1, stride(items))
     f.store(items.word, f.binary("-", length(c, items), 1))
@@ -340,11 +358,13 @@ def delete(c: Coder, items: List, index: Int) -> None:
 def insert(c: Coder, items: List, index: Int, item: Value) -> None:
     at = c.run(clipped, as_int(c, index), length(c, items))
     append(c, items, item)
+    log_from(c, items, at)
     c.run(_move_tail, items.word, at, 1, stride(items))
-    values.store(c.f, item, items.type.item.type, address(c, items, at))
+    _replace(c, items, at, item)
 
 
 @operation(".clear")
 def clear(c: Coder, items: List) -> None:
     writable(c, items)
+    log_from(c, items, 0)
     c.f.store(items.word, 0)

@@ -7,6 +7,7 @@ import threading
 from collections import Counter, defaultdict
 from decimal import Decimal
 from functools import partial
+from itertools import chain
 from types import (
     BuiltinFunctionType,
     ClassMethodDescriptorType,
@@ -94,8 +95,8 @@ def _attribute(c: Coder, owner: Any, name: str) -> Value:
             getattr(found, "__func__", found),
             kind if type(found) is classmethod and not is_class else owner,
         )
-    if type(found) is ClassMethodDescriptorType and owner is dict:
-        return Value(Callee(lambda given, named: c.apply(getattr(dict, name), *given, **named)))
+    if type(found) is ClassMethodDescriptorType and owner in (dict, chain):
+        return Value(Callee(lambda given, named: c.apply(getattr(owner, name), *given, **named)))
     if type(found) is property and not is_class:
         return c.call(c.constant(found.fget), c.constant(owner))
     if not is_class and (type(found) is MemberDescriptorType or is_named_tuple):
@@ -108,6 +109,13 @@ def _attribute(c: Coder, owner: Any, name: str) -> Value:
 def method(c: Coder, owner: Value, name: Str) -> Value:
     if isinstance(owner.type, Static):
         return attribute(c, owner, name)
+    if any(isinstance(kind, types.Instance) for kind in types.variants(owner.type)):
+        if not isinstance(owner.type, types.Union):
+            return c.apply(getattr, owner, name)
+        c.apply(require_method, owner, name)
+        return Value(
+            Callee(lambda given, named: c.split(owner, lambda v: c.call(method(c, v, name), *given, **named)))
+        )
     # Python finds that a method is missing before it evaluates the arguments.
     c.apply(require_method, owner, name)
     return _method(c, owner, name.known)
@@ -124,6 +132,8 @@ def has_method(c: Coder, owner: Single, name: Value) -> None:
 def attribute(c: Coder, owner: Value, name: Str) -> Value:
     if not name.is_known:
         c.refuse("getattr() with a name that varies")
+    if c.keeper.owns(owner) and (own := c.keeper.get(name.known)):
+        return own
     if owner.known is _TASK and name.known == "input_path":
         return _input_path(c)
     if owner.known is _TASK:
@@ -139,6 +149,12 @@ def attribute(c: Coder, owner: Value, name: Str) -> Value:
     if not all(map(callable, found)):
         c.refuse(f"the attribute {name.known}")
     return _method(c, owner, name.known)
+
+
+@operation(setattr)
+def set_attribute(c: Coder, owner: Outer, name: Str, value: Value) -> None:
+    if not (name.is_known and c.keeper.owns(owner) and c.keeper.set(name.known, value)):
+        c.refuse(f"assigning to the attribute {name.known if name.is_known else ''} of a {owner.type.name}")
 
 
 def _params(first: Any) -> Any:
@@ -169,7 +185,7 @@ def give_up(c: Coder) -> None:
     c.refuse("these arguments")
 
 
-EFFECTS.update([context.task, context.in_task, fall_back, getattr, get_method])
+EFFECTS.update([context.task, context.in_task, fall_back, getattr, setattr, get_method])
 
 
 def _entry(c: Coder, table: Value, key: Value) -> Any:
@@ -192,9 +208,25 @@ def known_entry_or(c: Coder, table: Outer, key: Value, default: Value = values.N
     return found if found is NotImplemented else default if found is MISSING else c.constant(found)
 
 
+def _attributes(c: Coder, owner: Value, *names: Value) -> Value:
+    found = [c.apply(getattr, owner, name) for name in names]
+    return found[0] if len(found) == 1 else values.tuple_of(found)
+
+
+@operation(operator.attrgetter)
+def attribute_getter(c: Coder, first: Str, *others: Str) -> Value:
+    def call(given: Any, named: Any) -> Value:
+        c.require(len(given) == 1 and not named)
+        return _attributes(c, given[0], first, *others)
+
+    return Value(Callee(call))
+
+
 @operation(".__call__")
 def call_object(c: Coder, callee: Outer, *given: Value) -> Any:
     target = callee.known
+    if type(target) is operator.attrgetter and len(given) == 1:
+        return _attributes(c, given[0], *map(c.constant, target.__reduce__()[1]))
     if type(target) not in (partial, operator.itemgetter):
         c.refuse(
             f"{getattr(target, '__name__', type(target).__name__)}(), which is a {type(target).__name__}"
@@ -214,7 +246,8 @@ def _class_of(c: Coder, value: Value) -> Any:
         given = value.known
         return None if given is _TASK else c.outside.read((id(given), type), partial(type, given))
     found = getattr(value.type, "stands_for", value.type.python)
-    return found if found in _CLASSES else None
+    is_users = isinstance(value.type, types.Instance) and not found.__module__.startswith("mloop.")
+    return found if is_users or found in _CLASSES else None
 
 
 @operation(type)

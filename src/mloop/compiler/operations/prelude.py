@@ -7,10 +7,12 @@ import functools
 import itertools
 import operator
 import sys
+import unicodedata
 from decimal import Decimal
 from typing import Annotated
 
-from mloop.compiler.table import Int, List, in_python
+from mloop.compiler.expressions import delete_slice, set_slice
+from mloop.compiler.table import Int, List, Str, in_python
 from mloop.compiler.values import Value
 from mloop.native.primitives import fall_back
 
@@ -183,3 +185,70 @@ def getter(first, second=_ABSENT, /):
 @in_python(operator.ne)
 def differs(a, b, /):
     return a != b
+
+
+@in_python(itertools.chain.from_iterable)
+def flattened(parts, /):
+    return (item for part in parts for item in part)
+
+
+def _running(items, function):
+    result = _ABSENT
+    for item in items:
+        result = item if result is _ABSENT else function(result, item)
+        yield result
+
+
+@in_python(itertools.accumulate)
+def running(iterable, func=None):
+    return _running(iter(iterable), operator.add if func is None else func)
+
+
+def _groups(items, key):
+    held = []
+
+    def has_item():
+        if not held:
+            for item in items:
+                held.append((item if key is None else key(item), item))
+                break
+        return bool(held)
+
+    def members(wanted):
+        # In a tuple, keys compare as in any container.
+        while has_item() and (wanted,) == (held[0][0],):
+            yield held.pop()[1]
+
+    while has_item():
+        wanted = held[0][0]
+        yield wanted, members(wanted)
+        for _ in members(wanted):
+            pass
+
+
+@in_python(itertools.groupby)
+def groups(iterable, key=None):
+    return _groups(iter(iterable), key)
+
+
+@in_python(set_slice)
+def replace_part(items: List, start, stop, step, others, /):
+    if step is not None or type(others) not in (list, tuple):
+        fall_back()
+    first = 0 if start is None else len(items[:start])
+    rest = [*others, *items[len(items) if stop is None else max(first, len(items[:stop])) :]]
+    while len(items) > first:
+        items.pop()
+    items.extend(rest)
+
+
+@in_python(delete_slice)
+def delete_part(items: List, start, stop, step, /):
+    replace_part(items, start, stop, step, [])
+
+
+@in_python(unicodedata.normalize)
+def normalized(form: Str, text: Str, /):
+    if form not in ("NFC", "NFD", "NFKC", "NFKD") or not text.isascii():
+        fall_back()
+    return text

@@ -5,13 +5,14 @@ from typing import Annotated, Any
 
 from mloop.compiler.coder import Coder
 from mloop.compiler.operations import hash_tables, lists
-from mloop.compiler.operations.dicts import keys_of
+from mloop.compiler.operations.dicts import AnyView, keys_of
 from mloop.compiler.operations.documents import unless_object
 from mloop.compiler.operations.hash_tables import insert, look_up, new_table
 from mloop.compiler.table import Set, operation
 from mloop.compiler.values import NONE, Value, boolean
 
 Changeable = Annotated[Value, set]
+Sequence = Annotated[Value, list, tuple, str]
 
 
 def _add(c: Coder, members: Value, member: Value) -> None:
@@ -112,3 +113,56 @@ def are_apart(c: Coder, a: Set, b: Set) -> Value:
 def equal(c: Coder, a: Set, b: Set) -> Any:
     is_as_large = c.f.compare("==", c.f.load(a.word), c.f.load(b.word))
     return c.choose(is_as_large, lambda: is_within(c, a, b), lambda: boolean(False))
+
+
+@operation(".copy")
+def copied(c: Coder, members: Changeable) -> Value:
+    return c.apply(set, members)
+
+
+@operation(".union")
+def with_more(c: Coder, a: Set, b: Sequence) -> Value:
+    update(c, made := c.apply(a.type.python, a), b)
+    return made
+
+
+@operation(".intersection")
+def also_in(c: Coder, a: Set, b: Sequence) -> Value:
+    c.inference.learn("sets of unknown order")
+    return _those(c, b, a, True, a.type.python)
+
+
+@operation(".difference")
+def not_in(c: Coder, a: Set, b: Sequence) -> Value:
+    c.inference.learn("sets of unknown order")
+    return only_first(c, a, c.apply(set, b))
+
+
+@operation(operator.xor, ".symmetric_difference")
+def in_one(c: Coder, a: Set, b: Set) -> Value:
+    return either(c, only_first(c, a, b), only_first(c, b, a))
+
+
+@operation(operator.le)
+def at_most(c: Coder, a: Set, b: Set) -> Value:
+    if c.is_sorting:
+        c.refuse("sorting sets")
+    return is_within(c, a, b)
+
+
+@operation(operator.ge, ".issuperset")
+def at_least(c: Coder, a: Set, b: Set) -> Value:
+    return at_most(c, b, a)
+
+
+def _enter_for_keys(key: Any) -> None:
+    @operation(key)
+    def of_keys(c: Coder, a: AnyView, b: AnyView) -> Any:
+        if a.type.part != "keys" or b.type.part != "keys":
+            return NotImplemented
+        c.inference.learn("sets of unknown order")
+        return c.apply(key, c.apply(set, a), c.apply(set, b))
+
+
+for _key in (operator.and_, operator.or_, operator.sub):
+    _enter_for_keys(_key)

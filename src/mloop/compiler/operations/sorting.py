@@ -84,6 +84,7 @@ def sort(c: Coder, items: List, *, key: Value = NONE, reverse: Int = NONE) -> No
         return
     f = c.f
     lists.writable(c, items)
+    lists.log_from(c, items, 0)
     if key.type is types.NONE:
         _sort(c, items, lambda item: item, bool(reverse.known))
         return

@@ -2,6 +2,7 @@
 
 import math
 import statistics
+from collections import Counter
 from typing import Annotated, Any
 
 from mloop.compiler import types
@@ -65,6 +66,41 @@ def _norm(items: int, count: int) -> float:
     if root + step * 0.9999 != root + step * 1.0001:
         fall_back()
     return root + step  # type: ignore[no-any-return]
+
+
+@native(inline=False)
+def _spread(items: int, count: int, shares: int, is_root: bool) -> float:
+    """Return the squared deviations' sum over `shares`, or its root. Pairs of floats keep 100 bits.
+
+    Python's result is the nearest float. This falls back if that is in doubt.
+    """
+    total = total_low = squares = squares_low = 0.0
+    for item in range(items, items + 8 * count, 8):
+        step, step_low = _add(f64[item], -f64[items])
+        if not (1e-50 < abs(step) < 1e50 or step == 0.0):
+            fall_back()
+        total, lost = _add(total, step)
+        total, total_low = _add(total, total_low + lost + step_low)
+        square = step * step
+        squares, lost = _add(squares, square)
+        lost += _multiply_add(step, step, -square) + 2.0 * step * step_low
+        squares, squares_low = _add(squares, squares_low + lost)
+    if squares == 0.0:
+        return 0.0
+    n, divisor = float(count), float(count) * float(shares)
+    high, low = _add(n * squares, -(total * total))
+    low += _multiply_add(n, squares, -(n * squares)) + n * squares_low
+    low -= _multiply_add(total, total, -(total * total)) + 2.0 * total * total_low
+    high, low = _add(high, low)
+    near = high / divisor
+    rest = (_multiply_add(-near, divisor, high) + low) / divisor
+    doubt = 1e-28 * n * n * squares / high
+    if is_root:
+        root = _square_root(near)
+        near, rest = root, (_multiply_add(-root, root, near) + rest) / (2.0 * root)
+    if count > 1 << 26 or not high > 0.0 or near + (rest - doubt * near) != near + (rest + doubt * near):
+        fall_back()
+    return near + rest
 
 
 def _floats(c: Coder, numbers: Value) -> Value:
@@ -159,3 +195,40 @@ def low_median(data: Any) -> Any:
 def high_median(data: Any) -> Any:
     items = sorted(_some(data))
     return items[len(items) // 2]
+
+
+@in_python(statistics.mode)
+def mode(data: Any) -> Any:
+    return Counter(_some(data)).most_common(1)[0][0]
+
+
+def _spread_of(numbers: Any, shares: int, is_root: bool) -> Any:
+    """A key of the table."""
+
+
+@operation(_spread_of)
+def spread_of(c: Coder, numbers: Value, shares: Value, is_root: Value) -> Value:
+    floats = _floats(c, numbers)
+    return real(
+        c.run(_spread, lists.address(c, floats, 0), lists.length(c, floats), shares.word, is_root.word)
+    )
+
+
+def _enter_spread(key: Any, is_sample: bool, is_root: bool) -> None:
+    @in_python(key)
+    def spread(data: Any) -> Any:
+        items = _some(data)
+        count, shares = len(items), len(items) - is_sample
+        if not shares:
+            fall_back()
+        if is_root or any(type(item) is not int for item in items):
+            return _spread_of(items, shares, is_root)
+        steps = [int(item) - int(items[0]) for item in items]
+        top, bottom = count * sum(step * step for step in steps) - sum(steps) ** 2, count * shares
+        return top / bottom if top % bottom else top // bottom
+
+
+_enter_spread(statistics.variance, is_sample=True, is_root=False)
+_enter_spread(statistics.pvariance, is_sample=False, is_root=False)
+_enter_spread(statistics.stdev, is_sample=True, is_root=True)
+_enter_spread(statistics.pstdev, is_sample=False, is_root=True)
