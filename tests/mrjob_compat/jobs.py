@@ -300,6 +300,41 @@ class Commands(WordCount):
         ]
 
 
+class Values(MRJob):
+    """Every kind of value, through a combiner and a reducer that show what they were given."""
+
+    def mapper_init(self):
+        self.lines, self.counts = 0, {}
+
+    def mapper(self, _, line):
+        self.lines += 1
+        words, n = line.split(), len(line)
+        for word in words:
+            self.counts[word] = self.counts.get(word, 0) + 1
+        yield n / 2, (n, line, None, n > 5, -0.0)
+        yield [n % 3, "list"], [words, (n / 7, [n])]
+        yield "record", {"n": n, "pair": (n, words[:1])}
+        yield "table", {word: (len(word),) for word in words}
+        yield "nothing", None
+        yield "numbered", {n: ()}
+        if n == 7:
+            yield "rare", (float("nan"), 2**70, "\ud83d\ude00")
+
+    def mapper_final(self):
+        yield "counts", (self.lines, self.counts)
+
+    def combiner(self, key, values):
+        for value in values:
+            yield key, value
+
+    def reducer(self, key, values):
+        for value in values:
+            yield (
+                key,
+                (isinstance(value, list), isinstance(value, list) and isinstance(value[-1], list), value),
+            )
+
+
 if __name__ == "__main__":
     # mrjob's tasks are given only the options, so the choice is a variable.
     getattr(sys.modules[__name__], os.environ["JOB"]).run()

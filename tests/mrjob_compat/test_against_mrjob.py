@@ -106,6 +106,13 @@ def test_groups_that_span_batches_and_spills(jobs, name, monkeypatch):
     assert outcome(getattr(jobs[1], name), ["text.txt", "--memory", "64K"]) == theirs
 
 
+@pytest.mark.parametrize("compiles", ["always", ""])
+def test_values_of_every_kind(jobs, compiles, monkeypatch):
+    monkeypatch.setenv("MLOOP_COMPILE", compiles)
+    theirs = outcome(jobs[0].Values, ["text.txt"], parse=False)
+    assert outcome(jobs[1].Values, ["text.txt", "-r", "local", "--num-cores", "1"], parse=False) == theirs
+
+
 def test_map_only_job_keeps_the_order_of_its_input(jobs):
     theirs, ours = (outcome(module.MapOnly, ["text.txt"]) for module in jobs)
     assert ours == theirs

@@ -92,8 +92,14 @@ class StepCalls:
         interpret: Callable[[int, int, Column], Iterator[Batch]],
     ) -> None:
         """`interpret` takes the first call, the end, and the calls' numbers to give as the origins."""
-        self.function, self.fill = function, fill
+        self.function, self._fill = function, fill
         self._count, self._interpret = count, interpret
+
+    def fill(self, feed: "Feed") -> None:
+        # It imports the compiler, which only a task that gets this far needs.
+        from mloop.compat.mrjob import operations  # noqa: F401
+
+        self._fill(feed)
 
     def __len__(self) -> int:
         return self._count

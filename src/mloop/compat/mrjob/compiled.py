@@ -5,11 +5,12 @@ The interpreter never calls these: a record that falls back takes the way of `en
 
 import json
 from collections.abc import Callable, Iterator
+from operator import eq
 from typing import Any
 
-import pyarrow.compute as pc
+import numpy as np
 
-from mloop.compat.mrjob import protocol
+from mloop.compat.mrjob import json_columns, plain, protocol
 from mloop.compat.mrjob.base import ReadLine, WriteLine
 from mloop.compat.mrjob.encoders import Destination, ToOutput
 from mloop.core import columns
@@ -18,7 +19,8 @@ from mloop.core.columns import Column
 
 Function = Callable[..., Any]
 
-_ONLY_EQUAL_TO_ITSELF = r'^(?:"(?:[^"\\]|\\.)*"|null|[-0-9\[\], ])*$'
+# Only a float, a truth value or an object can equal a key that is written differently.
+_ALIKE = np.isin(np.arange(256), list(b".e{"))
 
 
 def _read_json(line: str) -> Any:
@@ -55,19 +57,29 @@ _WRITES: dict[type, Function] = {
 class Halves(ToOutput):
     """Keeps lines as compiled code yields them: JSONProtocol's in two halves, and the others' whole."""
 
+    def __init__(self, destination: Destination) -> None:
+        self.takes_values = destination.takes_values
+
     def of_halves(self, keys: Column, rests: Column) -> Batch:
         return Batch(keys, rests)
 
 
 def delivered(batch: Batch, destination: Destination) -> Batch:
-    return batch if batch.values.type == columns.NONE else destination.of_halves(batch.keys, batch.values)
+    is_whole = batch.values.type == columns.NONE and isinstance(destination, ToOutput)
+    return batch if is_whole else destination.of_halves(batch.keys, batch.values)
 
 
 def _protocol(method: ReadLine | WriteLine) -> type:
     return type(getattr(method, "__self__", None))
 
 
+def _with_plain_value(key: Any, value: Any) -> Any:
+    return json.dumps(key).encode(), plain.as_sent(value)
+
+
 def _encoding(write: WriteLine, destination: Destination) -> Function | None:
+    if _protocol(write) is protocol.JSONProtocol and destination.takes_values:
+        return _with_plain_value
     is_possible = _protocol(write) is protocol.JSONProtocol or isinstance(destination, ToOutput)
     return _WRITES.get(_protocol(write)) if is_possible else None
 
@@ -91,19 +103,21 @@ def mapper(method: Function, read: ReadLine, write: WriteLine, destination: Dest
 
 
 def reducer(method: Function, write: WriteLine, destination: Destination) -> Function | None:
-    """Return a reducer of what JSONProtocol has written, taken as text."""
+    """Return a reducer of what JSONProtocol has written, with the keys taken as text."""
     if (encode := _encoding(write, destination)) is None:
         return None
 
-    def reduce_lines(key: str, values: Iterator[str]) -> Any:
-        return _encoded(method(json.loads(key), map(json.loads, values)), encode)
+    def reduce_lines(key: str, values: Iterator[Any]) -> Any:
+        return _encoded(method(json.loads(key), map(plain.as_read, values)), encode)
 
     return reduce_lines
 
 
-def group_by_bytes(keys: Column) -> bool:
-    """Say whether keys in JSON equal no others that are written differently, as 1 equals 1.0."""
+def group_by_bytes(keys: Column, before: Column) -> bool:
+    """Say whether no key in JSON equals the one before it, as 1.0 equals 1."""
+    keys = columns.concat([before[-1:], keys]) if len(before) else keys
     offsets, data = columns.string_buffers(keys)
-    if (data[offsets[:-1]] == ord('"')).all():
+    if (data[offsets[:-1]] == ord('"')).all() or not _ALIKE[data].any():
         return True
-    return bool(pc.all(pc.match_substring_regex(keys, _ONLY_EQUAL_TO_ITSELF)).as_py())
+    decoded = json_columns.decode(keys)
+    return not any(map(eq, decoded, decoded[1:]))

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mloop.base.errors import TaskError
-from mloop.compat.mrjob import json_columns
+from mloop.compat.mrjob import json_columns, plain
 from mloop.compat.mrjob.base import ReadLine
 from mloop.compat.mrjob.encoders import shuffled_lines
 from mloop.core import columns
@@ -75,9 +75,9 @@ def by_json_columns(stream: Iterable[Groups]) -> Iterator[_Piece]:
     for groups in stream:
         if not groups.continued:
             keys = json_columns.decode(plain_keys(groups.keys))
-        values = json_columns.decode(groups.values[:1])
+        values = plain.all_read(groups.values[:1])
         if type(values[0]) not in ATOMS or not columns.is_constant(groups.values):
-            values = json_columns.decode(groups.values)
+            values = plain.all_read(groups.values)
         piece = _Piece(keys, groups.offsets, values, groups.keys)
         # Such as 1 and 1.0.
         yield piece.merged() if any(map(eq, keys, keys[1:])) else piece

@@ -12,9 +12,10 @@ from typing import Any
 
 import pyarrow as pa
 
-from mloop.compat.mrjob import json_columns
+from mloop.compat.mrjob import json_columns, plain
 from mloop.compat.mrjob.base import WriteLine
 from mloop.compat.mrjob.protocol import JSONProtocol, Pair
+from mloop.core import columns
 from mloop.core.batch import BATCH_BYTES, Batch
 from mloop.core.columns import Column
 from mloop.formats.fields import Cut, Data, Lines, as_lines, joined
@@ -32,6 +33,9 @@ def belongs_to(method: Any, protocol: type) -> bool:
 
 class Destination(ABC):
     """Where a stage's lines go, which decides their form as a batch."""
+
+    takes_values = False
+    """In place of the rests of JSONProtocol's lines, it takes values as `plain` sends them."""
 
     @abstractmethod
     def of_lines(self, data: Data) -> Batch: ...
@@ -56,6 +60,7 @@ class ToOutput(Destination):
 class ToShuffle(Destination):
     cut: Cut = field(default_factory=Cut)
     order: Sequence[KeyField] = ()
+    takes_values: bool = False
 
     def of_lines(self, data: Data) -> Batch:
         return ordered(*self.cut.apply(data, keep_separator=True), self.order)
@@ -93,17 +98,20 @@ class Encoder:
 
     def _take_json(self, pairs: Iterator[Pair], method: object) -> Batch | None:
         keys, values, freeze = self.taken, [], json_columns.freeze
+        takes_values = self._destination.takes_values
+        snapshot = plain.as_sent if takes_values else freeze
         for pair in pairs:
             try:
                 key, value = pair
                 keys.append(key if type(key) is str else freeze(key))
-                values.append(value if type(value) is int else freeze(value))
+                values.append(value if type(value) is int else snapshot(value))
             except Exception as error:
                 self._blame(error, method, pair)
                 raise
         if not keys:
             return None
-        return self._destination.of_halves(json_columns.encode(keys), json_columns.encode(values, b"\t"))
+        rests = columns.from_frozen(values) if takes_values else json_columns.encode(values, b"\t")
+        return self._destination.of_halves(json_columns.encode(keys), rests)
 
     def _take_lines(self, pairs: Iterator[Pair], method: object) -> Batch | None:
         lines, write = self.taken, self._write

@@ -22,11 +22,19 @@ def freeze(value: Any) -> Frozen:
     """Return a snapshot of a value. Snapshots are equal only if their JSON is, unlike 1, 1.0 and True."""
     if type(value) is str or type(value) is int:
         return value
-    return b"null" if value is None else _encode(value).encode()
+    return b"null" if value is None else dumped(value)
+
+
+def dumped(value: Any) -> bytes:
+    return _encode(value).encode()
+
+
+def loaded(data: bytes) -> Any:
+    return json.loads(data.decode())
 
 
 def _one(value: Frozen) -> bytes:
-    return value if isinstance(value, bytes) else _encode(value).encode()
+    return value if isinstance(value, bytes) else dumped(value)
 
 
 def _atoms(values: list[Any], prefix: bytes) -> Column:

@@ -3,6 +3,7 @@
 import gc
 import os
 import sys
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, chdir, contextmanager
 from dataclasses import dataclass
@@ -24,6 +25,28 @@ class Started(NamedTuple):
     step: MRStep
     read: ReadLine
     write: WriteLine
+    job: BaseJob
+
+
+class _Leftovers:
+    """Frees the modules of earlier tasks if they may be large. Looking takes as long as mapping 20 MB."""
+
+    def __init__(self) -> None:
+        self._seconds, self._objects = 0.0, 0
+
+    @contextmanager
+    def collected(self) -> Iterator[None]:
+        self._objects = self._objects or sys.getallocatedblocks()
+        # Arrays are few objects, but loading them takes time.
+        if self._seconds > 0.01 or sys.getallocatedblocks() > self._objects + 500_000:
+            gc.collect()
+            self._seconds, self._objects = 0.0, sys.getallocatedblocks()
+        started = time.thread_time()
+        yield
+        self._seconds += time.thread_time() - started
+
+
+_LEFTOVERS = _Leftovers()
 
 
 def _set_variables(variables: Mapping[str, str | None]) -> None:
@@ -105,13 +128,12 @@ class Visit:
         job_class = program.job
         if isinstance(job_class, Script):
             assert self._module
-            gc.collect()  # What the top level loaded for the task before.
-            with blaming("the script's top level"):
+            with _LEFTOVERS.collected(), blaming("the script's top level"):
                 job_class = job_class.run(self._module)
         assert isinstance(job_class, type)
         with blaming(f"{job_class.__name__}()"):
             job = job_class(self._arguments)
-            return Started(job.steps()[program.step], *job.pick_protocols(program.step, self._role))
+            return Started(job.steps()[program.step], *job.pick_protocols(program.step, self._role), job)
 
     def _forget_modules(self, earlier: set[str]) -> None:
         """Make the next task import the user's modules for itself. The driver keeps all but sent ones."""

@@ -65,9 +65,7 @@ def _fill_with_lines(records: TextRecords, feed: "Feed") -> None:
 
 
 def _fill_with_json(groups: Groups, feed: "Feed") -> None:
-    feed.groups(
-        Groups(plain_keys(groups.keys).view(columns.STR), groups.offsets, groups.values.view(columns.STR))
-    )
+    feed.groups(Groups(plain_keys(groups.keys).view(columns.STR), groups.offsets, groups.values))
 
 
 class FileNames(Reader):
@@ -132,10 +130,10 @@ class StepMapper(_Part, Mapper):
     def _call(self, visit: Visit, chunks: Iterator[Records]) -> Iterator[Batch]:
         # The task knows its file only once it has begun to read.
         first = next(chunks, None)
-        step, read, write = visit.start()
+        step, read, write, _ = visit.start()
         encoder = Encoder(write, self.destination)
         yield from _hook(step, "mapper_init", encoder)
-        pace, halves = self.pace(), Encoder(write, compiled.Halves())
+        pace, halves = self.pace(), Encoder(write, compiled.Halves(self.destination))
         native = (
             None if step["mapper_raw"] else compiled.mapper(step["mapper"], read, write, self.destination)
         )
@@ -245,7 +243,7 @@ class StepReducer(_Part, Reducer):
             )
 
     def _call(self, visit: Visit, groups: Iterator[Groups]) -> Iterator[Batch]:
-        step, read, write = visit.start()
+        step, read, write, _ = visit.start()
         encoder = Encoder(write, self.destination)
         for batch in _hook(step, f"{self.role}_init", encoder):
             # The least of keys, so that headings stay on top.
@@ -254,7 +252,8 @@ class StepReducer(_Part, Reducer):
         pace = self.pace()
         native = compiled.reducer(step[self.role], write, self.destination) if in_bulk else None
         if native and pace.is_likely:
-            groups = yield from self._natively(step, native, Encoder(write, compiled.Halves()), groups)
+            halves = Encoder(write, compiled.Halves(self.destination))
+            groups = yield from self._natively(step, native, halves, groups)
         pieces = decoders.by_json_columns(groups) if in_bulk else decoders.by_lines(groups, read)
         with lent(pieces) as borrowed:
             for calls in decoders.whole_groups(borrowed):
@@ -294,7 +293,9 @@ class StepReducer(_Part, Reducer):
         # Groups are held back until the next show that they do not go on under an equal key.
         for some in groups:
             some = gathered(some, groups)
-            if some.unfinished or not pace.is_open or not compiled.group_by_bytes(plain_keys(some.keys)):
+            before = plain_keys(held[0].keys if held else some.keys[:0])
+            are_apart = compiled.group_by_bytes(plain_keys(some.keys), before)
+            if some.unfinished or not pace.is_open or not are_apart:
                 return chain(held, [some], groups)
             yield from chain.from_iterable(map(reduce, held))
             held = [some]

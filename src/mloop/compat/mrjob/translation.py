@@ -24,6 +24,7 @@ from mloop.core.stages import Reader
 from mloop.driver.session import Session
 from mloop.engines.registry import capabilities
 from mloop.formats.encodings import Encoding
+from mloop.formats.fields import Cut
 from mloop.formats.text_output import TextWriter
 from mloop.languages.commands.command import shell_advice
 from mloop.languages.commands.directory import Directories
@@ -173,7 +174,9 @@ def translate(
         shuffles = "reducer" in roles or "combiner" in roles
         if shuffles and 0 in (settings.reducers, session.options.reducers):
             raise Refused(f"step {number + 1} has a reducer or a combiner, so it cannot have 0 reduce tasks")
-        shuffle = ToShuffle(settings.map_output, settings.order)
+        # Nothing but the job's own methods looks at such a step's values.
+        takes_values = own_lines and "reducer" in roles and not sort_values and settings.map_output == Cut()
+        shuffle = ToShuffle(settings.map_output, settings.order, takes_values)
 
         def part(role: str, destination: Destination) -> tuple[Any, ...]:
             has_methods = role in roles and not step[f"{role}_cmd"]
