@@ -24,6 +24,8 @@ Output = tuple[Batch, Callable[[], Rows]]
 
 # After so many calls that fall back, it is quicker to make Python objects for the whole batch.
 _SINGLE_ROWS = 8
+# So many rows repay the cost of a slice.
+_MANY_ROWS = 256
 _LARGE_GROUP = 16
 
 
@@ -109,8 +111,8 @@ class MapCalls(_Calls):
     def _arguments(self, start: int, stop: int) -> tuple[Iterable[Any], Iterable[Any]]:
         if stop - start == len(self):
             return self._pairs
-        if "_pairs" not in vars(self) and self._singles < _SINGLE_ROWS and stop - start < len(self) // 16:
-            self._singles += 1
+        if "_pairs" not in vars(self) and (stop - start >= _MANY_ROWS or self._singles < _SINGLE_ROWS):
+            self._singles += stop - start < _MANY_ROWS
             try:
                 return self._records.slice(start, stop).pairs()
             except BadRecord:

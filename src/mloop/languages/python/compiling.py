@@ -7,11 +7,14 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
+from itertools import chain, islice
 from types import CodeType
 from typing import TYPE_CHECKING, Any
 
 from mloop.core import context
-from mloop.core.columns import Rows
+from mloop.core.batch import Batch
+from mloop.core.columns import Column, Rows
+from mloop.core.tally import pool_for
 from mloop.core.workload import (
     LARGE_INPUT,
     LEAST_MEMORY,
@@ -58,6 +61,8 @@ class Pace:
         self.role, self.name, self._sources = role, name, sources
         self.calls = 0
         self.runner: Runner | None = None
+        self._keys: Column | None = None
+        """Some that the interpreted calls have yielded."""
         self._step = 1
         self._seconds = 0.0
         # A record's seconds in the latest samples. Only the least counts, since the first calls pay for
@@ -128,27 +133,44 @@ class Pace:
     def run(self, calls: "Calls", offsets: Rows | None = None) -> Iterator["Output"]:
         """Yield the output of all the calls, in order. A reducer's have `offsets` among the records."""
         start, stop = 0, len(calls)
+        # The first output waits until the function is compiled, since what comes next would compile too.
+        held: list[Output] = []
+        room = workload().memory // 64
         while start < stop and self.is_open and not self.is_eager:
             # Steps grow until they are long enough to time, since a call may take a microsecond or a minute.
-            end, sampled = min(stop, start + self._step), self._sampled_seconds
+            end, before = min(stop, start + self._step), self._seconds
             records = end - start if offsets is None else int(offsets[end] - offsets[start])
-            yield from self.timed(calls.interpret(start, end), records)
-            if end - start == self._step and (sampled == self._sampled_seconds or all(self._rates)):
-                self._step *= 8
+            for output in self.timed(calls.interpret(start, end), records):
+                held.append(output)
+                self._keys = output[0].keys
+                if (room := room - output[0].nbytes) < 0:
+                    yield from held
+                    held.clear()
+            if end - start == self._step:
+                wanted = 1.25 * _SAMPLE_SECONDS / max(self._seconds - before, 1e-9)
+                self._step = round(self._step * (8 if all(self._rates) else min(8, max(1, wanted))))
             start = end
         if start == stop or not self.is_open:
             self.count(stop)
-            yield from calls.interpret(start, stop)
-            yield from calls.finish()
+            yield from chain(held, calls.interpret(start, stop), calls.finish())
             return
-        yield from calls.finish()
-        if not self.runner:
-            from mloop.compiler.runner import Runner
+        held += calls.finish()
+        runner = self.runner = self.runner or self._new_runner()
+        compiled, outputs = runner.compiled_calls, runner.run(calls, start)
+        held += islice(outputs, 1 if held else 0)
+        yield from chain(held, outputs)
+        self.count(stop, runner.compiled_calls - compiled)
 
-            self.runner = Runner(self._sources, min(workload().memory, _MOST_MEMORY), is_forced())
-        before = self.runner.compiled_calls
-        yield from self.runner.run(calls, start)
-        self.count(stop, self.runner.compiled_calls - before)
+    def _new_runner(self) -> "Runner":
+        keys, self._keys = self._keys, None
+        if keys and self.role == "mapper" and context.task().partition % 2:
+            # Workers share code through the cache. While one compiles the mapper, the next one can compile
+            # what groups such keys.
+            batch = Batch(keys, keys)
+            pool_for(batch).add(batch)
+        from mloop.compiler.runner import Runner
+
+        return Runner(self._sources, min(workload().memory, _MOST_MEMORY), is_forced())
 
 
 _PACES: dict[int, Pace] = {}
