@@ -63,6 +63,8 @@ class Pace:
         self.runner: Runner | None = None
         self._keys: Column | None = None
         """Some that the interpreted calls have yielded."""
+        self.owner: object = None
+        """The task's own instance, which native code may change. It is up to date only after `release`."""
         self._step = 1
         self._seconds = 0.0
         # A record's seconds in the latest samples. Only the least counts, since the first calls pay for
@@ -104,6 +106,11 @@ class Pace:
             seconds += min(self._rates) * work.records_left
         return seconds > (_WARM_SECONDS if is_warm() else _COLD_SECONDS)
 
+    def release(self) -> None:
+        """Make way for the interpreter."""
+        if self.runner:
+            self.runner.release()
+
     def count(self, calls: int, compiled: int = 0) -> None:
         self.calls += calls
         if context.in_task():
@@ -112,8 +119,7 @@ class Pace:
 
     def timed(self, outputs: Iterator[Any], records: int) -> Iterator[Any]:
         """Pass on what some interpreted calls yield, and note how long they take."""
-        if self.runner:
-            self.runner.checked.clear()
+        self.release()
         started = time.thread_time()
         for output in outputs:
             self._seconds += time.thread_time() - started
@@ -152,10 +158,12 @@ class Pace:
             start = end
         if start == stop or not self.is_open:
             self.count(stop)
+            self.release()
             yield from chain(held, calls.interpret(start, stop), calls.finish())
             return
         held += calls.finish()
         runner = self.runner = self.runner or self._new_runner()
+        runner.owner = self.owner
         compiled, outputs = runner.compiled_calls, runner.run(calls, start)
         held += islice(outputs, 1 if held else 0)
         yield from chain(held, outputs)

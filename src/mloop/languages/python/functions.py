@@ -97,6 +97,10 @@ class UserFunction:
             return self.target, None
         return instance.__call__, getattr(instance, "close", None)
 
+    def instance_of(self, started: Function) -> object:
+        """Return the instance that `start` made for one task, or None."""
+        return None if started is self.target else getattr(started, "__self__", None)
+
     def shared(self) -> Function:
         """Return what the running task calls, for a stage that is used a batch at a time."""
         return context.task().once(self, self._start_for_task)

@@ -50,6 +50,7 @@ class RecordMapper(Mapper):
     def map(self, chunks: Iterator[Records]) -> Iterator[Batch]:
         function, close = self._function.start()
         collector, pace = Collector(function, self._function.name), self._pace()
+        pace.owner = self._function.instance_of(function)
         # Small files share a batch, since making one costs as much as mapping fifty lines.
         held: list[Records] = []
 
@@ -77,6 +78,7 @@ class RecordMapper(Mapper):
                     break
                 row -= len(records)
             raise BadRecord(str(failure), records, row) from failure.__cause__
+        pace.release()
         yield from closing_output(close, self._function.name)
 
 
@@ -100,6 +102,7 @@ class RecordReducer(Reducer):
         function, close = self._function.start()
         collector = Collector(function, self._function.name)
         pace = pace_of(self, self._function.role, self._function.name, self._sources)
+        pace.owner = self._function.instance_of(function)
         for some in groups:
             some = gathered(some, groups) if some.unfinished and pace.is_eager else some
             pieces = grouping.pieces_of(some, groups)
@@ -111,6 +114,7 @@ class RecordReducer(Reducer):
                 outputs = pace.run(ReduceCalls(function, collector, some), some.offsets)
             yield from self._batches(outputs, some.keys)
             deque(pieces, maxlen=0)
+        pace.release()
         yield from closing_output(close, self._function.name)
 
     def _batches(self, outputs: Iterator[Output], given: Column) -> Iterator[Batch]:
