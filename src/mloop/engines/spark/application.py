@@ -7,6 +7,7 @@ import importlib.util
 import os
 import signal
 import sys
+import tempfile
 import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
@@ -66,7 +67,8 @@ class Application:
         self.archive: warmup.ClassArchive | None = None
         self._lock = threading.Lock()
         self._scratch = scratch
-        self._layers = set(layers)
+        # Spark refuses a second file of one name, and a notebook may have imported MLoop anew.
+        self._layers = {*layers, *map(os.path.basename, context.listFiles)}
 
     @property
     def slots(self) -> int:
@@ -111,7 +113,7 @@ class Application:
         with self._lock:
             for layer in layers:
                 if layer.name not in self._layers:
-                    os.mkdir(folder := Path(self._scratch.path, layer.digest + layer.role))
+                    folder = Path(tempfile.mkdtemp(dir=self._scratch.path))
                     (folder / layer.name).symlink_to(layer.build(folder))
                     self.context.addFile(f"file://{folder}/{layer.name}")
                     self._layers.add(layer.name)
