@@ -19,10 +19,10 @@ def main(inputs, params):
         yield key, reduce(merge, values)
 
     reducer = add_up if merge is add else merge_all
-    result = mloop.Job(mapper, reducer, combiner=reducer, reader=format).run(inputs)
+    job = mloop.Job(mapper, reducer, combiner=reducer, reader=format)
     for _ in range(shapes.ROUNDS if params["shape"] == "loop" else 0):
-        result = mloop.Job(shapes.spread, reducer, combiner=reducer).run(result)
-    return result
+        inputs, job = job.run(inputs), mloop.Job(shapes.spread, reducer, combiner=reducer)
+    return job.run(inputs)
 
 
 if __name__ == "__main__":
