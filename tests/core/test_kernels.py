@@ -10,10 +10,12 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from mloop.core import columns, flattening, keys, numbering, sort
+from mloop.core import columns, flattening, hashing, keys, numbering, sort
 from mloop.core.batch import Batch
 from mloop.core.partition import RangePartitioner
-from mloop.core.taking import pieces, take
+from mloop.core.taking import join, pieces, take
+from mloop.formats import lines
+from mloop.formats.text_output import to_lines
 from mloop.native import machine, routines
 from tests.compiler.text.fenced import fenced_memory
 
@@ -98,11 +100,20 @@ def test_taking_and_sorting(name):
     assert sort.sort(column).rows.tolist() == sorted(range(len(some)), key=lambda i: keys.comparable(some[i]))
 
 
+@pytest.mark.parametrize("name", KEYS)
+def test_a_key_has_one_hash_with_and_without_native_code(name, monkeypatch):
+    chance = random.Random(name)
+    column = column_of([KEYS[name](chance) for _ in range(3000)])
+    found = hashing.hash_keys(column)
+    monkeypatch.delenv("MLOOP_COMPILE")
+    assert np.array_equal(found, hashing.hash_keys(column))
+
+
 def test_empty_strings_are_taken():
     assert take(column_of([""]), np.zeros(2000, np.int64)).to_pylist() == [""] * 2000
 
 
-@pytest.mark.parametrize("count", [0, 1, 40])
+@pytest.mark.parametrize("count", [0, 1, 40, 300])
 def test_a_string_goes_to_the_range_that_has_it(count):
     chance = random.Random(count)
     some = [text(chance) for _ in range(3000)]
@@ -119,3 +130,46 @@ def test_pieces_are_slices(count):
     cuts = np.array([*sorted(chance.choices(range(len(data)), k=2 * count - 1)), len(data)])
     expected = [data[start:stop] for start, stop in cuts.reshape(-1, 2)]
     assert pieces(data, cuts[::2], cuts[1::2]).to_pylist() == expected
+
+
+@pytest.mark.parametrize("between", [b"", b"\t", b"-" * 40])
+def test_rows_are_joined(between):
+    chance = random.Random(0)
+    first, second = ([text(chance).encode() for _ in range(2000)] for _ in range(2))
+    found = join(column_of(first), b"", column_of(second), column_of([b""] * 2000), b"\n", between=between)
+    assert found.to_pylist() == [
+        between.join([a, b"", b, b"", b"\n"]) for a, b in zip(first, second, strict=True)
+    ]
+
+
+@pytest.mark.parametrize("last", [b"\t", b"x"])
+def test_a_byte_is_found_wherever_it_is(last):
+    codes = np.frombuffer(bytes(random.Random(0).choices(b"\t\n\rx", k=600_000)) + last, np.uint8)
+    assert np.array_equal(lines.positions(codes, 9), np.flatnonzero(codes == 9))
+
+
+@pytest.mark.parametrize("value", [1, "1", b"", b"12"])
+def test_repeats_share_memory_and_stay_themselves(value):
+    for other in (value, 2, value, "1", b"1", 1, value):
+        column = columns.repeat(columns.from_python([other]), 3000)
+        assert columns.to_python(column) == [other] * 3000
+        assert columns.is_constant(column[5:])
+        assert not columns.is_constant(columns.concat([column, columns.from_python([other * 2 or b"x"])]))
+
+
+def test_columns_are_the_same_whichever_type_came_first():
+    some = [(1, "a"), ("b", None), (2, "c")]
+    assert keys.are_same(keys.from_python(some), column_of(some[1::-1] + some)[2:])
+    for other in (
+        [(1, "a"), ("b", None), (3, "c")],
+        [("b", "a"), (1, None), (2, "c")],
+        some[:2],
+        [1, "b", 2],
+    ):
+        assert not keys.are_same(keys.from_python(some), keys.from_python(other))
+
+
+def test_many_records_become_lines():
+    pairs = [((f"k{number}", number), number) for number in range(2000)]
+    batch = Batch(*map(columns.from_python, zip(*pairs, strict=True)))
+    assert to_lines(batch, quotes=True) == b"".join(b"k%d\t%d\t%d\n" % (n, n, n) for n in range(2000))

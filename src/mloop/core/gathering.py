@@ -1,14 +1,16 @@
-"""Copying many strings into a column, in native code that fetches them into the cache ahead."""
+"""Copying many strings at once, in native code. Their data needs no padding."""
 
+from collections.abc import Sequence
 from typing import Any, cast
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from mloop.core import columns
 from mloop.core.columns import Column, Rows
 from mloop.native.machine import Context, load
-from mloop.native.primitives import below, copy, fall_back, i64, prefetch
+from mloop.native.primitives import below, copy, fall_back, i64, prefetch, u8
 from mloop.native.routines import native
 
 _AHEAD = 24
@@ -72,3 +74,62 @@ def _offsets(count: int) -> Rows:
     offsets = np.frombuffer(cast(Any, pa.allocate_buffer(8 * count + 8)), np.int64)
     offsets[0] = 0
     return offsets
+
+
+@native
+def _join(parts: int, end: int, count: int, ends: int, target: int) -> None:
+    """A part is its offsets, the step from one row's to the next, and the start and end of its data."""
+    at = target
+    for row in range(count):
+        for part in range(parts, end, 32):
+            place = i64[part] + i64[part + 8] * row
+            text, size = i64[part + 16] + i64[place], i64[place + 8] - i64[place]
+            if size <= _ROUGH and text + _ROUGH <= i64[part + 24]:
+                copy(at, text, _ROUGH)
+            else:
+                copy(at, text, size)
+            at += size
+        i64[ends + 8 * row + 8] = at - target
+
+
+def joined(parts: Sequence[Column | bytes], count: int) -> Column:
+    """Join columns of `count` strings, and constants, row by row."""
+    kept = [
+        (np.array([0, len(part)]), np.frombuffer(part + bytes(_ROUGH), np.uint8))
+        if isinstance(part, bytes)
+        else columns.string_buffers(part)
+        for part in parts
+    ]
+    described, size = np.empty((len(parts), 4), np.int64), 0
+    for row, part, (offsets, data) in zip(described, parts, kept, strict=True):
+        is_constant = isinstance(part, bytes)
+        assert is_constant or len(part) == count
+        row[:] = offsets.ctypes.data, 0 if is_constant else 8, data.ctypes.data, data.ctypes.data + len(data)
+        size += int(offsets[-1]) * (count if is_constant else 1)
+    ends, made, start = _offsets(count), pa.allocate_buffer(size + _ROUGH), described.ctypes.data
+    load(_join).call(
+        Context(0), _join, start, start + described.nbytes, count, ends.ctypes.data, made.address
+    )
+    return columns.from_buffers(columns.BYTES, ends, made[:size])
+
+
+@native
+def _words(data: int, data_size: int, starts: int, lengths: int, count: int, target: int) -> None:
+    for at in range(0, 8 * count, 8):
+        start, size = i64[starts + at], max(0, min(i64[lengths + at], 8))
+        word = 0
+        if below(start, data_size) and start + 8 <= data_size:
+            word = i64[data + start]
+        elif below(start, data_size):
+            for last in range(data_size - 1, start - 1, -1):
+                word = word << 8 | u8[data + last]
+        i64[target + at] = word & ~(-1 << 4 * size << 4 * size)
+
+
+def words(data: NDArray[np.uint8], starts: Rows, lengths: Rows) -> NDArray[np.uint64]:
+    """Return up to 8 of `lengths` bytes at each of `starts`, as little-endian numbers."""
+    starts, lengths = np.ascontiguousarray(starts), np.ascontiguousarray(lengths)
+    made = np.empty(len(starts), np.uint64)
+    given = data.ctypes.data, len(data), starts.ctypes.data, lengths.ctypes.data, len(made), made.ctypes.data
+    load(_words).call(Context(0), _words, *given)
+    return made

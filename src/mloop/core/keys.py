@@ -92,7 +92,9 @@ def _is_valid(column: Column) -> bool:
     if columns.is_tuple(column):
         return all(map(_is_valid, columns.fields(column)))
     if columns.is_mixed(column):
-        return all(_is_valid(part) for _, part in columns.variants(column))
+        # Rows that belong to another variant seldom matter, and leaving them out takes long.
+        parts = columns.fields(column)[1:]
+        return all(map(_is_valid, parts)) or all(_is_valid(part) for _, part in columns.variants(column))
     # A time in a repeated hour does not compare as its instant does, so `from_frozen` must set it apart.
     return columns.is_atom(column) and bool(atoms.of(column)) and not times.has_clock_changes(column.type)
 
@@ -125,6 +127,23 @@ def from_python(keys: Sequence[Any]) -> Column:
 def from_column(column: Column) -> Column:
     """Return a column of values as a column of keys, or raise `BadKey`."""
     return column if _is_valid(column) else from_python(columns.to_python(column))
+
+
+def are_same(first: Column, second: Column) -> bool:
+    """Say whether two columns have the same keys in the same types. May miss that, but never invents it."""
+    if first.equals(second):
+        return True
+    if columns.is_tuple(first) and columns.is_tuple(second):
+        fields = columns.fields(first), columns.fields(second)
+        return len(fields[0]) == len(fields[1]) and all(map(are_same, *fields))
+    if not columns.is_mixed(first) and not columns.is_mixed(second):
+        return False
+    one, other = (
+        sorted(columns.variants(each), key=lambda piece: piece[0][:1].tolist()) for each in (first, second)
+    )
+    return len(one) == len(other) and all(
+        np.array_equal(a[0], b[0]) and are_same(a[1], b[1]) for a, b in zip(one, other, strict=True)
+    )
 
 
 def _comparable_member(member: Enum) -> tuple[str, str, int]:

@@ -1,4 +1,6 @@
-"""Finding where lines start, in native code."""
+"""Finding where lines and fields end, in native code."""
+
+from typing import Any
 
 import numpy as np
 
@@ -7,16 +9,17 @@ from mloop.native.machine import Context, load
 from mloop.native.primitives import count_ones, i64, mask_equal, trailing_zeros, u8
 from mloop.native.routines import native
 
-_LF, _CR = 10, 13
-
 
 @native
-def _starts(data: int, size: int, found: int, room: int) -> int:
-    """List the offset after each line end before the last byte. Return their number, or -1 if over `room`."""
+def _starts(data: int, size: int, found: int, room: int, mark: int, lone: int) -> int:
+    """List the offset after each end before the last byte. Return their number, or -1 if over `room`.
+
+    An end is the byte `mark`, or the byte `lone` where `mark` does not follow.
+    """
     count = at = 0
     # The data has no padding, so its last bytes are looked at one by one.
     while at + 65 < size:
-        ends = mask_equal(data + at, _LF) | mask_equal(data + at, _CR) & ~mask_equal(data + at + 1, _LF)
+        ends = mask_equal(data + at, mark) | mask_equal(data + at, lone) & ~mask_equal(data + at + 1, mark)
         if count + 128 > room:
             return -1
         place = found + 8 * count
@@ -34,18 +37,19 @@ def _starts(data: int, size: int, found: int, room: int) -> int:
                 break
         at += 64
     for last in range(data + at, data + size - 1):
-        if u8[last] == _LF or (u8[last] == _CR and u8[last + 1] != _LF):
+        if u8[last] == mark or (u8[last] == lone and u8[last + 1] != mark):
             i64[found + 8 * count] = last + 1 - data
             count += 1
     return count
 
 
-def bounds(data: bytes) -> Rows:
+def bounds(data: Any, mark: int = 10, lone: int = 13) -> Rows:
     """Return the offset at which each line starts, and then the length of `data`, which is not empty."""
     address, count = np.frombuffer(data, np.uint8).ctypes.data, -1
     rooms = [len(data) + 256, len(data) // 12 + 256]
     while count < 0:
         found = np.empty((room := rooms.pop()) + 8, np.int64)
-        count = load(_starts).call(Context(0), _starts, address, len(data), found.ctypes.data + 8, room)
+        given = address, len(data), found.ctypes.data + 8, room, mark, lone
+        count = load(_starts).call(Context(0), _starts, *given)
     found[0], found[count + 1] = 0, len(data)
     return found[: count + 2]

@@ -27,7 +27,7 @@ _LONG = -1 << 63
 _ODD = 0xBF58476D1CE4E5B9
 _MASKS = table(b"\xff" * 24 + bytes(24))
 # So many keys' slots are fetched into the cache, and then their entries, before the first is looked at.
-_AHEAD = 128
+_AHEAD = 512
 _STEP = 1 << 14
 # The places of a table's fields in its header.
 _INDEX, _MASK, _ENTRIES, _KNOWN, _HEAP, _HEAP_USED = range(0, 48, 8)
@@ -178,7 +178,7 @@ class Numbering:
         self._heap = _grown(self._heap, used, used + heap)
         header[_ENTRIES // 8], header[_HEAP // 8] = self._entries.address, self._heap.address
         if 2 * (known + keys) > slots:
-            slots = max(1 << (2 * (known + keys)).bit_length(), min(4 * slots, 1 << 21))
+            slots = max(1 << (2 * (known + keys)).bit_length(), min(8 * slots, 1 << 21))
             self._index = Block(slots * _SLOT, is_dense=True)
             header[_INDEX // 8], header[_MASK // 8] = self._index.address, slots - 1
             _run(self._context, _fill_index, header)

@@ -1,6 +1,7 @@
 """Dividing a map task's output among the reducers."""
 
 from collections.abc import Iterable, Iterator
+from typing import cast
 
 import numpy as np
 
@@ -8,10 +9,11 @@ from mloop.core import columns, hashing, sort
 from mloop.core.batch import BATCH_BYTES, Batch, Buffer
 from mloop.core.columns import Column, Rows
 from mloop.core.stages import Partitioner
-from mloop.core.strings import Strings
+from mloop.core.strings import Strings, Words
 from mloop.core.taking import take
 
 BLOCK_BYTES = 2 * BATCH_BYTES
+_FEW_MARKS = 100
 
 
 class HashPartitioner(Partitioner):
@@ -19,6 +21,14 @@ class HashPartitioner(Partitioner):
         high = hashing.hash_keys(batch.keys) >> np.uint64(32)
         # Scaling is quicker than a remainder.
         return ((high * np.uint64(count)) >> np.uint64(32)).view(np.int64)
+
+
+def _places(marks: Words, numbers: Words) -> Rows:
+    """Return for each number how many of the sorted marks are at most that."""
+    if len(marks) > _FEW_MARKS:
+        return marks.searchsorted(numbers, "right")
+    # A search guesses wrong at every other branch.
+    return cast(Rows, (numbers >= marks[:, None]).view(np.uint8).sum(0, np.uint8).astype(np.int64))
 
 
 class RangePartitioner(Partitioner):
@@ -33,7 +43,7 @@ class RangePartitioner(Partitioner):
             return self._by_sorting(keys)
         # The first eight bytes place most strings.
         heads, marks = Strings(keys).heads(), Strings(bounds).heads()
-        partitions = marks.searchsorted(heads, "right")
+        partitions = _places(marks, heads)
         if len(tied := np.flatnonzero(marks[partitions - 1] == heads)):
             partitions[tied] = self._by_sorting(take(keys, tied))
         return partitions

@@ -1,27 +1,38 @@
-"""Reading a column of str or bytes eight bytes at a time, for sorting, hashing and counting."""
+"""Reading a column of str or bytes eight bytes at a time, for sorting and hashing."""
+
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mloop.core import columns
 from mloop.core.columns import Column, Rows
+from mloop.core.workload import uses_kernels
 
 Words = NDArray[np.uint64]
 
 _LOW_BYTES = np.array([(1 << 8 * count) - 1 for count in range(9)], np.uint64)
+_FEW = 1024
 
 
 class Strings:
     def __init__(self, column: Column) -> None:
-        offsets, data = columns.string_buffers(column)
+        offsets, self._data = columns.string_buffers(column)
         self.starts = offsets[:-1]
         self.lengths = offsets[1:] - self.starts
+
+    @cached_property
+    def _words(self) -> Words:
         # Padded, so that a word can be read at any offset.
-        self.data = np.concatenate([data, np.zeros(8, np.uint8)])
-        self._words = np.ndarray(len(data) + 1, "<u8", self.data.data, strides=(1,))
+        padded = np.concatenate([self._data, np.zeros(8, np.uint8)])
+        return np.ndarray(len(self._data) + 1, "<u8", padded.data, strides=(1,))
 
     def words(self, starts: Rows, lengths: Rows) -> Words:
         """Return up to 8 of `lengths` bytes at each of `starts`, as little-endian numbers."""
+        if len(self.starts) >= _FEW and uses_kernels():
+            from mloop.core import gathering
+
+            return gathering.words(self._data, starts, lengths)
         words: Words = self._words[starts]
         words &= _LOW_BYTES.take(lengths, mode="clip")
         return words

@@ -1,8 +1,10 @@
 """Copying parts of columns: in native code where that pays, and otherwise with Arrow."""
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from mloop.core import columns
 from mloop.core.columns import Column, Rows
@@ -33,3 +35,18 @@ def pieces(data: Any, starts: Rows, stops: Rows) -> Column:
     bounds = np.zeros(2 * len(starts) + 1, np.int64)
     bounds[1::2], bounds[2::2] = starts, stops
     return columns.from_buffers(columns.BYTES, bounds, data).take(np.arange(1, len(bounds), 2))
+
+
+def join(*parts: Column | bytes, between: bytes = b"") -> Column:
+    """Join columns of bytes, and constants, row by row."""
+    parts = tuple(part.as_py() if isinstance(part, pa.Scalar) else part for part in parts)
+    given = [part for part in parts if not isinstance(part, bytes)]
+    if given and len(given[0]) >= _FEW and not any(each.null_count for each in given) and uses_kernels():
+        from mloop.core import gathering
+
+        spaced = [piece for part in parts for piece in (between, part)][1:]
+        return gathering.joined([piece for piece in spaced if len(piece)], len(given[0]))
+    operands: list[Any] = [
+        pa.scalar(p, columns.BYTES) if isinstance(p, bytes) else p for p in (*parts, between)
+    ]
+    return cast(Column, pc.binary_join_element_wise(*operands))

@@ -7,6 +7,7 @@ import io
 from collections.abc import Iterator
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mloop.base import limits
 from mloop.base.errors import TaskError
@@ -86,9 +87,22 @@ def following(
         position += len(data)
 
 
+def _is_native(size: int) -> bool:
+    return size > _LARGE and (is_warm() or uses_kernels())
+
+
+def positions(codes: NDArray[np.uint8], byte: int) -> Rows:
+    """Return where a byte occurs."""
+    if not _is_native(len(codes)):
+        return np.flatnonzero(codes == byte)
+    from mloop.core import line_ends
+
+    return line_ends.bounds(codes, byte, byte)[1 : None if codes[-1] == byte else -1] - 1
+
+
 def bounds(data: bytes) -> Rows:
     """Return the offset at which each line starts, and then the length of `data`."""
-    if len(data) > _LARGE and (is_warm() or uses_kernels()):
+    if _is_native(len(data)):
         from mloop.core import line_ends
 
         return line_ends.bounds(data)

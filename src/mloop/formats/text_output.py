@@ -11,6 +11,7 @@ from mloop.base.errors import TaskError
 from mloop.core import columns, keys
 from mloop.core.batch import Batch
 from mloop.core.columns import BYTES, Column
+from mloop.core.taking import join as join
 from mloop.formats.json_text import is_collection, json_column, plain, printed, to_json
 from mloop.formats.writer import LineWriter
 
@@ -40,12 +41,6 @@ def _object_text(value: Any, separator: bytes, quotes: bool) -> bytes:
     if is_collection(value):
         return to_json(value)
     return b"" if plain(value) is None else printed(value).encode(errors="surrogateescape")
-
-
-def join(*parts: "Column | bytes", between: bytes = b"") -> Column:
-    """Join columns of bytes, and constants, row by row."""
-    operands: list[Any] = [pa.scalar(p, BYTES) if isinstance(p, bytes) else p for p in (*parts, between)]
-    return cast(Column, pc.binary_join_element_wise(*operands))
 
 
 def choose(mask: Any, chosen: "Column | bytes", other: "Column | bytes") -> Column:

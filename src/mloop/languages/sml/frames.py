@@ -121,11 +121,9 @@ def to_words(field: Field, count: int) -> Rows:
 
 def from_column(column: Column) -> tuple[Field, Field]:
     """Return the fields of a column of str or bytes."""
+    if len(column) > 1 and column[0] == column[-1] and columns.is_constant(column):
+        return b"", column[0].as_buffer().to_pybytes()
     offsets, data = columns.string_buffers(column)
-    if len(column) > 1 and len(data) == len(column) * offsets[1]:
-        first = data[: offsets[1]].tobytes()
-        if data.tobytes() == first * len(column) and (np.diff(offsets) == len(first)).all():
-            return b"", first
     return from_words(offsets), data.data
 
 
@@ -136,7 +134,7 @@ def to_column(offset_field: Field, data: Field, rows: int) -> Column:
     if not len(offset_field):
         if rows * len(data) > _SIZE_LIMIT:
             raise DamagedFrame(f"it claims {rows} rows of {len(data)} bytes")
-        return columns.from_buffers(pa.large_binary(), np.arange(rows + 1) * len(data), bytes(data) * rows)
+        return columns.repeat(pa.array([bytes(data)], columns.BYTES), rows)
     offsets = to_words(offset_field, rows + 1)
     if offsets[0] != 0 or offsets[-1] != len(data) or (offsets[1:] < offsets[:-1]).any():
         raise DamagedFrame("a column's offsets do not fit its bytes")
