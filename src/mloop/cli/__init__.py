@@ -65,7 +65,7 @@ def _parse(argv: list[str]) -> argparse.Namespace:
 def _start_workers_early(argv: list[str]) -> None:
     """Let the workers' imports overlap with this process's, if the command looks like a local run."""
     is_local = not re.search(r"(^| )(-h|--help|--engine[ =](?!local)\S+|--workers[ =]0)( |$)", " ".join(argv))
-    if argv[:1] == ["run"] and is_local:
+    if argv[:1] in (["run"], ["check"], ["explain"]) and is_local:
         from mloop.engines.local.starting import fork_server
 
         fork_server()

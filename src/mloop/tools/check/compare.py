@@ -6,7 +6,7 @@ import re
 import reprlib
 from collections import defaultdict
 from collections.abc import Iterable
-from itertools import zip_longest
+from itertools import repeat, zip_longest
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,6 +23,8 @@ _SINGLE_PRECISION = 1e-4
 _ABSOLUTE = 1e-12
 _DECIMAL = re.compile(r"((?<![\w.])[-~]?\d+\.\d+(?:[eE][-+~]?\d+)?(?![\w.]))")
 _NOTHING: Any = object()
+_PLAIN = frozenset({int, float, str, bytes})
+_FLOATS = float, np.floating
 
 _SHOWN = reprlib.Repr()
 _SHOWN.maxstring = _SHOWN.maxother = _SHOWN.maxlong = 160
@@ -65,15 +67,17 @@ def same(a: Any, b: Any, rounding: bool = False) -> bool:
     """Say whether two values are equal and of one type, since 1 and 1.0 are not written alike."""
     if type(a) is not type(b):
         return False
-    if isinstance(a, float | np.floating):
+    if type(a) in _PLAIN and a == b:
+        return True
+    if isinstance(a, _FLOATS):
         relative = _RELATIVE if isinstance(a, float) else _SINGLE_PRECISION
         return _close(a, b, relative) if rounding else bool(a == b or (a != a and b != b))
-    if isinstance(a, str | bytes):
+    if isinstance(a, (str, bytes)):
         return bool(a == b) or (rounding and _same_text(_text(a), _text(b)))
     if isinstance(a, np.ndarray):
         return bool(a.shape == b.shape) and same(list(a.flat), list(b.flat), rounding)
-    if isinstance(a, list | tuple):
-        return len(a) == len(b) and all(same(x, y, rounding) for x, y in zip(a, b, strict=True))
+    if isinstance(a, (list, tuple)):
+        return len(a) == len(b) and all(map(same, a, b, repeat(rounding)))
     if isinstance(a, dict):
         return bool(a.keys() == b.keys()) and all(same(a[key], b[key], rounding) for key in a)
     try:
@@ -121,10 +125,10 @@ def first_difference(expected: ByKey, found: ByKey, ordered: bool = True) -> Dif
     Unless `ordered`, the records of one key may come in any order.
     """
     rounded = None
-    for key in sorted(expected.keys() | found.keys(), key=keys.comparable):
+    every = expected.keys() | found.keys()
+    differing = (key for key in every if not same(expected.get(key, []), found.get(key, [])))
+    for key in sorted(differing, key=keys.comparable):
         ours, theirs = expected.get(key, []), found.get(key, [])
-        if same(ours, theirs):
-            continue
         if not ordered:
             ours, theirs = sorted(ours, key=repr), sorted(theirs, key=repr)
         if not same(ours, theirs, rounding=True):

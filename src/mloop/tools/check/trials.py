@@ -2,13 +2,16 @@
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import chain
 from typing import NamedTuple
 
 from mloop.base.errors import JobFailed, Refused, TaskError
 from mloop.base.options import Options
+from mloop.core.batch import Batch
+from mloop.core.columns import Column
 from mloop.core.history import add_up
 from mloop.core.identity import IdentityReducer
 from mloop.driver.inputs import InputFiles
@@ -51,9 +54,25 @@ _COMPILER = (
 )
 
 
-class Run(NamedTuple):
-    records: ByKey
-    counters: dict[str, int]
+class Run:
+    def __init__(self, outputs: Sequence[Outcome], maps: Sequence[Outcome] = ()) -> None:
+        self._batches = [batch for outcome in outputs for batch in outcome.batches()]
+        self.counters = add_up([outcome.history.counters for outcome in (*maps, *outputs)])
+
+    @cached_property
+    def _columns(self) -> list[Column]:
+        whole = Batch.concat(self._batches) if self._batches else None
+        return [] if whole is None else [whole.keys, whole.values]
+
+    @cached_property
+    def _records(self) -> ByKey:
+        return by_key(chain.from_iterable(batch.pairs() for batch in self._batches))
+
+    def difference(self, found: "Run", ordered: bool) -> Difference | None:
+        # Most runs agree to the bit, which columns show a hundred times as fast as objects.
+        if self._columns == found._columns:
+            return None
+        return first_difference(self._records, found._records, ordered)
 
 
 class Trial(NamedTuple):
@@ -81,11 +100,6 @@ class Verdict(NamedTuple):
         return self.failure is None
 
 
-def _run_of(outputs: Sequence[Outcome], maps: Sequence[Outcome] = ()) -> Run:
-    pairs = chain.from_iterable(batch.pairs() for outcome in outputs for batch in outcome.batches())
-    return Run(by_key(pairs), add_up([outcome.history.counters for outcome in (*maps, *outputs)]))
-
-
 class JobCheck:
     """Runs a job on a sample in the plainest way, as `baseline`, and then in others."""
 
@@ -98,7 +112,7 @@ class JobCheck:
         options = replace(request.options, engine="local", reducers=self._reducers or 1, no_compile=True)
         self._inputs = InputFiles(request.inputs, session, {})
         engine = engine_for(options)
-        self._scratch = engine.scratch()
+        self._scratch, self._slots = engine.scratch(), engine.slots
         self._inputs.place(engine, self._scratch)
         try:
             self.sample = Sample(request.inputs, self._inputs, sample_size)
@@ -112,22 +126,30 @@ class JobCheck:
             total_order=False,
             keep_pairs=True,
         )
-        self.baseline = self._on(self.sample.windows, request)
+        self.baseline = self._on(self.sample.windows, request, threading.Event()).run()
         self.sample.count(self.baseline.history.statistics)
         self._request = replace(request, output=None)
 
-    def _on(self, task: Windows, request: Request, compiles: bool = False) -> Outcome:
-        job = Driver(request, self._session, threading.Event())
+    def _on(
+        self, task: Windows, request: Request, cancelled: threading.Event, compiles: bool = False
+    ) -> Driver:
+        job = Driver(request, self._session, cancelled)
         job.inputs = OneTask(self._inputs, task, self._session)
         if compiles:
             job.inputs.sources = [replace(each, mapper=Compiling(each.mapper)) for each in job.inputs.sources]
-        return job.run()
+        return job
 
     def _map(self, tasks: Sequence[Windows], compiles: bool = False) -> list[Outcome]:
         # A job for each task, as a worker would carry a job's global variables from one task to the next.
-        return [
-            self._on(task, replace(self._request, shuffles=False, reducer=None), compiles) for task in tasks
-        ]
+        request, cancelled = replace(self._request, shuffles=False, reducer=None), threading.Event()
+        jobs = (self._on(task, request, cancelled, compiles) for task in tasks)
+        if self._slots == 1:
+            return [job.run() for job in jobs]
+        with ThreadPoolExecutor(self._slots) as pool:
+            try:
+                return list(pool.map(Driver.run, jobs))
+            finally:
+                cancelled.set()
 
     def _reduce(
         self,
@@ -139,7 +161,7 @@ class JobCheck:
         """The map tasks take turns through `times`, which says how often each one's output is combined."""
         request = self._request
         if not request.shuffles:
-            return _run_of(maps)
+            return Run(maps)
         reducer = request.reducer or IdentityReducer()
         stages = [Combining(reducer, self._combiner, request.value_order, count, compiles) for count in times]
         request = replace(
@@ -151,7 +173,7 @@ class JobCheck:
             reducer=Prepared(reducer, compiles),
             options=replace(request.options, reducers=reducers or request.options.reducers),
         )
-        return _run_of([Driver(request, self._session, threading.Event()).run()], maps)
+        return Run([Driver(request, self._session, threading.Event()).run()], maps)
 
     def compiled(self, combined: bool) -> Run:
         """Run the sample with every function that can be compiled as native code."""
@@ -196,21 +218,20 @@ class JobCheck:
 
     def verdicts(self) -> Iterator[Verdict]:
         """Yield each trial's verdict, up to the first that does not pass. The sample must not be empty."""
-        expected = _run_of([self.baseline])
+        expected = Run([self.baseline])
         for trial in self._trials():
             try:
-                records, counters = trial.run()
+                found = trial.run()
             except JobFailed as failure:
                 verdict = Verdict(trial, failure=str(failure))
             else:
+                counters = found.counters
                 changed = tuple(
                     f"counter {name!r} is {counters.get(name, 0):,}, not {expected.counters.get(name, 0):,}"
                     for name in sorted(expected.counters.keys() | counters.keys())
                     if counters.get(name, 0) != expected.counters.get(name, 0)
                 )
-                verdict = Verdict(
-                    trial, first_difference(expected.records, records, trial.ordered), None, changed
-                )
+                verdict = Verdict(trial, expected.difference(found, trial.ordered), None, changed)
             yield verdict
             if not verdict.passed:
                 return
