@@ -22,3 +22,14 @@ print(list(mloop.Job(late).run(before, workers=1)))
 def test_workers_import_pandas_only_for_a_job_that_does():
     done = subprocess.run([sys.executable, "-c", SCRIPT], capture_output=True, text=True, check=False)
     assert done.stdout == "[(True, False)]\n[(True, 2)]\n", done.stderr
+
+
+def test_reading_a_small_result_does_not_import_pandas(write):
+    write("in.txt", "a\nb\n")
+    script = (
+        "import sys, mloop\n"
+        "job = mloop.Job(lambda at, line: [(line, (at, 0.5, b'', True))], reducers=1)\n"
+        "print(list(job.run('in.txt')), sys.modules.keys() & {'pandas'})"
+    )
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=False)
+    assert done.stdout == "[('a', (0, 0.5, b'', True)), ('b', (2, 0.5, b'', True))] set()\n", done.stderr

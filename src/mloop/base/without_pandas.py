@@ -5,12 +5,17 @@ process. So a process that has hidden pandas must start over if its job turns ou
 """
 
 import importlib
+import math
 import sys
 from collections.abc import Callable
 from contextlib import suppress
 from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
 from typing import Any, cast
+
+# Converting so many values in the slowest way takes about as long as importing pandas.
+_MOST_SPARED = 500_000
+_spared: float = 0
 
 
 class _Interceptor:
@@ -44,8 +49,10 @@ def hide(start_over: Callable[[], None] = lambda: None) -> None:
 
     A process that runs no more of the user's code has no need to start over.
     """
+    global _spared
     if "pandas" in sys.modules:
         return
+    _spared = math.inf
     import pyarrow as pa
 
     interceptor = _Interceptor(_missing)
@@ -53,6 +60,17 @@ def hide(start_over: Callable[[], None] = lambda: None) -> None:
     # Inferring a type makes both of pyarrow's layers look.
     pa.array([0])
     interceptor.instead = start_over
+
+
+def is_worth_avoiding(values: int) -> bool:
+    """Say whether to convert so many values in a way that may be slower, but will not import pandas."""
+    global _spared
+    if "pandas" in sys.modules or _spared > _MOST_SPARED:
+        return False
+    if not _spared and not PathFinder.find_spec("pandas"):
+        _spared = math.inf
+    _spared += values
+    return _spared <= _MOST_SPARED
 
 
 def need() -> None:

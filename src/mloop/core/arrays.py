@@ -7,6 +7,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from mloop.base import without_pandas
+
 if TYPE_CHECKING:
     Column: TypeAlias = pa.Array[Any]
 else:
@@ -44,7 +46,9 @@ def counts(column: Column) -> Rows:
 
 
 def objects(column: Column) -> list[Any]:
-    # Several times quicker than `to_pylist`.
+    if column.type in (STR, INT, FLOAT, BYTES, BOOL) and without_pandas.is_worth_avoiding(len(column)):
+        return column.to_pylist()
+    # Up to several times quicker, but it makes Arrow look for pandas.
     return cast(list[Any], column.to_numpy(zero_copy_only=False).tolist())
 
 

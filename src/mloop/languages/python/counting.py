@@ -26,8 +26,9 @@ def _yielded(code: CodeType) -> tuple[object] | None:
 
 def generator_code(function: object) -> CodeType | None:
     plain = function.__func__ if type(function) is MethodType else function
-    is_generator = type(plain) is FunctionType and plain.__code__.co_flags & inspect.CO_GENERATOR
-    return plain.__code__ if is_generator else None
+    if type(plain) is not FunctionType or not plain.__code__.co_flags & inspect.CO_GENERATOR:
+        return None
+    return plain.__code__
 
 
 def only_value(function: object) -> tuple[object] | None:

@@ -8,7 +8,7 @@ import struct
 import sys
 from collections.abc import Callable, Iterator
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import pyarrow as pa
@@ -64,7 +64,8 @@ class Form(NamedTuple):
 def _column(values: list[Any], kind: type) -> Column:
     if code := _PACKED.get(kind):
         try:
-            return pa.array(np.frombuffer(struct.Struct(f"{len(values)}{code}").pack(*values), code))
+            packed = struct.Struct(f"{len(values)}{code}").pack(*values)
+            return cast(Column, pa.array(np.frombuffer(packed, code)))
         except struct.error:
             pass  # An integer has more than 64 bits.
     return freezing.of_kind(values, kind)
@@ -127,7 +128,7 @@ def _loop(key: Form, value: Form | None, pair_bytes: int) -> Callable[..., Itera
     source = _LOOP.format(lists=lists, body="\n".join(lines), pair_bytes=pair_bytes)
     # Under a name in this package, so that tracebacks leave it out.
     exec(compile(source, f"{__file__} <loop>", "exec"), scope)
-    return scope["loop"]  # type: ignore[no-any-return]
+    return cast(Callable[..., Iterator[None]], scope["loop"])
 
 
 class Mould:
