@@ -1,5 +1,6 @@
 """The layouts that `columns` lists: telling them apart, putting them together and taking them apart."""
 
+from collections import deque
 from collections.abc import Sequence
 from typing import Any, cast
 
@@ -9,6 +10,10 @@ import pyarrow as pa
 from mloop.core.arrays import BOOL, BYTES, FLOAT, INT, NONE, STR, Column, Pieces, Rows
 
 PICKLED = pa.struct([("pickle", BYTES)])
+
+# Counting repeats one value for batch after batch. Slices of one column cost nothing to make or recognize.
+_repeated: deque[Any] = deque(maxlen=3)
+_SHARED_LENGTHS, _SHARED_BYTES = range(1024, (1 << 18) + 1), 16
 
 
 def _first_field(column: Column) -> str:
@@ -82,6 +87,12 @@ def list_parts(column: Column) -> tuple[Rows, Column]:
     return offsets - offsets[0], lists.values[offsets[0] : offsets[-1]]
 
 
+def mixed_of(labels: Any, children: Sequence[Column]) -> Column:
+    """Each child has every row, of which only those with its number in `labels` count."""
+    names = ["variant", *(f"v{code}" for code in range(len(children)))]
+    return pa.StructArray.from_arrays([pa.array(labels), *children], names)
+
+
 def variants(column: Column) -> Pieces:
     """Split a column into columns that are not mixed, each with the rows that it came from."""
     if not is_mixed(column):
@@ -96,14 +107,29 @@ def variants(column: Column) -> Pieces:
 
 def repeat(one: Column, times: int) -> Column:
     """Repeat the only row of a column."""
+    if one.type in (INT, STR, BYTES) and times in _SHARED_LENGTHS and one.nbytes <= _SHARED_BYTES:
+        for known in tuple(_repeated):
+            if len(known) >= times and known[:1].equals(one):
+                return known[:times]
+        _repeated.append(made := pa.repeat(one[0], 1 << (times - 1).bit_length()))
+        return cast(Column, made[:times])
     if one.type in (INT, STR, BYTES, NONE):
         return cast(Column, pa.repeat(one[0], times))
     return one.take(np.zeros(times, np.int64))
 
 
+def _is_slice(column: Any, whole: Any) -> bool:
+    return column.type == whole.type and all(
+        own.address == other.address
+        for own, other in zip(column.buffers()[1:], whole.buffers()[1:], strict=True)
+    )
+
+
 def is_constant(column: Column) -> bool:
     """Say whether all rows are one immutable value. May miss a constant, but never invents one."""
     kind = column.type
+    if len(column) in _SHARED_LENGTHS and any(_is_slice(column, known) for known in tuple(_repeated)):
+        return True
     if kind in (INT, FLOAT):
         # As bits, since 0.0 and -0.0 are different values.
         bits = column.to_numpy().view(np.int64)

@@ -136,7 +136,7 @@ class RecordCombiner(RecordReducer):
                 yield Batch(batch.origins, batch.values)
 
     def _check(self, origins: Column, found: Column) -> None:
-        if not found.equals(origins):
+        if not keys.are_same(found, origins):
             for given, yielded in zip(columns.to_python(origins), columns.to_python(found), strict=True):
                 if given != yielded:
                     raise TaskError(
