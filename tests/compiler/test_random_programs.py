@@ -7,7 +7,7 @@ import pytest
 from mloop.native import machine
 from tests.compiler import harness
 from tests.compiler.evaluation import Compiled
-from tests.compiler.programs import a_program, some_arguments
+from tests.compiler.programs import a_program, some_arguments, with_state
 from tests.compiler.text.fenced import SCALE, fenced_memory
 
 AS_FUNCTION = """
@@ -41,7 +41,7 @@ class Count:
 
 
 def as_function(source, cases):
-    """Each of these three returns the number of calls that ran as native code."""
+    """Each of these returns the number of calls that ran as native code."""
     compiled, count = Compiled(source + AS_FUNCTION), Count()
     for case in cases:
         compiled.compare(count, *case)
@@ -51,6 +51,12 @@ def as_function(source, cases):
 def as_mapper(source, cases):
     records = harness.lines(f"{s}|{t}|{n}" for s, t, n in cases)
     return harness.compare_mapper(harness.define(source + AS_STAGES)["mapper"], records).compiled
+
+
+def as_instance(source, cases):
+    records = harness.lines(f"{s}|{t}|{n}" for s, t, n in cases)
+    scope = harness.define(with_state(source) + "from mloop import increment as note")
+    return harness.compare_mapper(scope["Mapper"], records).compiled
 
 
 def as_reducer(source, cases):
@@ -66,7 +72,9 @@ def as_reducer(source, cases):
 
 
 @pytest.mark.parametrize("seed", range(SCALE))
-@pytest.mark.parametrize(("run", "programs"), [(as_function, 10), (as_mapper, 4), (as_reducer, 3)])
+@pytest.mark.parametrize(
+    ("run", "programs"), [(as_function, 10), (as_mapper, 4), (as_instance, 2), (as_reducer, 3)]
+)
 def test_random_programs(run, programs, seed, monkeypatch):
     monkeypatch.setattr(machine, "_memory", fenced_memory)
     rng, compiled = random.Random(f"{run.__name__} {seed}"), 0

@@ -31,6 +31,8 @@ class Cursor(Fleeting):
     """An iterator that can be asked for one item: `pull` gives it, or leaves for the join."""
 
     pull: Callable[[Join], Value]
+    most: int | None = None
+    """If it gives only a few items, at most so many. A loop over it may then be written out."""
     python = type("iterator", (), {})
 
 
@@ -76,6 +78,7 @@ class Coder(Flow, ABC):
         self.outside = outside
         self.is_sorting = False
         self._operations = 0
+        self._is_writing_out = False
         self.is_cached = False
         """The interpreter may skip this code, since it is under `lru_cache`."""
         self.counters: Any = None
@@ -175,12 +178,23 @@ class Coder(Flow, ABC):
     def negation(self, value: Value) -> Value:
         return boolean(self.f.negation(self.truth(value)))
 
-    def each(self, iterable: Value, body: Callable[[Value], Any]) -> None:
-        """Write `body` for every item. It may leave for a join."""
+    def each(self, iterable: Value, body: Callable[[Value], Any], is_short: bool = False) -> None:
+        """Write `body` for every item. It may leave for a join. A short one may be written several times."""
+
+        def written_out(cursor: Cursor, done: Join) -> None:
+            for _ in range(cursor.most or 0):
+                body(cursor.pull(done))
+            cursor.pull(done)
+            self.fall_back()
 
         def consume(iterator: Value) -> None:
             if isinstance(iterator.type, Stream):
                 iterator.type.push(body)
+            elif is_short and iterator.type.most and not self._is_writing_out:
+                self._is_writing_out, done = True, Join()
+                self.follow(lambda: written_out(iterator.type, done), done)
+                self._is_writing_out = False
+                self.arrive(done)
             else:
                 self.repeat(lambda done: body(iterator.type.pull(done)))
 

@@ -25,6 +25,7 @@ class Scopes(Expressions):
         names = Names(local, frozenset(), frozenset(), False)
         frame = Frame(self.site("frame"), self.frame.function, names, self.frame)
         self.frame.is_captured = True
+        is_short = len(clauses) == 1 and self._is_short(node)
 
         def nest(depth: int, consume: Callable[[Value], Any]) -> None:
             def step(given: Value, skip: Join) -> None:
@@ -38,7 +39,7 @@ class Scopes(Expressions):
                 self.follow(lambda: step(given, skip), skip)
                 self.arrive(skip)
 
-            self.each(self.value(clauses[depth].iter) if depth else first, body)
+            self.each(self.value(clauses[depth].iter) if depth else first, body, is_short)
 
         def push(consume: Callable[[Value], Any]) -> None:
             if size:
@@ -46,6 +47,11 @@ class Scopes(Expressions):
             self.within(frame, {}, lambda: nest(0, consume), lazy=True)
 
         return self.stream(push)
+
+    def _is_short(self, node: Any) -> bool:
+        """Say whether a comprehension is only a little arithmetic, such as that of a distance."""
+        parts = [*ast.walk(node.elt)] if hasattr(node, "elt") and not node.generators[0].ifs else []
+        return 0 < len(parts) < 30 and not any(isinstance(part, ast.Call) for part in parts)
 
     def _fixed_size(self, given: Value) -> Value:
         """Require an iterable. Return its size if that must not change under an iterator, and else 0."""

@@ -130,13 +130,14 @@ class StepMapper(_Part, Mapper):
     def _call(self, visit: Visit, chunks: Iterator[Records]) -> Iterator[Batch]:
         # The task knows its file only once it has begun to read.
         first = next(chunks, None)
-        step, read, write, _ = visit.start()
+        step, read, write, job = visit.start()
         encoder = Encoder(write, self.destination)
         yield from _hook(step, "mapper_init", encoder)
         pace, halves = self.pace(), Encoder(write, compiled.Halves(self.destination))
         native = (
             None if step["mapper_raw"] else compiled.mapper(step["mapper"], read, write, self.destination)
         )
+        pace.owner = job
         for records in chain([first] if first else [], chunks):
             assert isinstance(records, TextRecords)
             if native and pace.is_likely:
@@ -146,6 +147,7 @@ class StepMapper(_Part, Mapper):
             else:
                 pace.count(len(records))
                 yield from pace.timed(self._interpret(step, read, encoder, records), len(records))
+        pace.release()
         yield from _hook(step, "mapper_final", encoder)
 
     def _interpret(
@@ -243,7 +245,7 @@ class StepReducer(_Part, Reducer):
             )
 
     def _call(self, visit: Visit, groups: Iterator[Groups]) -> Iterator[Batch]:
-        step, read, write, _ = visit.start()
+        step, read, write, job = visit.start()
         encoder = Encoder(write, self.destination)
         for batch in _hook(step, f"{self.role}_init", encoder):
             # The least of keys, so that headings stay on top.
@@ -253,7 +255,9 @@ class StepReducer(_Part, Reducer):
         native = compiled.reducer(step[self.role], write, self.destination) if in_bulk else None
         if native and pace.is_likely:
             halves = Encoder(write, compiled.Halves(self.destination))
+            pace.owner = job
             groups = yield from self._natively(step, native, halves, groups)
+            pace.release()
         pieces = decoders.by_json_columns(groups) if in_bulk else decoders.by_lines(groups, read)
         with lent(pieces) as borrowed:
             for calls in decoders.whole_groups(borrowed):

@@ -27,7 +27,7 @@ def mapped(c: Coder, iterator: Value, change: Callable[[Value], Value]) -> Value
             c.handlers = outer
 
     if isinstance(iterator.type, Cursor):
-        return Value(Cursor(lambda done: changed(iterator.type.pull(done))))
+        return Value(Cursor(lambda done: changed(iterator.type.pull(done)), iterator.type.most))
     return Value(Stream(lambda body: iterator.type.push(lambda item: body(changed(item)))))
 
 
@@ -88,7 +88,9 @@ def zipped(c: Coder, first: Value, *others: Value, strict: Value = NONE) -> Valu
         c.follow(path, done)
         c.arrive(done)
 
-    return Value(Cursor(pull) if isinstance(leader.type, Cursor) else Stream(push))
+    if not isinstance(leader.type, Cursor):
+        return Value(Stream(push))
+    return Value(Cursor(pull, min(filter(None, (each.type.most for each in (leader, *rest))), default=None)))
 
 
 @operation(map)

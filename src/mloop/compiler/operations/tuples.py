@@ -10,8 +10,8 @@ from mloop.compiler.flow import Join
 from mloop.compiler.operations import lists
 from mloop.compiler.operations.numbers import as_int
 from mloop.compiler.table import Int, IntOrNone, Items, Single, Tuple, operation
-from mloop.compiler.types import ListOf
-from mloop.compiler.values import MOST_FIELDS, Value, boolean, integer, tuple_of
+from mloop.compiler.types import ListOf, Simple
+from mloop.compiler.values import MOST_FIELDS, Value, boolean, from_words, integer, tuple_of
 from mloop.native import ir
 from mloop.native.primitives import fall_back
 from mloop.native.routines import native
@@ -20,6 +20,8 @@ Range = Annotated[Value, range]
 
 # Within this, no arithmetic on a range's bounds overflows.
 _LARGEST = 1 << 61
+# So many items of one type are iterated over in registers.
+_FEW = 4
 
 
 def _as_items(c: Coder, given: Value) -> Value:
@@ -64,7 +66,22 @@ def part(c: Coder, given: Tuple, start: IntOrNone, stop: IntOrNone, step: IntOrN
 
 @operation(iter)
 def cursor(c: Coder, given: Tuple) -> Value:
-    return lists.cursor(c, _as_items(c, given))
+    kinds = given.type.items
+    if not 0 < len(kinds) <= _FEW or any(kind is not kinds[0] or type(kind) is not Simple for kind in kinds):
+        return lists.cursor(c, _as_items(c, given))
+    f = c.f
+    f.set(following := f.variable(ir.INT), 0)
+
+    def pull(done: Join) -> Value:
+        c.leave_if(f.compare(">=", index := f.get(following), len(kinds)), done)
+        f.set(following, f.binary("+", index, 1))
+        words = list(given.items[0].words)
+        for number, item in enumerate(given.items[1:], 1):
+            is_it = f.compare("==", index, number)
+            words = [f.select(is_it, *pair) for pair in zip(item.words, words, strict=True)]
+        return from_words(kinds[0], words)
+
+    return Value(Cursor(pull, len(kinds)))
 
 
 @operation(reversed)

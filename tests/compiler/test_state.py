@@ -1,0 +1,144 @@
+"""A class that changes its own instance runs as native code, and a call that falls back is undone."""
+
+import random
+import textwrap
+
+import pytest
+
+from mloop.native import machine
+from tests.compiler.harness import compare_mapper, compare_reducer, define, lines
+from tests.compiler.text.fenced import fenced_memory
+
+CLASS = """
+import heapq, json
+from collections import Counter, defaultdict
+SHARED = {{"a": [1]}}
+class Stage:
+    seen = 0
+    def __init__(self):
+        self.unchanged = {{"a": 1}}
+        {start}
+    def __call__(self, key, line):
+{body}
+        if line.endswith("!"):
+            id(line)
+        yield from ()
+    def close(self):
+        yield "closed", repr((vars(self), SHARED))
+"""
+CASES = """
+self.last = None
+self.seen += 1
+if self.last != line[:1]:
+    yield self.last, self.seen
+self.last, self.late = line[:1], (line, self.seen / 2)
+--
+self.counts = defaultdict(int)
+for word in line.split():
+    self.counts[word] += self.unchanged.get(word, 2)
+--
+self.counts = {}
+for word in line.split():
+    if self.counts.pop(word, None) is None:
+        self.counts[word] = line
+if len(self.counts) > 12:
+    yield from self.counts.items()
+    self.counts.clear()
+--
+self.top = []
+heapq.heappush(self.top, (len(line), line))
+if len(self.top) > 5:
+    heapq.heappop(self.top)
+--
+self.top = []
+self.top.insert(1, line)
+self.top.sort(key=len, reverse=True)
+self.top = self.top[:4] if len(line) % 3 else self.top
+--
+self.index, self.stripes = defaultdict(list), defaultdict(Counter)
+for word in line.split():
+    self.index[word].append(line[-3:])
+    self.stripes[word].update(line.split())
+--
+self.totals = {}
+entry = self.totals.setdefault(line[:2], {"count": 0, "lines": [line]})
+entry["count"] += 0.5
+entry["lines"][0] = line
+--
+self.words = set()
+for word in line.split():
+    if word not in self.words:
+        self.words.add(word)
+        yield word, len(self.words)
+--
+self.groups = {"short": [], "long": []}
+self.groups["long"].append(len(line))
+--
+self.counts = Counter()
+self.counts[json.loads(json.dumps({"word": line[:2]}))["word"]] += 1
+"""
+# What native code could not give back as it was.
+LEFT_TO_PYTHON = """
+self.one = self.other = []
+self.one.append(len(self.other))
+--
+self.own = SHARED["a"]
+self.own[0] = len(line)
+yield 0, SHARED["a"][0]
+self.own[0] = 1
+--
+self.lists = []
+self.lists.append(SHARED["a"])
+yield 0, self.lists[0] == self.lists[-1]
+--
+self.words = set()
+self.words.update(line.split())
+self.words.discard("a")
+yield 0, list(self.words)
+--
+self.total = 2**62
+self.total += len(line) << 54
+--
+self.rows = []
+self.rows.append(row := [line])
+self.last = row
+self.rows[0].append(1)
+"""
+
+
+def stage_of(case):
+    start, body = case.strip().split("\n", 1)
+    return define(CLASS.format(start=start, body=textwrap.indent(body, " " * 8)))["Stage"]
+
+
+def some_lines():
+    rng = random.Random(3)
+    words = ["a", "é", "語", "a longer word".replace(" ", "_") * 3, *(f"w{n}" for n in range(40))]
+    return [" ".join(rng.choices(words, k=rng.randrange(7))) + "!" * (n % 25 == 7) for n in range(200)]
+
+
+@pytest.mark.parametrize("case", CASES.split("--\n"))
+def test_an_instance_ends_as_the_interpreter_leaves_it(case, monkeypatch):
+    monkeypatch.setattr(machine, "_memory", fenced_memory)
+    found = compare_mapper(stage_of(case), lines(some_lines()))
+    assert "failed" not in found.outcome.pairs
+    assert found.compiled == 192, found.obstacles
+
+
+@pytest.mark.parametrize("case", LEFT_TO_PYTHON.split("--\n"))
+def test_shared_or_unusual_attributes_stay_right(case):
+    stage = stage_of(case)
+    assert "failed" not in compare_mapper(stage, lines(some_lines())).outcome.pairs
+
+
+def test_a_reducer_keeps_its_instance_too():
+    stage = define("""
+        class Best:
+            best = (0, None)
+            def __call__(self, key, values):
+                self.best = max(self.best, (sum(values), key))
+            def close(self):
+                yield self.best
+    """)["Best"]
+    found = compare_reducer(stage, {"a": [1, 2], "b": [7], "c": [3]})
+    assert (found.compiled, found.outcome.pairs) == (3, "[(7, 'b')]")
