@@ -26,6 +26,7 @@ ARITHMETIC = [
     "a + b", "a - b", "a * b", "a / b", "a // b", "a % b", "3 - a * n", "-a", "+a", "abs(a)", "a.normalize()",
     "sum([a, b], CENT)", "a.quantize(b)", "round(a, n - 15)", "a.to_integral_value()", "round(a)", "int(a)",
     "(math.floor(a), math.ceil(a), a.quantize(CENT, rounding=ROUND_HALF_UP))", "float(a)", "format(a, '.1f')",
+    "round(a / b, 2)", "(a / 7).quantize(b)", "format(a / b, '+.1%')",
 ]  # fmt: skip
 OTHERS = [
     "(a < b, a == b, a >= b, a != n, n < a, max(a, b), bool(a), a.is_signed(), isinstance(a, Decimal))",
@@ -37,6 +38,7 @@ OTHERS = [
 ]
 CONTEXTS = [
     *({"rounding": rounding} for rounding in vars(decimal) if rounding.startswith("ROUND_")),
+    {"prec": 22, "rounding": decimal.ROUND_UP},
     {"prec": 4, "capitals": 0},
     {"prec": 60, "traps": [decimal.Inexact, decimal.Rounded, decimal.FloatOperation]},
 ]
@@ -141,6 +143,18 @@ def test_a_reducer_adds_decimals():
     reducer = define("def reducer(key, values):\n yield key, sum(values)")["reducer"]
     groups = {"a": ["1.5", "2.25", "-3"], "b": ["9" * 18] * 2, "c": ["0.10", "-0.1"]}
     assert compare_reducer(reducer, {key: list(map(Decimal, v)) for key, v in groups.items()}).compiled == 2
+
+
+def test_an_average_is_compiled_only_if_it_is_rounded():
+    groups = {"a": [Decimal("1.10"), 2, 7], "b": [Decimal("-1"), 0]}
+    for result, compiled in {
+        "round(mean, 2)": 2,
+        "mean": 1,
+        "mean == 1, [mean]": 1,
+        "type(mean) is int": 1,
+    }.items():
+        source = f"def reducer(key, v):\n v = list(v)\n mean = sum(v) / len(v)\n yield key, ({result})"
+        assert compare_reducer(define(source)["reducer"], groups).compiled == compiled
 
 
 def test_a_context_that_a_record_changes_holds_for_the_next():

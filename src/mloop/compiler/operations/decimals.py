@@ -16,7 +16,7 @@ from mloop.compiler.operations.numbers import as_int
 from mloop.compiler.table import Float, Int, Str, operation
 from mloop.compiler.text import decimals
 from mloop.compiler.text.decimals import DIGITS, MOST, MOST_EXPONENT, ROUNDINGS
-from mloop.compiler.types import DECIMAL
+from mloop.compiler.types import DECIMAL, Simple
 from mloop.compiler.values import NONE, Value, boolean, integer, real, tuple_of
 from mloop.native.ir import Operand, Word
 from mloop.native.primitives import BUILTINS
@@ -24,6 +24,13 @@ from mloop.native.primitives import BUILTINS
 Dec = Annotated[Value, Decimal]
 Exact = Annotated[Value, Decimal, int, bool]
 
+# The dividend and the divisor. All that can be done with it is to round it further, as averages are.
+_QUOTIENT = Simple(type("Decimal that division has rounded", (), {}), *DECIMAL.kinds * 2)
+Roundable = Annotated[Value, Decimal, _QUOTIENT.python]
+# With so many digits, the context's own rounding never carries such a quotient across a tie.
+_AMPLE = DIGITS + 4
+
+_ROUNDING_SIGNALS = {decimal.Inexact, decimal.Rounded}
 _SPEC = re.compile(
     r"(?P<padding>(?:[ -z]?[<>^])?)(?P<sign>[-+ ]?)(?P<zero>0(?=[1-9]))?(?P<width>(?:[1-9][0-9]{0,3})?)"
     r"(?P<separator>,?)(?:(?:\.(?P<places>[0-9]|1[0-8]))?(?P<type>[fF%]))?"
@@ -31,6 +38,7 @@ _SPEC = re.compile(
 
 
 class _Context(NamedTuple):
+    precision: int
     most: int
     rounding: str
     letter: str
@@ -48,6 +56,7 @@ def _current() -> _Context:
     now, reach = decimal.getcontext(), MOST_EXPONENT + DIGITS
     return _interned(
         _Context(
+            now.prec,
             10 ** min(now.prec, DIGITS) - 1,
             now.rounding,
             "E" if now.capitals else "e",
@@ -102,8 +111,23 @@ def _difference(c: Coder, a: tuple[Operand, ...], b: tuple[Operand, ...]) -> Val
     return _sum(c, a, (c.f.binary("-", 0, b[0]), b[1]))
 
 
-def _by(routine: Any) -> Any:
-    return lambda c, a, b: Value(DECIMAL, c.run(routine, *a, *b, _context(c).most))
+def _product(c: Coder, a: tuple[Operand, ...], b: tuple[Operand, ...]) -> Value:
+    return Value(DECIMAL, c.run(decimals.multiply, *a, *b, _context(c).most))
+
+
+def _ratio(c: Coder, a: tuple[Operand, ...], b: tuple[Operand, ...]) -> Value:
+    context = _context(c)
+    *words, ends = c.run(decimals.divide, *a, *b, context.most)
+    if context.precision < _AMPLE or context.traps & _ROUNDING_SIGNALS:
+        c.require(ends)
+        return Value(DECIMAL, words)
+    return c.choose(ends, lambda: Value(DECIMAL, words), lambda: Value(_QUOTIENT, [*a, *b]))
+
+
+def _for_rounding(c: Coder, a: Value, exponent: Operand) -> tuple[Operand, ...]:
+    if a.type is DECIMAL:
+        return a.words
+    return c.run(decimals.near_quotient, *a.words, exponent), c.f.binary("-", exponent, 1)
 
 
 def _no_negative_zero(c: Coder, coefficient: Word, sign: Operand) -> None:
@@ -157,8 +181,8 @@ def _enter_comparison(key: Any, symbol: str) -> None:
 
 _enter_binary(operator.add, _sum)
 _enter_binary(operator.sub, _difference)
-_enter_binary(operator.mul, _by(decimals.multiply))
-_enter_binary(operator.truediv, _by(decimals.divide))
+_enter_binary(operator.mul, _product)
+_enter_binary(operator.truediv, _ratio)
 _enter_binary(operator.floordiv, _quotient)
 _enter_binary(operator.mod, _rest)
 _enter_binary(divmod, lambda c, a, b: tuple_of([_quotient(c, a, b), _rest(c, a, b)]))
@@ -217,14 +241,15 @@ def _rounding(c: Coder, given: Value) -> int:
 
 def _quantized(c: Coder, a: Value, exponent: Operand, rounding: Value) -> Value:
     context = _context(c)
-    if context.traps & {decimal.Inexact, decimal.Rounded}:
+    if context.traps & _ROUNDING_SIGNALS:
         c.fail_if(c.f.compare(">", exponent, a.words[1]))
-    coefficient = c.run(decimals.quantize, *a.words, exponent, _rounding(c, rounding), context.most)
+    words = _for_rounding(c, a, exponent)
+    coefficient = c.run(decimals.quantize, *words, exponent, _rounding(c, rounding), context.most)
     return Value(DECIMAL, [coefficient, exponent])
 
 
 @operation(".quantize", keywords=["exp", "rounding"])
-def quantized(c: Coder, a: Dec, exp: Exact, rounding: Value = NONE) -> Value:
+def quantized(c: Coder, a: Roundable, exp: Exact, rounding: Value = NONE) -> Value:
     return _quantized(c, a, _parts(c, exp)[1], rounding)
 
 
@@ -237,7 +262,7 @@ def integral(c: Coder, a: Dec, rounding: Value = NONE) -> Value:
 
 
 @operation(round, keywords=["ndigits"])
-def round_to_places(c: Coder, a: Dec, ndigits: Int) -> Value:
+def round_to_places(c: Coder, a: Roundable, ndigits: Int) -> Value:
     return _quantized(c, a, c.f.binary("-", 0, as_int(c, ndigits)), NONE)
 
 
@@ -292,12 +317,16 @@ def _fixed(c: Coder, a: Value, spec: re.Match[str], separator: int) -> Value:
 
 
 @operation(format)
-def formatted(c: Coder, a: Dec, spec: Str = NONE) -> Value:
+def formatted(c: Coder, a: Roundable, spec: Str = NONE) -> Value:
     if not spec.is_known:
         c.refuse("a format spec that varies")
     found = _SPEC.fullmatch(spec.known or "")
     if not found or (found["zero"] and (found["padding"] or found["separator"] or found["sign"] == " ")):
         c.refuse(f"the format {spec.known!r} of a Decimal")
+    if a.type is _QUOTIENT:
+        if not found["places"]:
+            c.refuse(f"the format {spec.known!r} of a {a.type.name}")
+        a = Value(DECIMAL, _for_rounding(c, a, -int(found["places"]) - 2 * (found["type"] == "%")))
     separator = ord(found["separator"] or "\0")
     text = _fixed(c, a, found, separator) if found["type"] else _text(c, a, separator)
     if found["sign"] in ("+", " "):

@@ -90,14 +90,27 @@ def multiply(a: int, a_exponent: int, b: int, b_exponent: int, most: int) -> tup
 
 
 @native
-def divide(a: int, a_exponent: int, b: int, b_exponent: int, most: int) -> tuple[int, int]:
-    """Only a quotient that comes to an end."""
+def divide(a: int, a_exponent: int, b: int, b_exponent: int, most: int) -> tuple[int, int, bool]:
+    """Return the quotient, and whether it comes to an end soon enough."""
     exponent = a_exponent - b_exponent
     if b == 0 or (a == 0 and b < 0):
         fall_back()
+    within(exponent, MOST_EXPONENT - 4 * DIGITS)
     while a % b != 0:
-        a, exponent = within(a, _ROOMY // 10) * 10, exponent - 1
-    return within(a // b, most), within(exponent, MOST_EXPONENT)
+        if abs(a) > _ROOMY // 10:
+            return 0, 0, False
+        a, exponent = a * 10, exponent - 1
+    return within(a // b, most), exponent, True
+
+
+@native
+def near_quotient(a: int, a_exponent: int, b: int, b_exponent: int, wanted: int) -> int:
+    """Return a coefficient for the exponent `wanted - 1`, which rounds to `wanted` as the quotient does."""
+    a, b = _aligned(a, a_exponent, b, b_exponent + within(wanted, MOST_EXPONENT))
+    size, unit = abs(within(a, _ROOMY)), abs(within(b, _ROOMY))
+    twice_rest = 2 * (size % unit)
+    last = 0 if twice_rest == 0 else 1 if twice_rest < unit else 5 if twice_rest == unit else 9
+    return _signed(10 * within(size // unit, MOST // 10) + last, a ^ b < 0)
 
 
 @native

@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 
 from mloop.base.errors import TaskError
 from mloop.core import columns, grouping, keys
-from mloop.core.batch import BATCH_BYTES, BATCH_ROWS, Batch, Groups, take
+from mloop.core.batch import BATCH_BYTES, BATCH_ROWS, Batch, Groups
 from mloop.core.columns import Column, Rows
 from mloop.core.stages import Reducer
+from mloop.core.taking import take
 from mloop.languages.python.aggregates.totals import Running
 from mloop.languages.python.functions import USER_ERRORS, explain
 from mloop.languages.python.records import value_iterators

@@ -12,9 +12,10 @@ import pyarrow as pa
 
 from mloop.base.errors import Refused
 from mloop.core import atoms, columns, context, grouping, keys, sort
-from mloop.core.batch import Batch, Groups, take
+from mloop.core.batch import Batch, Groups
 from mloop.core.columns import Column, Rows
 from mloop.core.spill import external_sort
+from mloop.core.taking import take
 from mloop.core.workload import uses_kernels
 from mloop.languages.python.aggregates.base import Condensed, Mask, Preparing, offsets_of, one_group
 
