@@ -84,6 +84,7 @@ class Feed:
         """`spare` is memory that the last feed used, and that is still in the processor's cache."""
         self.slots: list[int] = []
         self._spare, self._taken = spare, 0
+        self._arrays: list[Any] = []
 
     def _copy(self, data: Any) -> Block:
         """Compiled code reads past the end of a string, so it gets a copy that has padding."""
@@ -99,7 +100,9 @@ class Feed:
 
     def _form(self, kind: str, *arrays: Any, parts: tuple[Form, ...] = (), detail: Any = None) -> Form:
         slot = len(self.slots)
-        self.slots += [each if isinstance(each, int) else self._copy(each).address for each in arrays]
+        kept = [each if isinstance(each, int) else np.ascontiguousarray(each) for each in arrays]
+        self._arrays += kept
+        self.slots += [each if isinstance(each, int) else each.ctypes.data for each in kept]
         return Form(kind, slot, parts, detail)
 
     def numbers(self, given: Rows) -> Form:
@@ -110,7 +113,7 @@ class Feed:
         is_ascii = _is_ascii(data)
         if encoding and not (encoding.name == "utf-8" if is_ascii else encoding.is_utf8(data)):
             raise Unfit("text that is not UTF-8")
-        return self._form(kind, offsets, data, int(is_ascii))
+        return self._form(kind, offsets, self._copy(data).address, int(is_ascii))
 
     def lines(self, records: TextRecords) -> Form:
         bounds = records.bounds

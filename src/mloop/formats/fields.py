@@ -1,25 +1,21 @@
 """Cutting many lines into fields at once, and joining fields into lines."""
 
 import re
-from typing import Any, NamedTuple, cast
+from typing import NamedTuple, cast
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from mloop.core import columns
-from mloop.core.columns import BYTES, Column, Rows
-from mloop.core.taking import pieces
+from mloop.core.columns import Column, Rows
+from mloop.core.taking import join, pieces
+from mloop.formats.lines import positions
 
 Data = bytes | memoryview
 
 
 def joined(*parts: Column | bytes) -> Column:
     """Concatenate columns of bytes, and constants, row by row."""
-    arguments: list[Any] = [
-        pa.scalar(part, BYTES) if isinstance(part, bytes) else part for part in (*parts, b"")
-    ]
-    return cast(Column, pc.binary_join_element_wise(*arguments))
+    return join(*parts)
 
 
 def as_lines(*parts: Column | bytes) -> memoryview:
@@ -33,13 +29,13 @@ class Lines:
     def __init__(self, data: Data) -> None:
         self._data = data
         self._codes = np.frombuffer(data, np.uint8)
-        self.ends = np.flatnonzero(self._codes == ord("\n"))
+        self.ends = positions(self._codes, ord("\n"))
         self.starts = np.concatenate([[0], self.ends + 1])[:-1]
 
     def separator(self, separator: bytes, number: int) -> Rows:
         """Return the position of each line's separator with this number, from 1, or else of its end."""
         if len(separator) == 1:
-            found = np.flatnonzero(self._codes == separator[0])
+            found = positions(self._codes, separator[0])
         else:
             matches = re.finditer(re.escape(separator), self._data)
             found = np.fromiter((match.start() for match in matches), np.int64)
