@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from mloop.compiler import temporal
+from mloop.compiler import ragged, temporal
 from mloop.core import columns, decimals
 from mloop.core.batch import Groups
 from mloop.core.columns import Column, Rows
@@ -147,6 +147,8 @@ class Feed:
         if columns.is_list(column):
             offsets, items = columns.list_parts(column)
             return self._form("list", offsets, parts=(self.column(items),))
+        if found := ragged.tables(column):
+            return Form("table", 0, (self.column(found[1]),), found[0])
         if columns.is_mixed(column):
             return self._mixed(column)
         return Form(

@@ -9,6 +9,7 @@ from mloop.compiler.feeds import Form
 from mloop.compiler.flow import Join
 from mloop.compiler.operations import lists
 from mloop.compiler.operations.records import new_record
+from mloop.compiler.operations.tables import unpickled
 from mloop.compiler.text import csv, decimals
 from mloop.compiler.text.strings import is_ascii
 from mloop.compiler.values import NONE, Value, boolean, integer, real, tuple_of
@@ -128,6 +129,7 @@ _LOADERS: dict[str, Callable[[Coder, Form, Word], Value]] = {
     "tuple": lambda c, form, row: tuple_of(load(c, part, row) for part in form.parts),
     "dict": lambda c, form, row: _fields(c, form.detail, lambda index: load(c, form.parts[index], row)),
     "list": _list,
+    "table": lambda c, form, row: unpickled(c, form.detail, load(c, form.parts[0], row)),
     "group": _group,
     "mixed": lambda c, form, row: c.switch(
         _byte(c, form, row),
