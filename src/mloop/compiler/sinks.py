@@ -85,6 +85,7 @@ class _Variant:
         self._has_items = shape in (list, *_REBUILT)
         self._has_offsets = self._has_items or shape in (str, bytes)
         self._is_word = shape in (int, float) or type(shape) is temporal.Layout
+        self._written: set[Word] = set()
         self._first = strips.take() if self._has_offsets or self._is_word or shape is bool else 0
         self._data = strips.take() if shape in (str, bytes) else 0
         parts = shape if type(shape) is int else len(shape) if type(shape) is tuple else int(self._has_items)
@@ -96,6 +97,7 @@ class _Variant:
         if shape is bool:
             u8.write(f, _address(c, self._first, row, 1), value.word)
         elif self._is_word:
+            self._written.add(value.word)
             f.store(_address(c, self._first, row), value.word)
         elif shape in (str, bytes):
             c.run(
@@ -137,6 +139,8 @@ class _Variant:
 
     def column(self, block: Block, count: int) -> Column:
         shape = self._shape
+        if shape is int and len(self._written) == 1 and (text := min(self._written).text).isdigit():
+            return columns.repeat(pa.array([int(text)], columns.INT), count)  # As in `yield word, 1`.
         if shape in _NUMBERS:
             return pa.array(_read(block, self._first, count, _NUMBERS[shape]))  # type: ignore[no-any-return]
         if type(shape) is temporal.Layout:
@@ -224,6 +228,10 @@ class Sink:
         labels = block.bytes[self._labels : self._labels + count]
         if labels.min() == labels.max():
             return variants[int(labels[0])].column(block, count)
+        if self._variants.keys() <= columns.ATOMS and all(n in labels for n in range(len(variants))):
+            # The strips already have the layout of a mixed column.
+            children = [each.column(block, count) for each in variants]
+            return layouts.mixed_of(_read(block, self._labels, count, np.int8), children)
         rows = (np.flatnonzero(labels == number) for number in range(len(variants)))
         pieces = [
             (some, each.column(block, count).take(some))

@@ -101,8 +101,7 @@ def assemble(pieces: Iterable[tuple[Rows, Column]], length: int) -> Column:
             return child
         labels[rows] = code
         children.append(_spread(child, rows, length))
-    names = ["variant", *(f"v{code}" for code in range(len(children)))]
-    return pa.StructArray.from_arrays([pa.array(labels), *children], names)
+    return layouts.mixed_of(labels, children)
 
 
 def optional(column: Column, present: NDArray[np.bool_]) -> Column:
