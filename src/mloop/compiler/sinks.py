@@ -12,7 +12,7 @@ from typing import Any, cast
 import numpy as np
 import pyarrow as pa
 
-from mloop.compiler import decimals, temporal, types
+from mloop.compiler import decimals, ragged, temporal, types
 from mloop.compiler.coder import Coder
 from mloop.compiler.operations.comparing import check_not_nan
 from mloop.compiler.operations.records import field
@@ -32,7 +32,7 @@ FULL = 2
 _GAP = 448
 _MOST_DEPTH = 4
 _NUMBERS: dict[Any, Any] = {int: np.int64, float: np.float64, bool: np.bool_}
-_REBUILT: dict[Any, Any] = {tuple: tuple, dict: dict, Counter: lambda pairs: Counter(dict(pairs))}
+_REBUILT = (tuple, dict, Counter)
 
 
 class Strips:
@@ -150,10 +150,8 @@ class _Variant:
             if not self._has_items:
                 data = _read(block, self._data, int(offsets[-1]), np.uint8)
                 return columns.from_buffers(columns.STR if shape is str else columns.BYTES, offsets, data)
-            made = columns.list_of(offsets, self._parts[0].column(block, int(offsets[-1])))
-            return (
-                made if shape is list else columns.from_python(map(_REBUILT[shape], columns.to_python(made)))
-            )
+            items = self._parts[0].column(block, int(offsets[-1]))
+            return columns.list_of(offsets, items) if shape is list else ragged.column(shape, offsets, items)
         parts = [part.column(block, count) for part in self._parts]
         if not parts:
             return pa.nulls(count)
