@@ -7,12 +7,11 @@ from numpy.typing import NDArray
 
 from mloop.core import columns
 from mloop.core.columns import Column, Rows
-from mloop.core.workload import uses_kernels
+from mloop.core.taking import is_native
 
 Words = NDArray[np.uint64]
 
 _LOW_BYTES = np.array([(1 << 8 * count) - 1 for count in range(9)], np.uint64)
-_FEW = 1024
 
 
 class Strings:
@@ -20,6 +19,7 @@ class Strings:
         offsets, self._data = columns.string_buffers(column)
         self.starts = offsets[:-1]
         self.lengths = offsets[1:] - self.starts
+        self._is_native = is_native("words", len(column))
 
     @cached_property
     def _words(self) -> Words:
@@ -29,7 +29,7 @@ class Strings:
 
     def words(self, starts: Rows, lengths: Rows) -> Words:
         """Return up to 8 of `lengths` bytes at each of `starts`, as little-endian numbers."""
-        if len(self.starts) >= _FEW and uses_kernels():
+        if self._is_native:
             from mloop.core import gathering
 
             return gathering.words(self._data, starts, lengths)

@@ -7,7 +7,6 @@ from mloop.base import limits
 from mloop.base.errors import Refused
 from mloop.core.records import InputFile, Range, Split
 from mloop.core.stages import Reader
-from mloop.core.workload import LARGE_INPUT
 from mloop.formats.archives import ArchiveReader, is_archive
 from mloop.formats.codecs import codec_in, unpack
 from mloop.formats.text import TextReader
@@ -17,7 +16,7 @@ from mloop.fs.copying import copy_file
 # Opening a file costs about as much as reading this many bytes.
 _OPENING = 4096
 _FINER = 8
-_COMBINED_SPLIT = 256 << 20
+_SMALL_SHARE, _COMBINED_SPLIT = 4 << 20, 256 << 20
 
 
 def ranges_at(file: InputFile, bounds: Sequence[int] | None, chosen: slice = slice(None)) -> Iterator[Range]:
@@ -110,7 +109,7 @@ def size_for_combining(total: int, slots: int) -> int:
     """Return the size of splits that fill whole waves of the slots, and are as few as is reasonable."""
     share = -(-total // slots)
     # A small input may be much work, and uneven.
-    waves = 2 if share < LARGE_INPUT else -(-share // _COMBINED_SPLIT)
+    waves = 2 if share < _SMALL_SHARE else -(-share // _COMBINED_SPLIT)
     return -(-share // waves)
 
 
