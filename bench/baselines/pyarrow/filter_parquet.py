@@ -14,7 +14,9 @@ without_pandas.hide()
 source, output = map(Path, sys.argv[1:])
 output.mkdir()
 parquet = pq.ParquetFile(source)
-with pq.ParquetWriter(output / "part-0.parquet", parquet.schema_arrow) as writer:
+# MLoop finds out by itself which columns gain by a dictionary.
+repeating = ["kind", "day", "price", "text"]
+with pq.ParquetWriter(output / "part-0.parquet", parquet.schema_arrow, use_dictionary=repeating) as writer:
     for group in range(parquet.num_row_groups):
         table = parquet.read_row_group(group, use_threads=False)
         writer.write_table(table.filter(pc.greater(table["score"], 0.5)))
