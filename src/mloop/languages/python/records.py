@@ -26,7 +26,8 @@ _MOST_HELD = 32
 
 def chunk_size_for(pace: Pace) -> int:
     # The interpreter wants a chunk's objects to stay in the processor's cache. Native code wants few chunks.
-    return BATCH_BYTES if pace.is_open and workload().input_size >= LARGE_INPUT else 96 << 10
+    is_native = pace.runner is not None or workload().input_size >= LARGE_INPUT
+    return BATCH_BYTES if pace.is_open and is_native else 96 << 10
 
 
 class RecordMapper(Mapper):
