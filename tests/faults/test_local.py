@@ -285,9 +285,9 @@ def test_200_kills_at_random_moments_change_no_result(write):
 
     def kill():
         while not finished.wait(rng.uniform(0, 0.25)):
-            workers = [
-                c for c in psutil.Process().children() if "engines.local.worker" in " ".join(command(c))
-            ]
+            # The fork server is among them.
+            family = psutil.Process().children(recursive=True)
+            workers = [c for c in family if "mloop.engines.local" in " ".join(command(c))]
             if workers:
                 subprocess.run(["kill", rng.choice(["-KILL", "-ABRT"]), str(rng.choice(workers).pid)])
 
