@@ -143,7 +143,7 @@ job = mloop.Job(mapper)
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_a_stopped_client_leaves_no_process_no_output_and_no_scratch(write, tmp_path, number):
     write("job.py", STUCK)
-    write("data/out/part-00000", "old")
+    write("data/out/part-00000", "old"), write("data/out/_SUCCESS", "")
     (tmp_path / "tmp").mkdir()
     run = Mloop(env={"TMPDIR": str(tmp_path / "tmp")})
     with run.start("run", "job.py", "job.py", "-o", "data/out", "--overwrite") as client:
@@ -159,7 +159,8 @@ def test_a_stopped_client_leaves_no_process_no_output_and_no_scratch(write, tmp_
     if number == signal.SIGKILL:
         assert all(os.stat(f"tmp/{name}").st_mode & 0o077 == 0 for name in os.listdir("tmp"))
         run("run", EXAMPLES / "wordcount.py", "job.py")
-    assert (os.listdir("tmp"), os.listdir("data"), os.listdir("data/out")) == ([], ["out"], ["part-00000"])
+    assert (os.listdir("tmp"), os.listdir("data")) == ([], ["out"])
+    assert sorted(os.listdir("data/out")) == ["_SUCCESS", "part-00000"]
     assert Path("data/out/part-00000").read_text() == "old"
 
 

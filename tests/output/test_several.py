@@ -142,6 +142,7 @@ job = mloop.Job(mapper, reducer, writer=writer, outputs={"log": "text", "unused"
 def test_every_engine_commits_all_outputs_of_the_attempts_that_count(on_engine, write):
     words = ["a", "b/c"] * 40 + ["crash", "bad", "z"]
     write("job.py", JOB), write("in", "\n".join(words)), write("out/length=9/part-00000", "old")
+    write("out/_SUCCESS", "")
     on_engine("run", "job.py", "in", "-o", "out", "--overwrite", "--split-size", 130, "--skip-bad-records", 1)
     assert sorted(os.listdir("out")) == [
         "_SUCCESS",
