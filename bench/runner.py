@@ -10,8 +10,6 @@ from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
 
-import psutil
-
 from bench import CORES, ROOT, BenchError, data, faults, outputs, tools
 from bench.agreement import Agreement
 from bench.measure import Fault, log_ending, measure
@@ -135,10 +133,6 @@ class Runner(ExitStack):
             return
         job = (ROOT / "examples/wordcount.py", ROOT / "examples/data/graph.txt", "--engine", "spark")
         tools.call(*MLOOP, "run", *job, env=self._environment() | _spark_variables("spark"))
-        kept = cache_folder("spark")
-        psutil.wait_procs(
-            [p for p in psutil.process_iter(["cwd"]) if kept in Path(p.info["cwd"] or "").parents]
-        )
         self._spark_is_primed = True
 
     def _measure(self, run: Run, setup: Setup) -> Measurement:
