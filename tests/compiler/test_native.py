@@ -4,6 +4,8 @@ import os
 import pwd
 import subprocess
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 from mloop.native.cache import cached
 
@@ -74,3 +76,17 @@ def test_a_job_runs_where_new_machine_code_is_forbidden(tmp_path):
         check=True,
     )
     assert [part.read_text() for part in (tmp_path / "out").glob("part-*")] == ["a\t1\n"]
+
+
+def test_of_several_that_want_the_same_code_one_makes_it(tmp_path, monkeypatch):
+    monkeypatch.setenv("MLOOP_CACHE", str(tmp_path))
+    monkeypatch.setattr("mloop.native.cache._LONGEST_WAIT", 60)
+    made = []
+
+    def make():
+        made.append(time.sleep(0.05))
+        return b"code"
+
+    with ThreadPoolExecutor(4) as pool:
+        assert set(pool.map(lambda _: cached("same", make), range(4))) == {b"code"}
+    assert len(made) == len(os.listdir(tmp_path / "native")) == 1

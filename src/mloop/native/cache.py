@@ -1,9 +1,11 @@
 """Machine code kept from one run to the next. Without a usable cache, code is compiled each time."""
 
+import fcntl
 import os
 import tempfile
-from collections.abc import Callable
-from contextlib import suppress
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import xxhash
@@ -13,6 +15,7 @@ from mloop.base.folders import cache_folder
 
 _MOST_FILES = 500
 _DIGEST_SIZE = 16
+_LONGEST_WAIT, _PAUSE = 1.0, 0.003
 # Only files with this ending are ever removed, since `MLOOP_CACHE` may name a folder that has other uses.
 _ENDING = ".mloop-code"
 
@@ -44,6 +47,25 @@ def _store(path: Path, code: bytes) -> None:
             old.unlink()
 
 
+@contextmanager
+def _turn(path: Path) -> Iterator[None]:
+    """Workers want the same code at the same moment, so one makes it while the rest wait a little."""
+    claim, deadline = path.with_suffix(f".claim{_ENDING}"), time.monotonic() + _LONGEST_WAIT
+    with ExitStack() as cleanup:
+        with suppress(OSError):  # Without locks, each makes its own.
+            file = cleanup.enter_context(claim.open("ab"))
+            while time.monotonic() < deadline:
+                with suppress(BlockingIOError):
+                    fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    break
+                time.sleep(_PAUSE)
+        try:
+            yield
+        finally:
+            with suppress(OSError):
+                claim.unlink()
+
+
 def cached(description: str, make: Callable[[], bytes]) -> bytes:
     """Return what `make` does, which `description` must determine."""
     try:
@@ -53,9 +75,12 @@ def cached(description: str, make: Callable[[], bytes]) -> bytes:
     if not _is_private(folder.stat()):
         return make()
     path = folder / (xxhash.xxh3_128_hexdigest(description.encode()) + _ENDING)
-    if (code := _read(path)) is None:
-        code = make()
-        # The disk may be full, or another process may be clearing the folder too.
-        with suppress(OSError):
-            _store(path, code)
+    if (code := _read(path)) is not None:
+        return code
+    with _turn(path):
+        if (code := _read(path)) is None:
+            code = make()
+            # The disk may be full, or another process may be clearing the folder too.
+            with suppress(OSError):
+                _store(path, code)
     return code
