@@ -100,6 +100,15 @@ class Module:
             self._waiting.append((made, None if at_once else write, attributes))
         return self.functions[key]
 
+    def outline(self) -> Hashable:
+        """Return what determines the text, without the time that writing the waiting functions takes."""
+        keys = {function: key for key, function in self.functions.items()}
+        functions = (
+            (f.name, keys[f] if write else (*f.parameters, f.results, *f._allocations, *f._lines), attributes)
+            for f, write, attributes in self._waiting
+        )
+        return *self._parts, *functions
+
     def text(self) -> str:
         # The list grows as it is read.
         for function, write, _ in self._waiting:

@@ -122,6 +122,18 @@ class Program:
         return found if len(found) > 1 else found[0] if found else None
 
 
+_RECENT: dict[Hashable, Program] = {}
+
+
+def program_for(module: Module, name: str, entry: Function) -> Program:
+    """Return a program with one entry. Each task has its own instance of a job, but mostly the same code."""
+    key = name, entry.name, module.outline()
+    _RECENT[key] = found = _RECENT.pop(key, None) or Program(module, {name: entry})
+    if len(_RECENT) > 16:
+        del _RECENT[next(iter(_RECENT))]
+    return found
+
+
 @lru_cache(64)
 def load(*routines: Any) -> Program:
     """Compile routines, each as the key of its own entry."""
