@@ -103,12 +103,12 @@ def mapper(method: Function, read: ReadLine, write: WriteLine, destination: Dest
 
 
 def reducer(method: Function, write: WriteLine, destination: Destination) -> Function | None:
-    """Return a reducer of what JSONProtocol has written, with the keys taken as text."""
+    """Return a reducer of what JSONProtocol has written, with the keys and values as `plain` sends them."""
     if (encode := _encoding(write, destination)) is None:
         return None
 
-    def reduce_lines(key: str, values: Iterator[Any]) -> Any:
-        return _encoded(method(json.loads(key), map(plain.as_read, values)), encode)
+    def reduce_lines(key: Any, values: Iterator[Any]) -> Any:
+        return _encoded(method(plain.as_read(key), map(plain.as_read, values)), encode)
 
     return reduce_lines
 

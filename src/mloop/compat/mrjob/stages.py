@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from mloop import fs
 from mloop.base.errors import TaskError
-from mloop.compat.mrjob import compiled, decoders, json_columns
+from mloop.compat.mrjob import compiled, decoders, json_columns, plain
 from mloop.compat.mrjob.base import ReadLine
 from mloop.compat.mrjob.calls import Arguments, StepCalls, encoded, pairs_of
 from mloop.compat.mrjob.encoders import Destination, Encoder, ToOutput, ToShuffle, belongs_to, shuffled_lines
@@ -64,8 +64,12 @@ def _fill_with_lines(records: TextRecords, feed: "Feed") -> None:
     feed.forms = feed.column(pa.nulls(0)), feed.lines(records)
 
 
-def _fill_with_json(groups: Groups, feed: "Feed") -> None:
-    feed.groups(Groups(plain_keys(groups.keys).view(columns.STR), groups.offsets, groups.values))
+def _fill_with_groups(groups: Groups, has_few_keys: bool, feed: "Feed") -> None:
+    found = plain_keys(groups.keys)
+    if has_few_keys:
+        # Parsing them here is quicker than compiling a parser, and printers for every type.
+        found = columns.from_frozen(list(map(plain.as_sent, json_columns.decode(found))))
+    feed.groups(Groups(found, groups.offsets, groups.values))
 
 
 class FileNames(Reader):
@@ -283,13 +287,18 @@ class StepReducer(_Part, Reducer):
         """Reduce while each group is one call, and fits in memory. Return the groups that are left."""
         pace = self.pace()
         held: list[Groups] = []
+        has_few_keys: bool | None = None
 
         def interpret(some: Groups, start: int, stop: int, rows: Column) -> Iterator[Batch]:
             (piece,) = decoders.by_json_columns([some.slice(start, stop)])
             return self._interpret(step, halves, piece.calls(0, stop - start), rows)
 
         def reduce(some: Groups) -> Iterator[Batch]:
-            calls = StepCalls(native, len(some), partial(_fill_with_json, some), partial(interpret, some))
+            # One choice for the whole task, since each needs its own code.
+            nonlocal has_few_keys
+            has_few_keys = len(some.values) > 30 * len(some) if has_few_keys is None else has_few_keys
+            fill = partial(_fill_with_groups, some, has_few_keys)
+            calls = StepCalls(native, len(some), fill, partial(interpret, some))
             for batch, rows in pace.run(calls, some.offsets):
                 made = compiled.delivered(batch, self.destination)
                 yield replace(made, origins=some.keys.take(rows())) if self.tracks_origins else made

@@ -26,7 +26,16 @@ from mloop.compiler.text.json import ARRAY, FALSE, FLOAT, INT, NULL, OBJECT, STR
 from mloop.compiler.values import NONE, Value, boolean, integer, real, tuple_of
 from mloop.native import ir
 from mloop.native.ir import Word
-from mloop.native.primitives import fall_back, i64
+from mloop.native.primitives import (
+    allocate,
+    copy,
+    fall_back,
+    i64,
+    mask_between,
+    mask_equal,
+    trailing_zeros,
+    u8,
+)
 from mloop.native.routines import native
 
 _NUMBERS = (INT, FLOAT)
@@ -278,6 +287,19 @@ for _name in sorted(set(dir(str)) - {name for kind in (list, dict, int, float) f
 _enter_unary(get_slice, (STRING, ARRAY))
 
 
+@native(inline=True)
+def _quoted(start: int, size: int) -> tuple[int, int]:
+    """Most texts are short, and need no escapes."""
+    special = mask_equal(start, ord('"'), 32) | mask_equal(start, ord("\\"), 32)
+    if trailing_zeros(special | ~mask_between(start, 32, 126, 32)) < size:
+        made, size = json_output.quoted(start, size)
+        return made, size
+    made = allocate(34)
+    copy(made + 1, start, 32)
+    u8[made] = u8[made + size + 1] = ord('"')
+    return made, size + 2
+
+
 class _Style(NamedTuple):
     ensure_ascii: Any = True
     separators: Any = (", ", ": ")
@@ -331,9 +353,7 @@ def _dumped(c: Coder, value: Value, depth: int, style: _Style) -> Value:
     if kind is types.STR and not style.ensure_ascii:
         return c.inline(_unescaped, value)
     if kind is types.STR or kind is types.FLOAT:
-        return ascii_text(
-            c.run(json_output.quoted if kind is types.STR else json_output.float_text, *value.span)
-        )
+        return ascii_text(c.run(_quoted if kind is types.STR else json_output.float_text, *value.span))
     if isinstance(kind, types.TupleOf | types.ListOf):
         return _listing(c, "[]", value, inner, comma)
     if isinstance(kind, types.Record):

@@ -1,6 +1,7 @@
 """Sorting. What is not totally ordered falls back, so any stable sort gives Python's result."""
 
 import operator
+from functools import lru_cache
 from typing import Any
 
 from mloop.compiler import types, values
@@ -53,6 +54,13 @@ def _merge_sort(items: int, count: int) -> None:
     release(spare)
 
 
+@lru_cache(256)
+def _sort_by(site: int, stride: int) -> Any:
+    """The same routine each time, so that the next task finds its program again."""
+    test = Primitive(lambda f, a, b: f.call(f.module.functions[site], a, b)[0])
+    return specialized(_merge_sort, _STRIDE=stride, _precedes=test)
+
+
 def _sort(c: Coder, items: Value, key: Any, descending: bool) -> None:
     kind: Type = items.type.item.type
     if kind == types.NEVER:
@@ -65,10 +73,9 @@ def _sort(c: Coder, items: Value, key: Any, descending: bool) -> None:
         c.f.leave([c.apply(operator.lt, *((b, a) if descending else (a, b))).word])
 
     site, outer, c.is_sorting = c.site("sort"), c.is_sorting, True
-    precedes = c.subroutine(site, [ir.INT, ir.INT], [ir.BOOL], write)
+    c.subroutine(site, [ir.INT, ir.INT], [ir.BOOL], write)
     c.is_sorting = outer
-    test = Primitive(lambda f, a, b: f.call(precedes, a, b)[0])
-    routine = specialized(_merge_sort, _STRIDE=max(8, values.size_of(kind)), _precedes=test)
+    routine = _sort_by(site, max(8, values.size_of(kind)))
     if not kind.kinds:
         c.refuse(f"sorting values of the type {kind.name}")
     c.run(routine, c.f.load(c.f.binary("+", items.word, lists.ITEMS)), lists.length(c, items))
