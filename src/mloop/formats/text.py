@@ -4,6 +4,7 @@ import codecs
 import copy
 import io
 import re
+from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache, cached_property, partial
@@ -70,7 +71,7 @@ class PlacedRecords(Records):
         return int(self.offsets[row]) + (self.origin() if self.origin else 0)
 
     def place(self, row: int) -> str:
-        path = self.files[0][self.files[1].searchsorted(row, "right") - 1] if self.files else self.path
+        path = self.files[0][bisect_right(self.files[1], row) - 1] if self.files else self.path
         return f"{path}, byte {self.byte(row)}"
 
 
