@@ -8,7 +8,6 @@ import threading
 import time
 from collections.abc import Iterator
 from concurrent.futures import Future, wait
-from contextvars import ContextVar
 from typing import TYPE_CHECKING
 
 from mloop.fs.namenodes import NameService
@@ -19,11 +18,10 @@ if TYPE_CHECKING:
 # So much of a file's end is kept, since the library holds the last bytes back until it has a full packet.
 _TAIL_BYTES = 1 << 20
 _RECOVERY_SECONDS = 120
+_LATE_SECONDS = 10
 
-TRANSIENT = ContextVar("transient", default=False)
-"""Whether a file that is opened now is one of `transient.create`."""
-
-_sealing: set[Future[None]] = set()
+_sealing: dict[Future[None], str] = {}
+"""The library's calls of `close` that have not returned, with their files' names."""
 os.register_at_fork(after_in_child=_sealing.clear)
 # A thread that comes back from the library while Python is ending can abort the process.
 atexit.register(lambda: wait(_sealing.copy(), 2))
@@ -65,9 +63,13 @@ class Writer:
         self._options = options
         self._size = size or 0
         self._is_new = size is None
-        self._is_transient = TRANSIENT.get()
         self._tail = b""
         self._failure: Exception | None = None
+        # A late request to seal a file would hit its next writer. One that is added to may have been renamed.
+        wait(
+            [call for call, other in _sealing.copy().items() if other == name or not self._is_new],
+            _LATE_SECONDS,
+        )
 
         def begin(client: "Client", in_doubt: bool) -> _Stream:
             if size is not None:
@@ -103,8 +105,8 @@ class Writer:
             else:
                 stream = self._resume(client, data)
             # No thread can start while Python is ending.
-            if closing and self._is_transient and self._size and not sys.is_finalizing():
-                stream.close_once_readable(self._name, self._size)
+            if closing and stream.has_written and not sys.is_finalizing():
+                stream.seal(self._name, self._size)
             elif closing:
                 stream.close()
             return stream
@@ -143,6 +145,7 @@ class _Stream:
 
     def __init__(self, client: "Client", name: str, options: "WriteOptions | None" = None) -> None:
         self.client = client
+        self.has_written = False
         # Not the library's wrapper, whose finalizer would call a NameNode that has been given up.
         self._file = client.inner.create(name, options) if options else client.inner.append(name)
         # A call that Ctrl-C left behind may still be running.
@@ -151,34 +154,41 @@ class _Stream:
     def write(self, data: bytes) -> None:
         with self._lock:
             self._file.write(data)
+            self.has_written |= bool(data)
 
     def close(self) -> None:
         with self._lock:
             self._file.close()
 
-    def close_once_readable(self, name: str, size: int) -> None:
-        """Return as soon as a reader would get `size` bytes, and leave the rest of closing to a thread.
+    def seal(self, name: str, size: int) -> None:
+        """Close a file of `size` bytes, and return as soon as the NameNode has sealed it.
 
-        The NameNode seals a file only after a DataNode has reported its last block. The library often asks
-        a moment too soon, and then sleeps for half a second, though the DataNodes have every byte.
+        It does so only after a DataNode has reported the last block. The library often asks a moment too
+        soon, and then sleeps for half a second. Giving up the lease has the same effect as asking again.
         """
-        sealed: Future[None] = Future()
+        closed: Future[None] = Future()
 
-        def seal() -> None:
+        def close() -> None:
             try:
                 self.close()
-                sealed.set_result(None)
+                closed.set_result(None)
             except BaseException as error:
-                sealed.set_exception(error)
+                closed.set_exception(error)
 
-        _sealing.add(sealed)
-        sealed.add_done_callback(_sealing.discard)
-        threading.Thread(target=seal, name="mloop-hdfs", daemon=True).start()
+        _sealing[closed] = name
+        closed.add_done_callback(lambda _: _sealing.pop(closed, None))
+        threading.Thread(target=close, name="mloop-hdfs", daemon=True).start()
         pause = 0.005
-        while not wait([sealed], pause).done:
-            # If the file cannot be read yet, the close itself says whether anything is wrong.
-            with contextlib.suppress(OSError, RuntimeError):
-                if self.client.get_file_info(name).length == size == len(self.client.read(name)):
-                    return
+        while not wait([closed], pause).done:
             pause = min(2 * pause, 1)
-        sealed.result()
+            try:
+                # The NameNode learns the length from the library's first request, when every byte is stored.
+                if self.client.get_file_info(name).length != size:
+                    continue
+                if self.client.recover_lease(name):
+                    return
+            except (OSError, RuntimeError):
+                continue  # The report is still to come, or else the close itself says what is wrong.
+            # It learnt the length because a DataNode was lost, and has now shut this stream out.
+            raise RuntimeError("DataTransferError while the file was closed")
+        closed.result()
