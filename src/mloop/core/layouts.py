@@ -110,7 +110,7 @@ def repeat(one: Column, times: int) -> Column:
     if one.type in (INT, STR, BYTES) and times in _SHARED_LENGTHS and one.nbytes <= _SHARED_BYTES:
         for known in tuple(_repeated):
             if len(known) >= times and known[:1].equals(one):
-                return known[:times]
+                return cast(Column, known[:times])
         _repeated.append(made := pa.repeat(one[0], 1 << (times - 1).bit_length()))
         return cast(Column, made[:times])
     if one.type in (INT, STR, BYTES, NONE):

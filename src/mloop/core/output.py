@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 
+from mloop import fs
 from mloop.base.errors import TaskError
 from mloop.core import blocks, columns
 from mloop.core.batch import Batch
 from mloop.core.report import BlockEntry, PairsFile
-from mloop.fs import transient
 
 
 class Unwritable(TaskError):
@@ -25,7 +25,7 @@ def _text_size(batch: Batch) -> int:
 
 def keep_pairs(batches: Iterable[Batch], pairs: PairsFile) -> Iterator[Batch]:
     """Yield the batches, having written each to the file and entered it in its index."""
-    with transient.create(pairs.path) as file:
+    with fs.open(pairs.path, "wb") as file:
         for batch in batches:
             size = blocks.write(file, blocks.encode(batch))
             pairs.blocks.append(BlockEntry(size, len(batch), _text_size(batch)))

@@ -7,12 +7,11 @@ from contextlib import suppress
 from typing import Any
 
 from mloop import fs
-from mloop.fs import transient
 
 
 def post(folder: str, notice: object) -> None:
     name = secrets.token_hex(8)
-    with transient.create(f"{folder}/_{name}") as file:
+    with fs.open(f"{folder}/_{name}", "wb") as file:
         pickle.dump(notice, file)
     fs.rename(f"{folder}/_{name}", f"{folder}/{name}")
 
