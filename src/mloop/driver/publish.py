@@ -85,7 +85,8 @@ class Output:
             return []
         if not fs.stat(self.path).is_dir:
             raise refusal(f"output {self._name} is a file; a job writes a directory of parts")
-        entries = [entry for entry in fs.ls(self.path) if not _is_scratch(entry)]
+        listed = fs.ls(self.path)
+        entries = [entry for entry in listed if not _is_scratch(entry)]
         if entries and not self._overwrite:
             raise refusal(
                 f"output {self._name} already exists; choose another, or replace it with --overwrite"
@@ -96,6 +97,13 @@ class Output:
                     "which marks another job's output" if "/_SUCCESS" in stranger else "which no job wrote"
                 )
                 raise refusal(f"output {self._name} holds {stranger}, {whose}, so it is not overwritten")
+        # Anyone may name a file part-00000. A run that publishes file by file may be killed before the mark.
+        may_be_cut_short = len(entries) < len(listed) or fs.is_object_store(self.path)
+        if entries and not may_be_cut_short and not fs.exists(f"{self.path}/_SUCCESS"):
+            raise refusal(
+                f"output {self._name} has no _SUCCESS to show that a job wrote it, so it is not overwritten; "
+                "remove it yourself if you no longer need it"
+            )
         return entries
 
     def _is_fixed(self) -> bool:
