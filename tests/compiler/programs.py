@@ -73,6 +73,8 @@ EXPRESSIONS = {
         list(reversed($N)); $N if $B else $N; sorted(set($N) & set($N)); sorted(set($N) - set($N))
         [sum(k) for k in zip(*[$N, $N])]; list(accumulate($N)); sorted(set($N) ^ set($N)); Box($N).items
         [k * len(list(m)) for k, m in groupby($N, lambda k: k % 2)]; sorted(set($N).intersection($N))
+        list(set($N) & set($N)); list(Entry($I, $I)._replace(word=$I))
+        list((Counter($N) - Counter($N)).values())
         [k + m for k, m in enumerate($N, $I)]; sorted(ODD); heapq.nsmallest(2, $N)
     """,
     "W": """
@@ -96,7 +98,7 @@ STATEMENTS = """
     counts[$S] = $I; counts[u] = counts.get(u, 0) + 1; counts[$S] += $I; counts.setdefault($S, $I)
     counts.pop($S, None); counts.update($D); assert $B or $B
     numbers[$I:$I] = $N; del others[$I:]; counts.clear(); heapq.heappush(numbers, $I)
-    note('seen'); note('total', $I % 5)
+    document['text'] = $S; note('seen'); note('total', $I % 5)
 """
 LOOPS = """
     for i in range($I % 5); for j in $N[:4]; for u in $W[:4]; for u in $S[:4]

@@ -7,13 +7,14 @@ import pytest
 from tests.compiler.harness import compare_mapper, compare_reducer, define, items
 
 PREAMBLE = """
-import itertools, json, operator, statistics, unicodedata, mloop
+import enum, itertools, json, logging, os, operator, statistics, unicodedata, mloop
 from collections import Counter, defaultdict, deque, namedtuple
 from dataclasses import dataclass, field
 from datetime import date
 from functools import cache, partial, reduce
 from typing import NamedTuple
 from urllib.parse import parse_qs, unquote, urlparse, urlsplit
+LOG, Level = logging.getLogger("constructs"), enum.Enum("Level", "LOW HIGH")
 Pair = namedtuple("Pair", "left right", defaults=[0])
 class Span(NamedTuple):
     start: int
@@ -107,6 +108,11 @@ sorted({n, 1} ^ {2, 1}), {n} <= PRIMES, {n, 2} >= {2}, sorted({n, 1}.intersectio
 sorted({n: 1, 2: 0}.keys() & {2.0: 1, 3: 1}.keys()), sorted({n: 1}.keys() - NAMES.keys()), sorted(set.intersection(*[{n, 1}, {1, 2}]))
 json.dumps({"é": n, "a": ['\\\\"é', "\\n"]}, ensure_ascii=False, separators=(",", ":"), sort_keys=True), json.dumps({n: 1, 5: 2}, sort_keys=True)
 tuple(urlparse(f"HTTP://me@Host:80/a/{n}?x=1#y?")), urlsplit(f"//A/{n}").hostname, urlsplit(f"/a:{n}").path, parse_qs(f"a={n}&b=&a=%41+b&c"), unquote(f"%2f{n}")
+Pair(n)._replace(right="a").right, Span(n)._asdict(), Level.HIGH.value + n, Level.LOW.name, LOG.debug("%s", n)
+os.getenv("MLOOP_COMPILE"), os.environ.get("NO SUCH NAME", n), os.environ["MLOOP_COMPILE"], "NO SUCH NAME" in os.environ
+list(set(range(0, n * 9, 3)) & set(range(50, 0, -2))), list(set("abcdefg").intersection("gfa" * n)), list(itertools.starmap(scale, [[n, 1], [2]]))
+list((Counter([n, 1, 1]) - Counter({1: 1, 5: -2})).items()), list((Counter([n, 1, 1]) & Counter({1: 2.0, 2: 1})).items()), {"a": 1, "b": 2} | {"a": n}
+list(itertools.product(range(n % 3), repeat=2)), list(itertools.islice(range(n), 2, None)), json.dumps('a"é\\x7f'[: n % 5] + "b" * 3 * n)
 fibonacci(n), place((), n % 7), mloop.task().params["size"] + n, mloop.task().params.get("other", 1)
 """
 
@@ -253,6 +259,12 @@ for i in range(n):
     queue.extend([queue.popleft() + 1, i])
     yield tuple(window), (window[0], window[-1], 2 in window, len(queue))
 yield queue.pop(), bool(queue)
+--
+event = json.loads('{"a": 1, "b": [1.5, {"c": null}], "d": "x"}')
+same, before = event, event["a"]
+event["a"] += n
+event["new"] = event.pop("d") + "y"
+yield before, json.dumps(same)
 --
 items = list(range(6))
 items[n:3] = ["a", None]

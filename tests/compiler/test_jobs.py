@@ -33,12 +33,14 @@ job = mloop.Job(mapper, reducer, combiner=reducer)
 
 MRJOB = """
 from mloop.mrjob import MRJob, MRStep
+from mloop.mrjob.compat import jobconf_from_env
 
 class Job(MRJob):
     def cubes(self, _, line):
         city, n = line.split(",")
         if n != "n":
             self.increment_counter("rows", city)
+            yield (jobconf_from_env("map.input.file")[-8:], 0), len(jobconf_from_env("no.such", ""))
             yield (city, int(n) % 3), int(n) ** 3
 
     def add(self, key, values):
@@ -104,6 +106,28 @@ def test_rows_give_the_same_output_compiled(kind):
     interpreted = mloop(*run, "--no-compile", forced=False)
     assert compiled.stdout == interpreted.stdout
     assert "compiled" not in interpreted.stderr
+
+
+def test_classes_that_were_sent_to_a_worker_are_compiled():
+    Path("job.py").write_text(
+        "import collections, dataclasses, functools, typing, mloop\n"
+        "Row = collections.namedtuple('Row', 'city n')\n"
+        "class Size(typing.NamedTuple):\n    n: int\n"
+        "@dataclasses.dataclass(frozen=True)\nclass Town:\n    name: str\n    size: Size = None\n"
+        "@functools.cache\ndef short(name):\n    return name[:2]\n"
+        "class Count:\n"
+        "    def __init__(self):\n        self.counts = collections.Counter()\n"
+        "    def __call__(self, offset, line):\n"
+        "        row = Row(*line.split(','))\n"
+        "        town = Town(short(row.city), Size(len(row.n)))\n"
+        "        self.counts[town.name] += town.size.n\n"
+        "    def close(self):\n        yield from self.counts.items()\n"
+        "job = mloop.Job(Count, mloop.Sum)"
+    )
+    run = "run", "job.py", "rows.csv", "--workers", "1"
+    compiled = mloop(*run)
+    assert "mapper 100%" in compiled.stderr
+    assert compiled.stdout == mloop(*run, "--no-compile", forced=False).stdout
 
 
 def test_a_small_job_compiles_nothing():

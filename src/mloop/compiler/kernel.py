@@ -26,7 +26,7 @@ from mloop.core.batch import BATCH_ROWS, Batch
 from mloop.core.columns import Rows
 from mloop.core.workload import workload
 from mloop.native import ir
-from mloop.native.machine import Block, Context, FellBack, Program
+from mloop.native.machine import Block, Context, FellBack, program_for
 
 _MOST_PASSES = 30
 # Laying out an object of a lookup table takes as long as several interpreted calls, maybe in every task.
@@ -84,7 +84,7 @@ class Kernel:
         keeper = c.keeper
         self.state = State(owner, keeper.layout, keeper.takes_sets, memory // 8) if keeper.is_used else None
         self.uses_path = inference.holds("uses the path")
-        self._program = Program(c.module, {"loop": loop})
+        self._program = program_for(c.module, "loop", loop)
         self._context, self._memory = Context(memory // 8), self._output.strips.block()
         self._tables = self.outside.packed()
         self._set(TABLES, self._tables.address)

@@ -1,21 +1,23 @@
-"""The functions of `plain`, as entries in the compiler's table."""
+"""The functions of `plain`, and `jobconf_from_env`, as entries in the compiler's table."""
 
 import json
 from typing import Any
 
 from mloop.compat.mrjob import plain
+from mloop.compat.mrjob.compat import jobconf_from_env
 from mloop.compiler import types
 from mloop.compiler.coder import EFFECTS, Coder
 from mloop.compiler.expressions import concatenate
 from mloop.compiler.operations import lists, records
 from mloop.compiler.operations.comparing import check_not_nan
 from mloop.compiler.operations.documents import JSON, opened
-from mloop.compiler.table import Single, operation
+from mloop.compiler.operations.surroundings import setting
+from mloop.compiler.table import Single, Str, operation
 from mloop.compiler.text.json import FLOAT, INT, STRING
-from mloop.compiler.values import Value, text
+from mloop.compiler.values import NONE, Value, text
 from mloop.core import layouts
 
-EFFECTS.update([plain.as_sent, plain.as_read])
+EFFECTS.update([plain.as_sent, plain.as_read, jobconf_from_env])
 
 
 def _is_plain(kind: types.Type, depth: int) -> bool:
@@ -77,3 +79,8 @@ def read(c: Coder, value: Single) -> Any:
     if isinstance(value.type, types.Record):
         return records.new_record(c, value.type.names, parts)
     return lists.display(c, *parts) if isinstance(value.type, types.TupleOf) else value
+
+
+@operation(jobconf_from_env, keywords=["variable", "default"])
+def job_property(c: Coder, variable: Str, default: Value = NONE) -> Value:
+    return default if (found := setting(c, jobconf_from_env, variable)) is NONE else found

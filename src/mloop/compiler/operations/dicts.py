@@ -255,3 +255,22 @@ def clear(c: Coder, table: Table) -> None:
         c.apply(list, keys_of(c, table)),
         lambda key: look_up(c, table, key, partial(hash_tables.remove, c, table), lambda _: None),
     )
+
+
+@in_python(operator.sub)
+def subtracted(first: Annotated[Any, Counter], second: Annotated[Any, Counter], /) -> Any:
+    made = Counter({key: rest for key, count in first.items() if (rest := count - second[key]) > 0})
+    for key, count in second.items():
+        if key not in first and count < 0:
+            made[key] = 0 - count
+    return made
+
+
+@in_python(operator.and_)
+def in_both(first: Annotated[Any, Counter], second: Annotated[Any, Counter], /) -> Any:
+    return Counter({key: least for key, count in first.items() if (least := min(second[key], count)) > 0})
+
+
+@in_python(operator.or_)
+def merged(first: Annotated[Any, dict], second: Annotated[Any, dict], /) -> Any:
+    return {**first, **second}

@@ -127,7 +127,19 @@ def loaded(c: Coder, s: Text) -> Value:
     node, is_valid = c.run(nodes.parse, *s.span)
     # Bytes may have a byte order mark, or be UTF-16.
     c.require(is_valid, json.JSONDecodeError if is_str(s) else None)
-    return Value(JSON, [node])
+    document = Value(JSON, [node])
+    if not c.inference.holds("changes JSON"):
+        return document
+    return c.choose(
+        _is(c, document, OBJECT), lambda: c.apply(dict, c.apply(".items", document)), lambda: document
+    )
+
+
+@operation(operator.setitem, operator.delitem, ".pop", ".update", ".setdefault")
+def change(c: Coder, value: Node, *given: Value) -> None:
+    """A node cannot change, so from the next pass on a document's outermost object becomes a dict."""
+    c.inference.revise("changes JSON")
+    c.refuse("changing what lies deeper in a JSON document")
 
 
 @operation(require_method)

@@ -3,10 +3,12 @@
 One is the address of its attributes, each after a word that says whether it is set.
 """
 
+import collections
 import dataclasses
 import inspect
 import operator
 from collections.abc import Mapping, Sequence
+from functools import partial
 from types import FunctionType, MemberDescriptorType
 from typing import Annotated, Any
 
@@ -61,10 +63,34 @@ def _put(c: Coder, owner: Value, name: str, value: Value) -> None:
     values.store(c.f, value, layout[name].type, place, 8)
 
 
+def _is_from_collections(function: Any) -> bool:
+    return type(function) is FunctionType and function.__code__.co_filename == collections.__file__
+
+
+def _fields(c: Coder, owner: Value) -> dict[str, Value]:
+    return dict(zip(field_names(owner.type) or c.fall_back(), as_tuple(c, owner).items, strict=True))
+
+
+def _as_dict(c: Coder, owner: Value, given: Sequence[Value], named: Mapping[str, Value]) -> Value:
+    c.require(not given and not named)
+    return c.apply(dict, **_fields(c, owner))
+
+
+def _replaced(c: Coder, owner: Value, given: Sequence[Value], named: Mapping[str, Value]) -> Value:
+    c.require(not given)
+    with c.uncaught():
+        return c.call(c.constant(owner.type.python), **{**_fields(c, owner), **named})
+
+
+_OF_NAMED_TUPLES = {"_asdict": _as_dict, "_replace": _replaced}
+
+
 def _of_class(c: Coder, owner: Value, name: str) -> Value:
     found = _in_class(c, made := owner.type.python, name)
     if found is MISSING or type(found) is MemberDescriptorType:
         c.refuse(f"the attribute {name} of a {made.__name__}")
+    if _is_from_collections(found) and found.__name__ in _OF_NAMED_TUPLES:
+        return Value(Callee(partial(_OF_NAMED_TUPLES[found.__name__], c, owner)))
     if type(found) is property:
         return c.call(c.constant(found.fget), owner)
     if type(found) is FunctionType or type(found) is classmethod:
@@ -144,14 +170,19 @@ def field_names(kind: types.Type) -> tuple[str, ...] | None:
 
 
 def _named_tuple(c: Coder, made: Any, given: Sequence[Value], named: Mapping[str, Value]) -> Any:
-    new = getattr(_in_class(c, made, "__new__"), "__func__", None)
+    new = getattr(new := _in_class(c, made, "__new__"), "__func__", new)
     if not _is_generated(new) or not hasattr(made, "_fields"):
         return NotImplemented
     maker = next(base for base in reversed(made.__mro__) if "_fields" in vars(base))
     own = {name for base in made.__mro__[:-2] if base is not maker for name in vars(base)}
     own |= {name for name, value in vars(maker).items() if type(value) is FunctionType}
     # Compiled code would pass over a method that changes how it behaves as a tuple.
-    if own & {*dir(tuple), *_HOOKS, *made._fields, "__bool__"} - {"__doc__", "__repr__", "__getnewargs__"}:
+    if own & {*dir(tuple), *_HOOKS, *made._fields, "__bool__"} - {
+        "__doc__",
+        "__new__",
+        "__repr__",
+        "__getnewargs__",
+    }:
         return NotImplemented
     found, arguments = _new(c, made), _arguments(c, new, given, named)
     for name in made._fields:

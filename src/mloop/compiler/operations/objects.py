@@ -1,5 +1,6 @@
 """Attributes, classes and objects from outside, and the running task."""
 
+import enum
 import inspect
 import operator
 import re
@@ -97,6 +98,8 @@ def _attribute(c: Coder, owner: Any, name: str) -> Value:
         )
     if type(found) is ClassMethodDescriptorType and owner in (dict, chain):
         return Value(Callee(lambda given, named: c.apply(getattr(owner, name), *given, **named)))
+    if isinstance(owner, enum.Enum) and found is vars(enum.Enum).get(name) and name in ("name", "value"):
+        return _attribute(c, owner, f"_{name}_")
     if type(found) is property and not is_class:
         return c.call(c.constant(found.fget), c.constant(owner))
     if not is_class and (type(found) is MemberDescriptorType or is_named_tuple):

@@ -12,7 +12,7 @@ from decimal import Decimal
 from typing import Annotated
 
 from mloop.compiler.expressions import delete_slice, set_slice
-from mloop.compiler.table import Int, List, Str, in_python
+from mloop.compiler.table import Int, IntOrNone, List, Str, in_python
 from mloop.compiler.values import Value
 from mloop.native.primitives import fall_back
 
@@ -143,8 +143,8 @@ def _leading(items, start, stop):
 
 
 @in_python(itertools.islice)
-def leading(items, first: Int, second: Int = None, /):
-    start, stop = (0, first) if second is None else (first, second)
+def leading(items, first: Int, second: IntOrNone = _ABSENT, /):
+    start, stop = (0, first) if second is _ABSENT else (first, 1 << 62 if second is None else second)
     if not 0 <= start <= stop:
         fall_back()
     return _leading(iter(items), start, stop)
@@ -170,8 +170,11 @@ def permutations(items, size: Int, /):
 
 
 @in_python(itertools.product)
-def product(first, second, /):
-    first, second = list(first), list(second)
+def product(first, second=_ABSENT, /, *, repeat: Int = 1):
+    if repeat != (2 if second is _ABSENT else 1):
+        fall_back()
+    first = list(first)
+    second = first if second is _ABSENT else list(second)
     return ((a, b) for a in first for b in second)
 
 
@@ -190,6 +193,11 @@ def differs(a, b, /):
 @in_python(itertools.chain.from_iterable)
 def flattened(parts, /):
     return (item for part in parts for item in part)
+
+
+@in_python(itertools.starmap)
+def spread_over(function, rows, /):
+    return map(lambda row: function(*row), rows)  # noqa: C417
 
 
 def _running(items, function):

@@ -135,16 +135,39 @@ def hashed(c: Coder, value: Single) -> Any:
     return _hash(c, value) if _IS_KNOWN_PYTHON and c.opened(value) is value else NotImplemented
 
 
+def _shows_order(c: Coder) -> bool:
+    """The entries in `sets` are quicker, but give up the order for good. The first pass finds if it shows."""
+    if c.inference.passes == 1:
+        c.inference.changed = True
+        return True
+    return c.inference.holds("iterates over sets") and not c.inference.holds("sets of unknown order")
+
+
 @operation(operator.sub, ".difference")
 def ordered_difference(c: Coder, a: Set, b: Set) -> Any:
     """Python adds the members that stay, in their order, unless the second set is much the smaller."""
-    # The other entry is quicker, but gives up the order for good. The first pass finds out if that shows.
-    if c.inference.passes == 1:
-        c.inference.changed = True
-    elif not c.inference.holds("iterates over sets") or c.inference.holds("sets of unknown order"):
+    if not _shows_order(c):
         return NotImplemented
     c.require(c.f.compare("<=", c.f.binary(">>", c.apply(len, a).word, 2), c.apply(len, b).word))
     return c.apply(a.type.python, c.inline(_not_in, _ordered(c, a), b))
+
+
+@operation(operator.and_, ".intersection")
+def ordered_intersection(c: Coder, a: Set, b: Set) -> Any:
+    """Python adds the common members in the order of the smaller set."""
+    if not _shows_order(c):
+        return NotImplemented
+    c.fail_if(c.f.compare("==", a.word, b.word))
+
+    def common(smaller: Value, larger: Value) -> Value:
+        return c.apply(a.type.python, c.inline(_also_in, _ordered(c, smaller), larger))
+
+    is_smaller = c.f.compare("<", c.apply(len, a).word, c.apply(len, b).word)
+    return c.choose(is_smaller, lambda: common(a, b), lambda: common(b, a))
+
+
+def _also_in(a: Any, b: Any) -> Any:
+    return [member for member in a if member in b]
 
 
 def _not_in(a: Any, b: Any) -> Any:

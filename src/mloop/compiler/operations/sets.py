@@ -128,7 +128,6 @@ def with_more(c: Coder, a: Set, b: Sequence) -> Value:
 
 @operation(".intersection")
 def also_in(c: Coder, a: Set, b: Sequence) -> Value:
-    c.inference.learn("sets of unknown order")
     return _those(c, b, a, True, a.type.python)
 
 
