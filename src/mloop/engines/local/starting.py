@@ -121,7 +121,9 @@ class ForkServer:
                 self._start()
             folder = os.open(".", os.O_PATH)
             try:
-                socket.send_fds(self._orders, [b"."], [theirs.fileno(), 2, folder, *descriptors])
+                # If the server has just died, the line ends, and so the worker seems to have died with it.
+                with suppress(ConnectionError):
+                    socket.send_fds(self._orders, [b"."], [theirs.fileno(), 2, folder, *descriptors])
             finally:
                 os.close(folder)
             self._has_forked = True
