@@ -8,6 +8,11 @@ import dask.bag
 CORES = len(os.sched_getaffinity(0))
 
 
+def read_lines(path):
+    """One partition for each core. Dask rounds their number down, so their size is rounded down too."""
+    return dask.bag.read_text(path, blocksize=max(1, os.path.getsize(path) // CORES))
+
+
 def deal(records, summarize):
     """Dask gives all its processes one seed for `hash`."""
     shares = [{} for _ in range(CORES)]

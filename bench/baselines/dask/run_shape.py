@@ -1,14 +1,13 @@
 """One job of jobs/shapes.py on a Dask bag."""
 
 import csv
-import os
 import sys
 from functools import partial
 
 import dask.bag
 import orjson
 import shapes
-from exchange import CORES, reduce_by_key
+from exchange import read_lines, reduce_by_key
 
 
 def merge_outputs(mapper, merge, records):
@@ -35,7 +34,7 @@ def show(pair):
 if __name__ == "__main__":
     source, output, name = sys.argv[1:]
     format, mapper, merge = shapes.SHAPES[name]
-    lines = dask.bag.read_text(source, blocksize=-(-os.path.getsize(source) // CORES))
+    lines = read_lines(source)
     pairs = reduce_by_key(lines, lambda lines: merge_outputs(mapper, merge, read(format, lines)), merge)
     if name == "loop":
         # So little data is quickest in one partition, where Dask fuses the rounds into one task.

@@ -6,7 +6,7 @@ from operator import add
 
 import dask.bag
 from cytoolz import frequencies, mapcat
-from exchange import CORES, reduce_by_key
+from exchange import CORES, read_lines, reduce_by_key
 
 
 def count(lines):
@@ -18,7 +18,7 @@ if __name__ == "__main__":
     if os.path.isdir(source):
         lines = dask.bag.read_text(f"{source}/*", files_per_partition=-(-len(os.listdir(source)) // CORES))
     else:
-        lines = dask.bag.read_text(source, blocksize=-(-os.path.getsize(source) // CORES))
+        lines = read_lines(source)
     counts = reduce_by_key(lines, count, add)
     # Without chunksize=1, Dask hands six tasks at a time to one process and leaves the others idle.
     with dask.config.set(chunksize=1):
