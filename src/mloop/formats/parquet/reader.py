@@ -21,6 +21,7 @@ from mloop.core.columns import Column, Rows
 from mloop.core.records import InputFile, Range, Records
 from mloop.core.stages import Reader
 from mloop.core.uses import Uses
+from mloop.core.workload import workload
 from mloop.formats.hive import TYPED, Folders, with_columns
 from mloop.formats.options import Parquet
 from mloop.formats.parquet.filters import Filter
@@ -29,6 +30,8 @@ from mloop.formats.parquet.records import ParquetRecords
 _BUFFER = 1 << 20
 # Metadata gives the encoded size, which for repetitive values says little about the decoded one.
 _LEAST_VALUE_BYTES = 8
+# A batch mapper may make something large of each row.
+_MOST_BYTES, _MOST_ROWS = 8 << 20, 1 << 18
 _NUMBER = "\0number"
 
 
@@ -192,7 +195,8 @@ class ParquetReader(Reader):
         at_once = rows * -(-2 * BATCH_BYTES // chunk_size)
         if 2 * chunk_size >= BATCH_BYTES:
             # A mapper that takes this much works on columns, and pays for each of them in every chunk.
-            rows = at_once
+            larger = rows * min(_MOST_BYTES, workload().memory // 32) // chunk_size
+            rows = at_once = max(at_once, min(larger, _MOST_ROWS))
         for table in parquet.iter_batches(at_once, [group], choice.decoded, use_threads=False):
             for name, column in finer.items():
                 index = table.schema.get_field_index(name)

@@ -34,6 +34,8 @@ def _has_rows(value: object) -> bool:
 
 
 def _constant(value: Any) -> Column:
+    if value is None:
+        return pa.nulls(1)
     if isinstance(value, pa.Scalar):
         return frames.values(pa.repeat(cast(Any, value), 1))
     if isinstance(value, np.generic | np.ndarray):
