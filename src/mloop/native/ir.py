@@ -21,6 +21,8 @@ PADDING = 64
 # Offsets in a context.
 ARENA_TOP, ARENA_END, REASON, SPARE, ARGUMENTS, JUMP_BUFFER = 0, 8, 16, 24, 256, 512
 NOTES, CONTEXT_SIZE = 1536, 2048
+RESOLVER = ARGUMENTS - 8
+"""Holds the address of the function that compiles a rare routine, given its name."""
 
 _INT_OPERATIONS = {"+": "add", "-": "sub", "*": "mul", "//": "sdiv", "%": "srem", "&": "and", "|": "or"}
 _INT_OPERATIONS |= {"^": "xor", "<<": "shl", ">>": "ashr"}
@@ -252,6 +254,18 @@ class Function:
             f"declare {_result_type(results)} @{name}({', '.join(w.kind for w in words)}){exact}"
         )
         return self._call(f"@{name}", results, words)
+
+    def forward(self, name: str) -> None:
+        """Make this function call the routine of that name, which is compiled when that first happens."""
+        slot = Word("ptr", f'@"address of {name}"')
+        self.module.declare(f"{slot.text} = internal global i64 0")
+        with self.when(self.compare("==", self.let(INT, f"load i64, {slot}"), 0)):
+            resolver = self.pointer(self.load(self.binary("+", self.context, RESOLVER)))
+            (found,) = self._call(resolver.text, [INT], [self.module.table(name.encode())])
+            self.fall_back_if(self.compare("==", found, 0))
+            self.do(f"store {found}, {slot}")
+        callee = self.pointer(self.let(INT, f"load i64, {slot}"))
+        self.leave(self._call(callee.text, self.results, [self.context, *self.parameters]))
 
     def _call(self, name: str, results: Sequence[str], words: Sequence[Word]) -> list[Word]:
         kind = _result_type(results)

@@ -3,9 +3,10 @@
 import ctypes
 import mmap
 import struct
+import threading
 from collections.abc import Hashable
 from contextlib import suppress
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from numpy.typing import NDArray
 
 from mloop.native import ir
 from mloop.native.ir import BOOL, FLOAT, INT, PADDING, Function, Module
+from mloop.native.routines import RARE
 
 _ENTRY = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64)
 _FORMATS = {INT: "q", FLOAT: "d", BOOL: "?7x"}
@@ -56,6 +58,34 @@ class Block:
         return self.bytes.view(np.int64)
 
 
+@cache
+def _compiled_apart(name: str) -> tuple["Program", int]:
+    module = Module()
+    routine = RARE[name].within(module, itself=True)
+    address = ir.Word(INT, f"ptrtoint (ptr {routine.name} to i64)")
+    program = Program(
+        module, {name: module.function(name, "address", [], [INT], lambda f: f.leave([address]))}
+    )
+    return program, program.call(Context(0), name)
+
+
+class _Failure(threading.local):
+    error: BaseException | None = None
+
+
+_FAILURE = _Failure()
+
+
+@_ENTRY  # type: ignore[untyped-decorator]
+def _resolve(name: int) -> int:
+    """Native code calls this. No exception can pass through it, so `Program.call` raises that afterwards."""
+    try:
+        return _compiled_apart(ctypes.string_at(name).decode())[1]
+    except BaseException as error:
+        _FAILURE.error = error
+        return 0
+
+
 class Context:
     """What one caller needs to run native code, with the arena that `allocate` takes memory from."""
 
@@ -63,6 +93,7 @@ class Context:
         self.block, self._arena = Block(ir.CONTEXT_SIZE), Block(arena_size)
         self.empty_arena = struct.pack("qq", self._arena.address, self._arena.address + arena_size)
         self.view = self.block.bytes.data
+        self.block.words[ir.RESOLVER // 8] = ctypes.cast(_resolve, ctypes.c_void_p).value
 
 
 def _write_entry(module: Module, name: str, callee: Function) -> None:
@@ -117,7 +148,8 @@ class Program:
         context.view[:16] = context.empty_arena
         parameters.pack_into(context.view, ir.ARGUMENTS, *arguments)
         if reason := entry(context.block.address):
-            raise FellBack(reason)
+            error, _FAILURE.error = _FAILURE.error, None
+            raise error or FellBack(reason)
         found = results.unpack_from(context.view, ir.ARGUMENTS)
         return found if len(found) > 1 else found[0] if found else None
 

@@ -56,22 +56,31 @@ class Routine:
     def __init__(self, source: Callable[[], str], names: Mapping[str, Any], inline: bool | None) -> None:
         self._source, self.names = source, names
         self._attributes = {None: EITHER, True: "alwaysinline", False: "noinline"}[inline]
+        self.rare_name = ""
 
     @cached_property
     def tree(self) -> ast.FunctionDef:
         return cast(ast.FunctionDef, ast.parse(self._source()).body[0])
 
-    def within(self, module: Module) -> Function:
-        """Return the routine as a function of `module`, writing it and all that it calls if need be."""
+    def within(self, module: Module, itself: bool = False) -> Function:
+        """Return the routine as a function of `module`, writing it and all that it calls if need be.
+
+        A rare one is only a stand-in there, unless it is wanted `itself`.
+        """
         if self in module.functions:
             return module.functions[self]
         tree = self.tree
         parameters = [_KINDS[cast(ast.Name, given.annotation).id] for given in tree.args.args]
         named = ast.walk(tree.returns) if tree.returns else ()
         results = [_KINDS[node.id] for node in named if isinstance(node, ast.Name) and node.id != "tuple"]
-        return module.function(
-            self, tree.name, parameters, results, lambda f: _Translator(f, self).run(), self._attributes
-        )
+
+        def write(f: Function) -> None:
+            f.forward(self.rare_name) if self.rare_name and not itself else _Translator(f, self).run()
+
+        return module.function(self, tree.name, parameters, results, write, self._attributes)
+
+
+RARE: dict[str, Routine] = {}
 
 
 def _source_of(function: Any) -> str:
@@ -93,6 +102,14 @@ def native(function: Any = None, /, *, inline: bool | None = None) -> Any:
     if function is None:
         return lambda given: Routine(lambda: _source_of(given), given.__globals__, inline)
     return Routine(lambda: _source_of(function), function.__globals__, None)
+
+
+def rare(function: F) -> F:
+    """Make a long routine that most jobs never reach. It is compiled apart, once one does."""
+    made = cast(Routine, native(inline=False)(function))
+    made.rare_name = f"{function.__module__}.{function.__name__}"
+    RARE[made.rare_name] = made
+    return cast(F, made)
 
 
 def generated(source: str, names: Mapping[str, Any], inline: bool | None = None) -> Callable[..., Any]:

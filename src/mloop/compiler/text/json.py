@@ -22,7 +22,7 @@ from mloop.native.primitives import (
     u16,
     u32,
 )
-from mloop.native.routines import native
+from mloop.native.routines import native, rare
 
 NULL, FALSE, TRUE, INT, FLOAT, STRING, ARRAY, OBJECT = range(8)
 
@@ -204,7 +204,7 @@ def _unescape_keys(start: int, end: int) -> None:
             _unescape(node)
 
 
-@native(inline=False)
+@rare
 def _unescape(node: int) -> None:
     """Point a node at the text that it stands for. Falls back on half of a surrogate pair."""
     at = i64[node + _START]
@@ -250,7 +250,7 @@ def int_of(node: int) -> int:
     return value if digits == start else -value
 
 
-@native
+@rare
 def float_of(node: int) -> float:
     return parse_float(i64[node + _START], i64[node + _SIZE])[0]
 

@@ -3,7 +3,7 @@
 from mloop.compiler.text import json, printing, splitting
 from mloop.compiler.text.unicode import decode
 from mloop.native.primitives import allocate, release, table, u8, u16
-from mloop.native.routines import native
+from mloop.native.routines import native, rare
 
 _ESCAPES = dict(zip(b'"\\\b\f\n\r\t', b'"\\bfnrt', strict=True))
 _LETTERS = table(bytes(_ESCAPES.get(byte, 0) for byte in range(128)))
@@ -20,7 +20,7 @@ def _put_escape(at: int, code: int) -> int:
     return at + 6
 
 
-@native(inline=False)
+@rare
 def quoted(text: int, length: int) -> tuple[int, int]:
     """Return what `json.dumps` makes of a string."""
     made = allocate(6 * length + 2)
@@ -43,7 +43,7 @@ def quoted(text: int, length: int) -> tuple[int, int]:
     return made, target + 1 - made
 
 
-@native
+@rare
 def float_text(value: float) -> tuple[int, int]:
     if value != value:
         return _NAN, 3
@@ -63,7 +63,7 @@ def _add_node(piece: int, node: int) -> int:
     return splitting.add(piece, start, start + size, True)
 
 
-@native(inline=False)
+@rare
 def dumped(node: int) -> tuple[int, int]:
     kind = json.kind(node)
     if kind <= json.TRUE:

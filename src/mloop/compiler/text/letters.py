@@ -28,7 +28,7 @@ from mloop.native.primitives import (
     u8,
     u16,
 )
-from mloop.native.routines import native
+from mloop.native.routines import native, rare
 
 _LOWER, _UPPER, _TITLE, _CAPITALIZE, _SWAP, _FOLD, _KEEP = range(7)
 _ALPHA, _ALNUM, _SPACE, _DECIMAL, _DIGIT, _NUMERIC = range(6)
@@ -79,7 +79,7 @@ def _put_in_case(at: int, code: int, case: int) -> int:
     return put(at, to_upper(code) if case == _UPPER else to_title(code))
 
 
-@native(inline=False)
+@rare
 def _recase(start: int, size: int, how: int, text: bool) -> tuple[int, int]:
     made = target = allocate(2 * size)
     at, in_word = start, False

@@ -17,7 +17,7 @@ from mloop.native.primitives import (
     u8,
     u32,
 )
-from mloop.native.routines import native
+from mloop.native.routines import native, rare
 
 _EXACT = 1 << 53
 LONGEST = 600
@@ -87,7 +87,7 @@ def _tidy(start: int, size: int, target: int) -> int:
     return target
 
 
-@native(inline=False)
+@rare
 def _parse_unusual_int(start: int, size: int) -> tuple[int, bool]:
     text = stack(LONGEST + 1)
     end = _tidy(start, size, text)
@@ -149,7 +149,7 @@ def _nearest(digits: int, power: int) -> float:
     return float_of((exponent << 52) + (bits + 1 >> 1))
 
 
-@native(inline=False)
+@rare
 def _parse_unusual_float(start: int, size: int) -> tuple[float, bool]:
     """Give the C library the digits and an exponent. It sees no point, whose sign depends on the locale."""
     text = stack(LONGEST + 16)
