@@ -39,7 +39,7 @@ EXPRESSIONS = {
         next((k for k in $N if k > $I), $I); numbers.pop(); math.floor($F)
         sum(k * $I for k in ODD); either((k + 1 for k in $N), $B); len(($S or v).split(t))
         Entry($I, $S).count; Entry(*$P)[0]; Box($N).add($I); clamp(*$N[:2]); len(deque($N, 2)); vowels($S)
-        max(*$N, $I); min(*$N); deque($N).popleft(); statistics.mode($N); Counter($W).total()
+        max($I, *$N); min(*$N); deque($N).popleft(); statistics.mode($N); Counter($W).total()
         nested(document, $I % 3); sum(1 for _ in ($V or $D))
     """,
     "F": """
@@ -257,10 +257,7 @@ class Mapper:
 
     def __call__(own, offset, line):
         s, t, n = line.split("|")
-        try:
-            yield from pairs(s, t, int(n), own)
-        except Exception:
-            yield "raised", own.calls
+        yield from pairs(s, t, int(n), own)
 
     def close(own):
         yield "closed", repr(sorted(vars(own).items()))

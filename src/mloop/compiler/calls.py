@@ -12,7 +12,7 @@ from typing import Any
 from mloop.compiler import source, types, values
 from mloop.compiler.coder import DEPTH, OLDEST_CHANGED, Callee
 from mloop.compiler.expressions import construct
-from mloop.compiler.flow import Frame, Variable
+from mloop.compiler.flow import Frame, Join, Variable
 from mloop.compiler.matching import Matching
 from mloop.compiler.outside import Outside
 from mloop.compiler.source import Definition
@@ -217,14 +217,17 @@ class Translator(Matching):
 
         def resume(item: Value) -> None:
             # A generator that is dropped before its end gets an exception at its `yield`.
-            is_own = all(is_library(each.owner) for each in self._active[:outer])
-            if not is_own and any(issubclass(GeneratorExit, h.catches) for h in self.handlers[depth:]):
+            would_notice = any(issubclass(GeneratorExit, h.catches) for h in self.handlers[depth:])
+            if would_notice and self.inference.holds(("dropped", frame.number)):
                 self.refuse("`yield` under a bare `except` or a `finally`")
             active, self._active = self._active, self._active[:outer]
+            first, mark = len(self.exits), Join()
             try:
                 consume(item)
             finally:
                 self._active = active
+                if would_notice and any(join.serial < mark.serial for join in self.exits[first:]):
+                    self.inference.learn(("dropped", frame.number))
 
         frame.consume = resume
         self._body(function, frame, arguments)

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from itertools import count
 from types import FunctionType
 from typing import Any, NamedTuple, NoReturn
 
@@ -17,6 +18,11 @@ from mloop.native.ir import Function, Module, Operand, Word
 
 FIRST_OBSTACLE = 16
 """The reasons for falling back from this number on are indexes into `Flow.obstacles`."""
+
+UNUSUAL = "these arguments"
+"""The obstacle where an operation leaves its unusual cases to the interpreter."""
+
+_SERIALS = count()
 
 Variable = tuple[int, str]
 Variables = dict[Variable, Value]
@@ -37,6 +43,7 @@ class Join:
 
     def __init__(self) -> None:
         self.edges: list[tuple[str, Variables, Value]] = []
+        self.serial = next(_SERIALS)
 
 
 class Handler(NamedTuple):
@@ -74,10 +81,14 @@ class Flow:
         """The numbers of the frames that were entered outside the subroutine that is being written."""
         self.handlers: tuple[Handler, ...] = ()
         self.obstacles: list[Obstacle] = []
+        self.surprises: dict[int, str] = {}
+        """The reasons for falling back that new code would remove, each with its case."""
         self.place = ("", 0)
         """The file and the line of the user's code that is being translated."""
         self.node: ast.AST | None = None
         self.caller = 0
+        self.exits: list[Join] = []
+        """The joins that paths have left for."""
         self._visits: Counter[Hashable] = Counter()
 
     def site(self, purpose: str) -> int:
@@ -114,6 +125,12 @@ class Flow:
         self.obstacles.append(Obstacle(*self.place, construct))
         raise Dead
 
+    def expect(self, case: str) -> None:
+        """Go on only if a record has come to this case before. Its code would slow most jobs for nothing."""
+        if not self.inference.holds(case):
+            self.surprises[FIRST_OBSTACLE + len(self.obstacles)] = case
+            self.refuse(case)
+
     def _handler(self, error: type) -> Join | None:
         return next((h.join for h in reversed(self.handlers) if issubclass(error, h.catches)), None)
 
@@ -146,16 +163,19 @@ class Flow:
     # Branches
 
     def leave(self, join: Join, value: Value = NONE) -> NoReturn:
-        join.edges.append((label := self.f.label(), self.variables.copy(), value))
-        self.f.jump(label)
+        self.f.jump(self._edge(join, value))
         raise Dead
 
     def leave_if(self, condition: Operand, join: Join, value: Value = NONE) -> None:
         if (test := self.f.truth(condition)).text == "true":
             self.leave(join, value)
         if test.text != "false":
-            join.edges.append((label := self.f.label(), self.variables.copy(), value))
-            self.f.jump_if(test, label)
+            self.f.jump_if(test, self._edge(join, value))
+
+    def _edge(self, join: Join, value: Value) -> str:
+        self.exits.append(join)
+        join.edges.append((label := self.f.label(), self.variables.copy(), value))
+        return label
 
     def follow(self, path: Callable[[], Value | None], join: Join) -> None:
         """Write a path, and go to `join` if it has an end."""

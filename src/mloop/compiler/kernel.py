@@ -1,7 +1,7 @@
 """One function, compiled for one form of arguments, inside its loop over many calls."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from mloop.compiler.coder import COLUMNS, DEPTH, INPUT_PATH, LINE, OUTPUT, TABLE
 from mloop.compiler.counters import Counters
 from mloop.compiler.expressions import unpack
 from mloop.compiler.feeds import Feed, Form
-from mloop.compiler.flow import FIRST_OBSTACLE, Frame, Obstacle
+from mloop.compiler.flow import FIRST_OBSTACLE, UNUSUAL, Frame, Obstacle
 from mloop.compiler.keeping import STATE, Keeper
 from mloop.compiler.loading import load
 from mloop.compiler.outside import Outside
@@ -56,13 +56,16 @@ class Kernel:
         sources: Mapping[str, str],
         memory: int,
         traces: bool,
+        cases: Iterable[str] = (),
     ) -> None:
         """Raises `NotCompiled`. With `traces`, `obstacle` can name the line of any fall back.
 
-        `owner` is the instance that the function may change, or None.
+        `owner` is the instance that the function may change, or None. `cases` are those of `Flow.expect`.
         """
         self.function = function
         inference = Inference()
+        for case in cases:
+            inference.learn(case)
         claimed: list[str] = []
         most_objects = (
             math.inf if traces else max(_SMALL_TABLES, workload().records_left / _RECORDS_PER_OBJECT)
@@ -77,10 +80,10 @@ class Kernel:
             c.places, c.keeper = [] if traces else None, Keeper(c, owner, claimed)
             loop = c.subroutine("loop", [ir.INT] * 3, [ir.INT], lambda: self._write_loop(c, forms))  # noqa: B023
             c.keeper.check()
-        self._obstacles, self._places = c.obstacles, c.places
+        self._obstacles, self._places, self.surprises = c.obstacles, c.places, c.surprises
         is_idle = self._output.keys.is_empty and self._output.counters.is_empty and not c.keeper.is_used
         if c.obstacles and (is_idle or not self._ends):
-            raise NotCompiled(c.obstacles[0])
+            raise NotCompiled(min(c.obstacles, key=lambda obstacle: obstacle.construct == UNUSUAL))
         keeper = c.keeper
         self.state = State(owner, keeper.layout, keeper.takes_sets, memory // 8) if keeper.is_used else None
         self.uses_path = inference.holds("uses the path")

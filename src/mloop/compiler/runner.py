@@ -81,6 +81,7 @@ class Runner:
         self._kernels: dict[Hashable, Kernel | Obstacle] = {}
         self._spare: list[Block] = []
         self._builds = 0
+        self._cases: set[str] = set()
         self._credit = _PATIENCE
 
     @property
@@ -124,7 +125,15 @@ class Runner:
             self._builds += 1
             self.has_given_up |= self._builds >= _MOST_KERNELS and not self._is_forced
             try:
-                found = Kernel(function, self.owner, feed.forms, self._sources, self._memory, self._is_forced)
+                found = Kernel(
+                    function,
+                    self.owner,
+                    feed.forms,
+                    self._sources,
+                    self._memory,
+                    self._is_forced,
+                    self._cases,
+                )
                 if not self._has_state(found):
                     found = Obstacle("", 0, "changing a container that has several names")
             except NotCompiled as refusal:
@@ -161,6 +170,11 @@ class Runner:
             found.begin(feed, start, stop)
             yield from self._run(found, calls)
             start = found.row
+            if not self._cases.isdisjoint(found.surprises.values()):
+                self._put_back()
+                self._kernels.clear()
+                yield from self.run(calls, start) if start < stop else ()
+                return
         else:
             self._charge(found, stop - start, max(stop - start, _PATIENCE // 2))
         if start < stop:
@@ -183,6 +197,10 @@ class Runner:
             if not reason or (reason == FULL and kernel.held):
                 yield from _merged([taken(), *calls.finish()])
                 continue
+            if reason in kernel.surprises:
+                self._cases.add(kernel.surprises[reason])
+                yield from _merged([taken(), *calls.finish()])
+                return
             self._charge(kernel.obstacle(reason), 1, cost)
             self.release()
             for output in calls.interpret(kernel.row, kernel.row + 1):

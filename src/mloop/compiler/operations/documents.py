@@ -321,7 +321,7 @@ class _Style(NamedTuple):
 def _unescaped(text: str) -> str:
     if text.isascii() and "\x7f" not in text:
         return json.dumps(text)
-    if not text.isprintable():
+    if min(text) < " ":
         fall_back()
     return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
 

@@ -25,6 +25,7 @@ from mloop.native.primitives import allocate
 Object = Annotated[Value, Instance]
 
 _HOOKS = ("__getattribute__", "__getattr__", "__setattr__", "__new__", "__del__")
+_HARMLESS = {"__doc__", "__class_getitem__", "__new__", "__repr__", "__getnewargs__"}
 _UNLIKE = (type(None), bool, int, float, str, bytes)
 _MADE_IN_PYTHON, _IMMUTABLE_TYPE = 1 << 9, 1 << 8
 
@@ -110,8 +111,13 @@ def attribute(c: Coder, owner: Object, name: Str) -> Any:
     if name.known not in (layout := _layout(c, owner.type.python)):
         return _of_class(c, owner, name.known)
     place, kind = c.f.binary("+", owner.word, _offset(layout, name.known)), layout[name.known].type
+    shared = _in_class(c, owner.type.python, name.known)
     return c.choose(
-        c.f.load(place), lambda: values.load(c.f, kind, place, 8), lambda: _of_class(c, owner, name.known)
+        c.f.load(place),
+        lambda: values.load(c.f, kind, place, 8),
+        lambda: (
+            c.fall_back() if shared is MISSING or hasattr(type(shared), "__get__") else c.constant(shared)
+        ),
     )
 
 
@@ -177,12 +183,7 @@ def _named_tuple(c: Coder, made: Any, given: Sequence[Value], named: Mapping[str
     own = {name for base in made.__mro__[:-2] if base is not maker for name in vars(base)}
     own |= {name for name, value in vars(maker).items() if type(value) is FunctionType}
     # Compiled code would pass over a method that changes how it behaves as a tuple.
-    if own & {*dir(tuple), *_HOOKS, *made._fields, "__bool__"} - {
-        "__doc__",
-        "__new__",
-        "__repr__",
-        "__getnewargs__",
-    }:
+    if own & {*dir(tuple), *_HOOKS, *made._fields, "__bool__"} - _HARMLESS:
         return NotImplemented
     found, arguments = _new(c, made), _arguments(c, new, given, named)
     for name in made._fields:

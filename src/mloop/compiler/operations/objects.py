@@ -23,6 +23,7 @@ from typing import Annotated, Any
 from mloop.compiler import temporal, types, values
 from mloop.compiler.coder import EFFECTS, INPUT_PATH, Callee, Coder, is_immutable
 from mloop.compiler.expressions import get_method, require_method
+from mloop.compiler.flow import UNUSUAL
 from mloop.compiler.outside import CONTAINERS, MISSING
 from mloop.compiler.table import Outer, Single, Str, operation
 from mloop.compiler.types import Static
@@ -185,7 +186,7 @@ def is_in_task(c: Coder) -> Value:
 
 @operation(fall_back)
 def give_up(c: Coder) -> None:
-    c.refuse("these arguments")
+    c.refuse(UNUSUAL)
 
 
 EFFECTS.update([context.task, context.in_task, fall_back, getattr, setattr, get_method])

@@ -255,6 +255,13 @@ def delete_part(items: List, start, stop, step, /):
     replace_part(items, start, stop, step, [])
 
 
+@in_python(".isprintable")
+def is_printable(text: Str, /):
+    if not text.isascii():
+        fall_back()
+    return all(32 <= byte < 127 for byte in text.encode())
+
+
 @in_python(unicodedata.normalize)
 def normalized(form: Str, text: Str, /):
     if form not in ("NFC", "NFD", "NFKC", "NFKD") or not text.isascii():
