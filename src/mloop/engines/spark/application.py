@@ -12,7 +12,6 @@ import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -64,6 +63,8 @@ class Application:
         self.is_local = settings.is_local(self.conf["spark.master"])
         self.site = _site(self.conf["spark.master"])
         self.arrays = Depot()
+        self.compilers: set[str | None] = set()
+        """The versions of the compiler's library that tasks have found on their nodes."""
         self.archive: warmup.ClassArchive | None = None
         self._lock = threading.Lock()
         self._scratch = scratch
@@ -97,16 +98,17 @@ class Application:
         """Return what the executors see at some paths."""
         return dict(self._ask(bootstrap.look, paths)) if paths and not self.is_local else {}
 
-    @cached_property
     def _nodes_have_compiler(self) -> bool:
         """One that lacks it after all only runs its tasks in the interpreter."""
-        return set(self._ask(bootstrap.version_of, "llvmlite")) == {bootstrap.version_of("llvmlite")}
+        if not self.compilers:
+            self.compilers.update(self._ask(bootstrap.compiler_version, None))
+        return self.compilers == {bootstrap.compiler_version()}
 
     def needs_compiler(self, is_worth_it: bool) -> bool:
         """Say whether a job's layers should have the compiler's library, which takes seconds to send."""
         with self._lock:
             is_sent = any(name.startswith("compiler-") for name in self._layers)
-        return is_sent or (is_worth_it and not self._nodes_have_compiler)
+        return is_sent or (is_worth_it and not self._nodes_have_compiler())
 
     def send(self, layers: Sequence[Layer]) -> dict[str, str]:
         """Have Spark bring layers to every executor, now or later. Return their names by role."""

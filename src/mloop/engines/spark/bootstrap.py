@@ -50,9 +50,9 @@ def call(
                 del sys.path_importer_cache[entry]
 
 
-def version_of(module: str) -> str | None:
-    """Return the version of a package that this executor's Python has of its own."""
-    return importlib.import_module(module).__version__ if importlib.util.find_spec(module) else None
+def compiler_version(_: object = None) -> str | None:
+    """Return the version of the compiler's library that this Python has, without any layer."""
+    return importlib.import_module("llvmlite").__version__ if importlib.util.find_spec("llvmlite") else None
 
 
 def look(paths: Sequence[str]) -> tuple[str, list[tuple[int, int] | None]]:

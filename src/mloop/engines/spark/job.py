@@ -55,6 +55,7 @@ class SparkJob:
         """`folder` is for notices."""
         self._context: Any = application.context
         self._is_local = application.is_local
+        self._compilers = application.compilers
         self._submission = submission
         self._history = submission.history
         self._group = f"mloop-{submission.payload.token}"
@@ -140,7 +141,8 @@ class SparkJob:
                 self._record(notice)
 
     def _record(self, ended: Ended) -> None:
-        *about, outcome = ended
+        *about, _, outcome = ended
+        self._compilers.add(ended.compiler)
         record, history = AttemptRecord(*about), self._history  # type: ignore[arg-type]
         history.attempts.append(record)
         if isinstance(outcome, Failure):

@@ -44,4 +44,6 @@ class Ended(NamedTuple):
     worker: str
     started: float
     ended: float
+    compiler: str | None
+    """The version of the compiler's library that the node's own Python has."""
     outcome: TaskReport | Failure

@@ -23,7 +23,7 @@ from mloop.core.history import Phase
 from mloop.engines import notices
 from mloop.engines.local.process import ProcessSlot
 from mloop.engines.slots import Assignment, Progress, Success
-from mloop.engines.spark import arrays, pieces
+from mloop.engines.spark import arrays, bootstrap, pieces
 from mloop.engines.spark.messages import Ended, Order, Running
 from mloop.fs import hadoop_site
 from mloop.shipping.payload import Payload
@@ -55,6 +55,9 @@ def _slot() -> _Worker:
     # PySpark collects garbage after each task, and would search its own modules every time.
     gc.freeze()
     return _Worker()
+
+
+_compiler = functools.cache(bootstrap.compiler_version)
 
 
 @functools.cache
@@ -117,7 +120,9 @@ class _Relay(ExitStack):
             started = time.time()
             outcome = self._attempt(phase, assignment._replace(number=number, directory=directory))
             worker = f"{socket.gethostname()}, process {os.getpid()}"
-            ended = functools.partial(Ended, phase, assignment.task, number, worker, started, time.time())
+            ended = functools.partial(
+                Ended, phase, assignment.task, number, worker, started, time.time(), _compiler()
+            )
             if isinstance(outcome, Success):
                 return outcome, ended(outcome.report)
             notices.post(order.notices, ended(outcome))
