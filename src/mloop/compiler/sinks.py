@@ -4,6 +4,7 @@ The output's memory is cut into strips of one size, and a column has a strip for
 number of rows says how much of them is filled, so a record's output is undone by putting that number back.
 """
 
+import json
 from collections import Counter
 from collections.abc import Hashable
 from decimal import Decimal
@@ -15,6 +16,7 @@ import pyarrow as pa
 from mloop.compiler import decimals, ragged, temporal, types
 from mloop.compiler.coder import Coder
 from mloop.compiler.operations.comparing import check_not_nan
+from mloop.compiler.operations.documents import JSON_OBJECT
 from mloop.compiler.operations.records import field
 from mloop.compiler.values import MOST_FIELDS, Value, integer
 from mloop.core import columns, layouts
@@ -89,7 +91,7 @@ class _Variant:
         self._first = strips.take() if self._has_offsets or self._is_word or shape is bool else 0
         self._data = strips.take() if shape in (str, bytes) else 0
         parts = shape if type(shape) is int else len(shape) if type(shape) is tuple else int(self._has_items)
-        parts = 2 if shape is Decimal else parts
+        parts = 2 if shape is Decimal else 1 if shape is JSON_OBJECT else parts
         self._parts = [Sink(strips, is_key, depth + 1) for _ in range(parts)]
 
     def write(self, c: Coder, row: Word, value: Value) -> None:
@@ -110,6 +112,8 @@ class _Variant:
         elif shape is Decimal:
             self._parts[0].write(c, row, integer(value.word))
             self._parts[1].write(c, row, integer(f.binary("+", value.words[1], decimals.STORED_OFFSET)))
+        elif shape is JSON_OBJECT:
+            self._parts[0].write(c, row, c.apply(json.dumps, value))
         elif self._has_items:
             self._write_items(c, row, c.apply(".items", value) if issubclass(shape, dict) else value)
         else:
@@ -155,6 +159,10 @@ class _Variant:
         parts = [part.column(block, count) for part in self._parts]
         if not parts:
             return pa.nulls(count)
+        if shape is JSON_OBJECT:
+            # A row of another variant has no text.
+            texts = (text or "{}" for text in columns.to_python(parts[0]))
+            return columns.from_frozen(json.loads(f"[{','.join(texts)}]"))
         if shape is Decimal:
             return decimals.column(*(part.to_numpy() for part in parts))
         return columns.tuple_of(parts) if type(shape) is int else columns.dict_of(shape, parts)
@@ -184,6 +192,9 @@ class Sink:
             c.fail_if(c.f.compare("<", value.word, -temporal.LONGEST))
         if kind in temporal.BY_TYPE:
             return temporal.BY_TYPE[kind]
+        if kind is JSON_OBJECT and not self._is_key:
+            c.expect("yielding a JSON object")
+            return JSON_OBJECT
         if kind is temporal.AWARE:
             c.refuse("yielding a datetime with a time zone")
         if self._depth < _MOST_DEPTH:
