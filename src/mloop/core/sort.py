@@ -5,6 +5,7 @@ row's group so far, the next bits of its key and its position into one number, s
 the rows that are still tied for the next round.
 """
 
+import math
 import os
 from typing import NamedTuple, cast
 
@@ -65,8 +66,11 @@ def _encode(column: Column) -> tuple[Column, Rows]:
 
 
 def _mostly_repeats(column: Column) -> bool:
-    sample = column.take(np.arange(0, len(column), max(1, len(column) // 1024)))
-    return len(sample.unique()) < 0.9 * len(sample)
+    size = max(1024, 4 * math.isqrt(len(column)))
+    sample = column.take(np.arange(0, len(column), max(1, len(column) // size)))
+    counts = pc.value_counts(sample).field("counts").to_numpy()
+    # If each key has m rows, about 8 * (m - 1) keys come twice in a sample of this size.
+    return len(counts) < 0.9 * len(sample) or (size > 1024 and np.sum(counts > 1) >= 32 and uses_kernels())
 
 
 class _Sorting:
