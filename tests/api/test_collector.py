@@ -146,6 +146,8 @@ def test_large_pairs_end_a_moulds_batch(pair):
     def mapper(n, _):
         yield pair if n >= 300 else (("",), 1) if pair[0] else (0, {"a": b""})
 
-    lengths = [len(some.batch) for some in Collector(mapper, "the mapper").run(range(330), repeat(None))]
-    assert sum(lengths) == 330
-    assert max(lengths[2:]) <= 3
+    batches = [some.batch for some in Collector(mapper, "the mapper").run(range(370), repeat(None))]
+    assert sum(map(len, batches)) == 370
+    # Keys are sampled, so the first large ones go unnoticed.
+    assert batches[1].nbytes < (34 if pair[0] else 3) << 20
+    assert max(map(len, batches[2:])) <= 3

@@ -18,11 +18,13 @@ from mloop.core.columns import Column
 
 _PACKED = {int: "q", float: "d"}
 _MOST_ATOMS = 64
+# Pairs are measured this often, and whenever a text in the value is not short or the last key was large.
+_STEP, _SHORT, _LARGE = 32, 64, 1 << 14
 
 # `room` counts down the bytes of a batch, and the loop yields when that is full. No data becomes code.
 _LOOP = """
-def loop(function, arguments, starts, keep_odd, space, {lists}):
-    room = space[0]
+def loop(function, arguments, starts, keep_odd, space, {lists}, {constants}):
+    room, step, left = space[0], 1, 1
     for first, second in arguments:
         starts.append(len(list0))
         for pair in function(first, second):
@@ -34,7 +36,7 @@ def loop(function, arguments, starts, keep_odd, space, {lists}):
             if room < 0:
                 yield
                 room = space[0]
-    space[0] = room
+    space[0] = room - (step - left) * {pair_bytes}
 """
 
 
@@ -84,6 +86,22 @@ def form_of(column: Column) -> Form | None:
     return form if form.width <= _MOST_ATOMS else None
 
 
+def _measuring(texts: list[str], pair_bytes: int) -> list[str]:
+    """Count down, since arithmetic on small integers makes no objects. Keys are only sampled."""
+    keys, values = ([f"len({name})" for name in texts if name.startswith(half)] for half in ("key", "value"))
+    return [
+        "left -= 1",
+        f"if {' and '.join(['left', *(f'{size} < {_SHORT}' for size in values)])}: continue",
+        f"size = {' + '.join([str(pair_bytes), *keys])}",
+        f"room -= {' + '.join(['(step - left) * size', *values])}",
+        f"step = left = {_STEP} if size < {_LARGE} else 1",
+        "if room >= 0: continue",
+        "yield",
+        "room = space[0]",
+        "continue",
+    ]
+
+
 @lru_cache(maxsize=64)
 def _loop(key: Form, value: Form | None, pair_bytes: int) -> Callable[..., Iterator[None]]:
     scope: dict[str, Any] = {}
@@ -117,15 +135,14 @@ def _loop(key: Form, value: Form | None, pair_bytes: int) -> Callable[..., Itera
                 steps += [f"{field} = {name}[{label}]" for field, label in labels.items()]
     # By name is the order in which `Form` reads the lists.
     steps += [f"list{index}.append({name})" for index, name in enumerate(sorted(found))]
-    sizes = [f"len({name})" for name, kind in found.items() if kind not in freezing.SMALL]
-    steps.append(f"room -= {' + '.join([*sizes, str(pair_bytes)])}")
-    steps += ["if room >= 0: continue", "yield", "room = space[0]", "continue"]
+    steps += _measuring([name for name, kind in found.items() if kind not in freezing.SMALL], pair_bytes)
     lines, depth = [], 4
     for step in steps:
         lines.append("    " * depth + step)
         depth += step.endswith(":")
     lists = ", ".join(f"list{index}" for index in range(len(found)))
-    source = _LOOP.format(lists=lists, body="\n".join(lines), pair_bytes=pair_bytes)
+    constants = ", ".join(f"{name}={name}" for name in ("type", "len", *scope))
+    source = _LOOP.format(lists=lists, constants=constants, body="\n".join(lines), pair_bytes=pair_bytes)
     # Under a name in this package, so that tracebacks leave it out.
     exec(compile(source, f"{__file__} <loop>", "exec"), scope)
     return cast(Callable[..., Iterator[None]], scope["loop"])
