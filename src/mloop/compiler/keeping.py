@@ -5,6 +5,9 @@ to a container that is older than the call first logs what it overwrites. Texts 
 and a new container pins the call's memory, so that the arena is emptied only down to its end.
 """
 
+# mypy: disable-error-code="no-any-return"
+# The `Coder` has a keeper, so its type cannot be named here.
+
 from collections import defaultdict
 from itertools import islice
 from types import FunctionType
@@ -121,7 +124,7 @@ class Keeper:
         return self._owner is not None and given.known is self._owner
 
     def _claim(self, name: str) -> None:
-        kind = type(self._owner)
+        kind: Any = type(self._owner)
         is_plain = kind.__setattr__ is object.__setattr__ and kind.__getattribute__ is object.__getattribute__
         if name in self._names or not is_plain or not kind.__dictoffset__:
             return

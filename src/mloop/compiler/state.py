@@ -102,7 +102,8 @@ class _Unpacker:
         # An entry starts with its hash, which is negative once it is removed, and a link.
         first = 0 if isinstance(kind, ListOf) else 2
         item = kind.item.type if isinstance(kind, ListOf) else TupleOf((kind.key.type, kind.value.type))
-        stride, readers = first + len(item.kinds), []
+        stride = first + len(item.kinds)
+        readers: list[Reader] = []
 
         def read(outer: Sequence[int], at: int) -> Any:
             if (address := outer[at]) not in self._made:

@@ -93,7 +93,7 @@ class Context:
         self.block, self._arena = Block(ir.CONTEXT_SIZE), Block(arena_size)
         self.empty_arena = struct.pack("qq", self._arena.address, self._arena.address + arena_size)
         self.view = self.block.bytes.data
-        self.block.words[ir.RESOLVER // 8] = ctypes.cast(_resolve, ctypes.c_void_p).value
+        self.block.words[ir.RESOLVER // 8] = ctypes.cast(_resolve, ctypes.c_void_p).value or 0
 
 
 def _write_entry(module: Module, name: str, callee: Function) -> None:

@@ -72,7 +72,7 @@ def sent(c: Coder, value: Single) -> Value:
 @operation(plain.as_read)
 def read(c: Coder, value: Single) -> Any:
     if value.type is types.BYTES:
-        return c.apply(json.loads, text(types.STR, *value.span, True))
+        return c.apply(json.loads, Value(types.STR, value.words))
     if isinstance(value.type, types.ListOf):
         return lists.collected(c, lambda add: c.each(value, lambda item: add(c.apply(plain.as_read, item))))
     parts = [c.apply(plain.as_read, part) for part in _parts(c, value)]

@@ -5,41 +5,33 @@ import operator
 from collections.abc import Callable, Sequence
 from functools import partial, reduce
 from types import NoneType
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any
 
 from mloop.compiler import types, values
 from mloop.compiler.coder import Coder, Cursor, Opaque
-from mloop.compiler.expressions import concatenate, get_slice, require_method
+from mloop.compiler.expressions import get_slice, require_method
 from mloop.compiler.flow import Join
-from mloop.compiler.operations import lists, records
+from mloop.compiler.operations import lists
 from mloop.compiler.operations.comparing import ORDERS
-from mloop.compiler.operations.dicts import AnyView, View, is_mapping
-from mloop.compiler.operations.formatting import MOST_NESTING, AnyName, ascii_text, listing
-from mloop.compiler.operations.instances import as_tuple
+from mloop.compiler.operations.dicts import AnyView, View
+from mloop.compiler.operations.formatting import AnyName
 from mloop.compiler.operations.iterators import mapped
 from mloop.compiler.operations.strings import is_str
 from mloop.compiler.outside import FROZEN
 from mloop.compiler.table import Int, Number, Str, Text, operation
 from mloop.compiler.text import json as nodes
-from mloop.compiler.text import json_output, strings
+from mloop.compiler.text import strings
 from mloop.compiler.text.json import ARRAY, FALSE, FLOAT, INT, NULL, OBJECT, STRING, TRUE
 from mloop.compiler.values import NONE, Value, boolean, integer, real, tuple_of
 from mloop.native import ir
 from mloop.native.ir import Word
 from mloop.native.primitives import (
-    allocate,
-    copy,
-    fall_back,
     i64,
-    mask_between,
-    mask_equal,
-    trailing_zeros,
-    u8,
 )
 from mloop.native.routines import native
 
 _NUMBERS = (INT, FLOAT)
-_SCALARS = (STRING, *_NUMBERS, TRUE, NULL)
+SCALARS = (STRING, *_NUMBERS, TRUE, NULL)
 _CLASSES = {STRING: str, INT: int, FLOAT: float, TRUE: bool, NULL: NoneType, ARRAY: list, OBJECT: dict}
 _ARITHMETIC = (operator.add, operator.sub, operator.mul, operator.truediv, operator.floordiv, operator.mod)
 
@@ -82,7 +74,7 @@ def _is(c: Coder, value: Value, kind: int) -> Word:
 def opened(
     c: Coder,
     value: Value,
-    kinds: Sequence[int] = (*_SCALARS, ARRAY, OBJECT),
+    kinds: Sequence[int] = (*SCALARS, ARRAY, OBJECT),
     otherwise: Callable[[], Value] | None = None,
 ) -> Value:
     """Return a node as one of Python's types. A kind that is left out gives `otherwise`, or falls back."""
@@ -107,8 +99,9 @@ class _Object(types.Simple):
 
 JSON = Opaque("JSON value", opened, ir.INT)
 # An opened array's items do not open into arrays again, so that writing the code of `==` comes to an end.
-_ITEM = Opaque("JSON value", lambda c, value: opened(c, value, (*_SCALARS, OBJECT)), ir.INT)
+_ITEM = Opaque("JSON value", lambda c, value: opened(c, value, (*SCALARS, OBJECT)), ir.INT)
 JSON_OBJECT = _Object(type("JSON object", (), {}), ir.INT)
+NODES = (JSON, _ITEM, JSON_OBJECT)
 
 Json = Annotated[Value, JSON.python, _ITEM.python]
 Node = Annotated[Value, JSON.python, _ITEM.python, JSON_OBJECT.python]
@@ -116,7 +109,7 @@ Node = Annotated[Value, JSON.python, _ITEM.python, JSON_OBJECT.python]
 
 def unless_object(c: Coder, given: Value) -> Value:
     """Return any value as it is, but fall back on a JSON object."""
-    if given.type in (JSON, _ITEM, JSON_OBJECT):
+    if given.type in NODES:
         c.fail_if(_is(c, given, OBJECT))
     return given
 
@@ -293,97 +286,7 @@ for _part in ("keys", "values", "items"):
 for _key in (*_ARITHMETIC, *ORDERS):
     _enter_binary(_key)
 for _function in (int, float, round, abs, str, format):
-    _enter_unary(_function, _SCALARS if _function in (str, format) else (STRING, *_NUMBERS, TRUE))
+    _enter_unary(_function, SCALARS if _function in (str, format) else (STRING, *_NUMBERS, TRUE))
 for _name in sorted(set(dir(str)) - {name for kind in (list, dict, int, float) for name in dir(kind)}):
     _enter_unary(f".{_name}", [STRING])
 _enter_unary(get_slice, (STRING, ARRAY))
-
-
-@native(inline=True)
-def _quoted(start: int, size: int) -> tuple[int, int]:
-    """Most texts are short, and need no escapes."""
-    special = mask_equal(start, ord('"'), 32) | mask_equal(start, ord("\\"), 32)
-    if trailing_zeros(special | ~mask_between(start, 32, 126, 32)) < size:
-        made, size = json_output.quoted(start, size)
-        return made, size
-    made = allocate(34)
-    copy(made + 1, start, 32)
-    u8[made] = u8[made + size + 1] = ord('"')
-    return made, size + 2
-
-
-class _Style(NamedTuple):
-    ensure_ascii: Any = True
-    separators: Any = (", ", ": ")
-    sort_keys: Any = False
-
-
-def _unescaped(text: str) -> str:
-    if text.isascii() and "\x7f" not in text:
-        return json.dumps(text)
-    if min(text) < " ":
-        fall_back()
-    return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
-
-
-def _listing(c: Coder, brackets: str, items: Value, show: Callable[[Value], Value], comma: str) -> Value:
-    if comma == ", ":
-        return listing(c, brackets[0], items, brackets[1], show)
-    shown = lists.collected(c, lambda add: c.each(items, lambda item: add(show(item))))
-    inside = c.apply(".join", c.constant(comma), shown)
-    return c.apply(concatenate, c.constant(brackets[0]), inside, c.constant(brackets[1]))
-
-
-def _dumped(c: Coder, value: Value, depth: int, style: _Style) -> Value:
-    comma, colon = style.separators
-
-    def inner(item: Value) -> Value:
-        if depth > MOST_NESTING:
-            c.refuse("json.dumps() of values that are nested so deeply")
-        return c.split(item, lambda one: _dumped(c, one, depth + 1, style))
-
-    def name(key: Value) -> Value:
-        if key.type not in (types.STR, types.INT):
-            c.refuse(f"json.dumps() of a {key.type.name} as a key")
-        return _dumped(c, c.apply(str, key), depth, style)
-
-    def pair(given: Value) -> Value:
-        return c.apply(concatenate, c.split(given.items[0], name), c.constant(colon), inner(given.items[1]))
-
-    if value.type in (JSON, _ITEM, JSON_OBJECT) and style != _Style():
-        return c.split(opened(c, value, _SCALARS), lambda one: _dumped(c, one, depth, style))
-    if value.type in (JSON, _ITEM, JSON_OBJECT):
-        c.changing(value)  # It reads the texts.
-        return ascii_text(c.run(json_output.dumped, value.word))
-    kind = (value := as_tuple(c, c.opened(value))).type
-    if kind is types.NONE:
-        return c.constant("null")
-    if kind is types.BOOL:
-        return c.choose(value.word, lambda: c.constant("true"), lambda: c.constant("false"))
-    if kind is types.INT:
-        return c.apply(str, value)
-    if kind is types.STR and not style.ensure_ascii:
-        return c.inline(_unescaped, value)
-    if kind is types.STR or kind is types.FLOAT:
-        return ascii_text(c.run(_quoted if kind is types.STR else json_output.float_text, *value.span))
-    if isinstance(kind, types.TupleOf | types.ListOf):
-        return _listing(c, "[]", value, inner, comma)
-    if isinstance(kind, types.Record):
-        names = sorted(kind.names) if style.sort_keys else kind.names
-        pairs = (tuple_of([c.constant(n), records.field(c, value, kind.names.index(n))]) for n in names)
-        return _listing(c, "{}", tuple_of(pairs), pair, comma)
-    if is_mapping(value):
-        items = c.apply(".items", value)
-        if style.sort_keys:
-            items = c.apply(sorted, items, key=c.apply(operator.itemgetter, integer(0)))
-        return _listing(c, "{}", items, pair, comma)
-    return c.refuse(f"json.dumps() of a {kind.name}")
-
-
-@operation(json.dumps, keywords=["obj", *_Style._fields])
-def dumped(c: Coder, obj: Value, **options: Value) -> Any:
-    style = _Style(**{name: value.known for name, value in options.items()})
-    is_pair = type(style.separators) is tuple and [type(each) for each in style.separators] == [str, str]
-    if not is_pair or type(style.ensure_ascii) is not bool or type(style.sort_keys) is not bool:
-        return NotImplemented
-    return c.split(obj, lambda one: _dumped(c, one, 0, style))

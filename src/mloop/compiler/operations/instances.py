@@ -180,7 +180,7 @@ def _named_tuple(c: Coder, made: Any, given: Sequence[Value], named: Mapping[str
     if not _is_generated(new) or not hasattr(made, "_fields"):
         return NotImplemented
     maker = next(base for base in reversed(made.__mro__) if "_fields" in vars(base))
-    own = {name for base in made.__mro__[:-2] if base is not maker for name in vars(base)}
+    own = {name for base in made.__mro__ if base not in (maker, tuple, object) for name in vars(base)}
     own |= {name for name, value in vars(maker).items() if type(value) is FunctionType}
     # Compiled code would pass over a method that changes how it behaves as a tuple.
     if own & {*dir(tuple), *_HOOKS, *made._fields, "__bool__"} - _HARMLESS:
@@ -262,6 +262,7 @@ def _enter_comparison(key: Any) -> None:
         return compared(c, a, b)
 
 
+_key: Any
 for _key in (unpack, get_slice, tuple, as_sequence, reversed):
     _enter_tuple_use(_key)
 for _key in (len, iter, operator.getitem, operator.contains):

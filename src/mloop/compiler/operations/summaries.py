@@ -100,7 +100,7 @@ def _spread(items: int, count: int, shares: int, is_root: bool) -> float:
         near, rest = root, (_multiply_add(-root, root, near) + rest) / (2.0 * root)
     if count > 1 << 26 or not high > 0.0 or near + (rest - doubt * near) != near + (rest + doubt * near):
         fall_back()
-    return near + rest
+    return near + rest  # type: ignore[no-any-return]
 
 
 def _floats(c: Coder, numbers: Value) -> Value:
