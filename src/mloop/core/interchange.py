@@ -5,8 +5,8 @@ from typing import Any, cast
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from mloop.base import compute as pc
 from mloop.core import arrays, decimals, freezing, joining, layouts, thawing, times
 from mloop.core.arrays import BOOL, BYTES, NONE, STR, Column
 

@@ -22,6 +22,7 @@ _COMMON = (
     "mloop.formats.text_output",
     "mloop.core.identity",
     "numpy.ma",
+    "pyarrow.compute",
 )
 
 
