@@ -70,7 +70,9 @@ def _mostly_repeats(column: Column) -> bool:
     sample = column.take(np.arange(0, len(column), max(1, len(column) // size)))
     counts = pc.value_counts(sample).field("counts").to_numpy()
     # If each key has m rows, about 8 * (m - 1) keys come twice in a sample of this size.
-    return len(counts) < 0.9 * len(sample) or (size > 1024 and np.sum(counts > 1) >= 32 and uses_kernels())
+    return len(counts) < 0.9 * len(sample) or (
+        size > 1024 and int(np.sum(counts > 1)) >= 32 and uses_kernels()
+    )
 
 
 class _Sorting:
