@@ -6,8 +6,8 @@ from typing import Any, cast
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from mloop.base import compute as pc
 from mloop.core import arrays
 from mloop.core.arrays import Column, Pieces, Rows
 

@@ -9,8 +9,8 @@ from typing import Any, cast
 
 import msgspec
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from mloop.base import compute as pc
 from mloop.core import columns, keys
 from mloop.core.batch import Batch
 from mloop.core.columns import Column

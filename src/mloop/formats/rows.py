@@ -6,8 +6,8 @@ from typing import Any, Self, cast
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from mloop.base import compute as pc
 from mloop.core import columns
 from mloop.core.batch import Batch
 from mloop.core.columns import Column, Rows

@@ -7,8 +7,8 @@ from itertools import chain
 from typing import Any, NamedTuple, cast
 
 import numpy as np
-import pyarrow.compute as pc
 
+from mloop.base import compute as pc
 from mloop.base import limits
 from mloop.base.errors import TaskError
 from mloop.core import columns, context
