@@ -11,9 +11,9 @@ from typing import NamedTuple, cast
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from mloop.base import compute as pc
 from mloop.core import atoms, columns, keys
 from mloop.core.columns import Column, Rows
 from mloop.core.strings import Strings, Words

@@ -5,8 +5,8 @@ from typing import Any, cast
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from mloop.base import compute as pc
 from mloop.core import columns
 from mloop.core.columns import Column, Rows
 from mloop.core.layouts import with_fields

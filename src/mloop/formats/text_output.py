@@ -5,8 +5,8 @@ from typing import Any, cast
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from mloop.base import compute as pc
 from mloop.base.errors import TaskError
 from mloop.core import columns, keys
 from mloop.core.batch import Batch
