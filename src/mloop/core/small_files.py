@@ -18,7 +18,7 @@ class _Read(NamedTuple):
 def joined(chunks: Iterator[Records], mapper: Mapper, task: Task) -> Iterator[Records]:
     """Yield the same records. The task names each chunk's file meanwhile, and none for a joined chunk."""
     held: list[_Read] = []
-    size = 0
+    room = 0
 
     def release() -> Iterator[Records]:
         if not held:
@@ -33,13 +33,13 @@ def joined(chunks: Iterator[Records], mapper: Mapper, task: Task) -> Iterator[Re
         task.input_path, task.input_range = reading
 
     for records in chunks:
-        if not (records.joinable_size and mapper.joins_files):
+        if not (records.joinable_size and (held or mapper.joins_files)):
             yield from release()
             yield records
             continue
-        size = records.joinable_size + (size if held else 0)
+        room = (room if held else mapper.chunk_size) - records.joinable_size
         held.append(_Read(records, task.input_path, task.input_range))
-        if size >= mapper.chunk_size:
+        if room <= 0:
             yield from release()
     yield from release()
 
