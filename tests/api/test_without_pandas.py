@@ -33,3 +33,14 @@ def test_reading_a_small_result_does_not_import_pandas(write):
     )
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=False)
     assert done.stdout == "[('a', (0, 0.5, b'', True)), ('b', (2, 0.5, b'', True))] set()\n", done.stderr
+
+
+def test_the_driver_of_a_plain_job_does_not_import_arrows_compute_functions(write):
+    write("in.txt", "a\nb\n")
+    script = (
+        "import sys, mloop\n"
+        "mloop.Job(lambda at, line: [(line, 1)], mloop.Sum).run('in.txt', 'out')\n"
+        "print(sys.modules.keys() & {'pyarrow', 'pyarrow.compute'})"
+    )
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=False)
+    assert done.stdout == "{'pyarrow'}\n", done.stderr
