@@ -9,7 +9,7 @@ from mloop.compiler import ragged
 from mloop.core import columns, keys
 from mloop.core.batch import Groups
 from mloop.languages.python.records import RecordReducer
-from tests.compiler.harness import define, outcome_of
+from tests.compiler.harness import compare_mapper, define, lines, outcome_of
 
 
 def made(python, values):
@@ -56,3 +56,16 @@ def test_other_values_among_the_dicts_are_not_converted(other):
     regular = made(dict, [{name: 1} for name in "abcdef"])
     assert ragged.tables(regular)
     assert not ragged.tables(columns.concat([regular, columns.from_python([other])]))
+
+
+def test_whole_json_objects_are_yielded_once_one_has_come():
+    mapper = define("""
+        import json
+        def mapper(offset, line):
+            row = json.loads(line)
+            yield offset, row["a"]
+            yield "tagged", (1, row)
+    """)["mapper"]
+    rows = ['{"a": 1}', '{"a": {"b": [1.0, {"é": null}], "c": -0.0}}', '{"a": {}, "z": NaN}', '{"a": "x"}']
+    found = compare_mapper(mapper, lines(['{"a": 1, "a": 2}', *rows]))
+    assert found.compiled == len(rows), found.obstacles
