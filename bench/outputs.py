@@ -1,5 +1,6 @@
 """Reduces an output to a digest that does not depend on how its lines are ordered or spread over parts."""
 
+import json
 import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -47,3 +48,9 @@ def digest(lines: Iterable[bytes]) -> str:
         # A CRC is linear, so in a plain sum two lines could swap their values unnoticed.
         total += checksum * checksum
     return f"{count} lines, checksum {total % 2**64:016x}"
+
+
+def with_plain_key(line: bytes) -> bytes:
+    """mrjob writes a key as JSON."""
+    key, tab, value = line.partition(b"\t")
+    return str(json.loads(key)).encode() + tab + value

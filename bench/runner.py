@@ -173,7 +173,10 @@ class Runner(ExitStack):
             raise BenchError("it wrote no output")
         if workload.is_approximate:
             return agreement.digest(run.contender, output)
-        digest = outputs.digest(workload.normalize(workload.read(output)))
+        lines = workload.read(output)
+        if "mrjob" in run.contender:
+            lines = map(outputs.with_plain_key, lines)
+        digest = outputs.digest(workload.normalize(lines))
         right = _right_digest(run.workload, setup.size)
         if right and digest != right:
             raise BenchError(f"its output ({digest}) is not the right answer ({right})")

@@ -50,7 +50,7 @@ _WORD_COUNTS: dict[str, Program] = {
     "python-1-worker": MLoop("examples/wordcount.py", "--workers 1"),
     "python-2-workers": MLoop("examples/wordcount.py", "--workers 2"),
     "sml-no-combiner": MLoop("examples/sml/wordcount.sml", append="val useCombiner = false"),
-    "mloop-mrjob": Mrjob("wordcount", "local", is_mloop=True),
+    "mloop-mrjob": Mrjob("plain/word_count", "local", is_mloop=True),
     "mloop-streaming": Streaming("wordcount", is_mloop=True),
     "java": Java("WordCount"),
     "streaming": Streaming("wordcount"),
@@ -60,8 +60,8 @@ _WORD_COUNTS: dict[str, Program] = {
     "spark-frames": peer("spark", "wordcount_frames"),
     "dask": peer("dask", "wordcount"),
     "duckdb": DuckDb("wordcount"),
-    "mrjob": Mrjob("wordcount", "local"),
-    "mrjob-inline": Mrjob("wordcount", "inline"),
+    "mrjob": Mrjob("plain/word_count", "local"),
+    "mrjob-inline": Mrjob("plain/word_count", "inline"),
 }
 _WORD_COUNT = Workload("Word count", data.text, _WORD_COUNTS, needs=("dictionary",), answer=data.word_counts)
 

@@ -96,6 +96,13 @@ self.words.update(line.split())
 self.words.discard("a")
 yield 0, list(self.words)
 --
+self.counts = {"a": 0}; self.same = (self.counts,)
+self.counts["a"] += 1
+yield 0, self.same[0]["a"]
+--
+self.items = []
+self.items.append(self.items if len(line) == 5 else tuple(line[:2]))
+--
 self.total = 2**62
 self.total += len(line) << 54
 --
@@ -129,6 +136,14 @@ def test_an_instance_ends_as_the_interpreter_leaves_it(case, monkeypatch):
 def test_shared_or_unusual_attributes_stay_right(case):
     stage = stage_of(case)
     assert "failed" not in compare_mapper(stage, lines(some_lines())).outcome.pairs
+
+
+@pytest.mark.parametrize("kept", ["line * 200", "[line * 200]"])
+def test_memory_that_fills_up_is_given_back(kept):
+    stage = stage_of(f"self.latest = {{}}\nself.latest[len(line)] = {kept}\nself.seen += 1")
+    texts = ["a" * (200 + n % 3) for n in range(8000)]
+    found = compare_mapper(stage, lines(texts))
+    assert 7990 < found.compiled < 8000
 
 
 def test_a_reducer_keeps_its_instance_too():

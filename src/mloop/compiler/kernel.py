@@ -88,7 +88,7 @@ class Kernel:
         self.state = State(owner, keeper.layout, keeper.takes_sets, memory // 8) if keeper.is_used else None
         self.uses_path = inference.holds("uses the path")
         self._program = program_for(c.module, "loop", loop)
-        self._context, self._memory = Context(memory // 8), self._output.strips.block()
+        self._context, self._memory = Context(memory // (2 if self.state else 8)), self._output.strips.block()
         self._tables = self.outside.packed()
         self._set(TABLES, self._tables.address)
         self._set(OUTPUT, self._memory.address)

@@ -88,15 +88,17 @@ class Runner:
     def uses_path(self) -> bool:
         return any(isinstance(each, Kernel) and each.uses_path for each in self._kernels.values())
 
-    def release(self) -> None:
-        """Make way for the interpreter, which needs the instance's attributes and may change anything."""
-        self.checked.clear()
-        self._put_back()
+    def release(self) -> int:
+        """Make way for the interpreter, which needs the instance's attributes and may change anything.
 
-    def _put_back(self) -> None:
+        Return how many objects were moved.
+        """
+        self.checked.clear()
+        return self._put_back()
+
+    def _put_back(self) -> int:
         holder, self._holder = self._holder, None
-        if holder and holder.state:
-            self._credit -= _CALLS_PER_OWN_OBJECT * holder.state.store()
+        return holder.state.store() if holder and holder.state else 0
 
     def _has_state(self, kernel: Kernel) -> bool:
         """Give a kernel the attributes that it changes, if they are as it expects."""
@@ -111,7 +113,8 @@ class Runner:
     def _kernel(self, function: Any, feed: Feed) -> Kernel | Obstacle:
         found = self._kernels.get(feed.forms)
         if found is not self._holder:
-            self._put_back()
+            self._credit -= _CALLS_PER_OWN_OBJECT * self._put_back()
+            self.has_given_up |= self._credit < 0 and not self._is_forced
         if isinstance(found, Kernel):
             outside = found.outside
             if found.function is not function and not _is_same_method(found.function, function):
@@ -201,13 +204,12 @@ class Runner:
                 self._cases.add(kernel.surprises[reason])
                 yield from _merged([taken(), *calls.finish()])
                 return
-            self._charge(kernel.obstacle(reason), 1, cost)
-            self.release()
+            self._charge(kernel.obstacle(reason), 1, cost + _CALLS_PER_OWN_OBJECT * self.release())
             for output in calls.interpret(kernel.row, kernel.row + 1):
                 yield from _merged([taken(), output])
             kernel.skip()
             # The interpreter may have changed what the code takes for constant.
-            is_valid = kernel.outside.is_unchanged() and self._has_state(kernel)
+            is_valid = kernel.outside.is_unchanged() and not self.has_given_up and self._has_state(kernel)
             if is_valid:
                 self.checked.add(kernel)
             else:

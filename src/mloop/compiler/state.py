@@ -7,13 +7,18 @@ changes them, and `State.undo` takes back what a call has changed if it falls ba
 import ctypes
 import struct
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from itertools import islice
 from types import FunctionType
 from typing import Any
+
+import numpy as np
 
 from mloop.compiler import types
 from mloop.compiler.outside import MISSING, Outside, Packer, has_shape, shape_of
 from mloop.compiler.types import DictOf, ListOf, TupleOf, Type, Union
+from mloop.core.columns import Rows
 from mloop.native.machine import Block
 
 # Offsets in the state's header.
@@ -24,8 +29,7 @@ UNSET, READ, ASSIGNED = range(3)
 _LOG_SIZE = 1 << 22
 _MUTABLE = (list, dict, Counter, defaultdict, set)
 
-Reader = Callable[[Sequence[int], int], Any]
-"""Makes the value whose words start at an index."""
+Words = np.ndarray[Any, np.dtype[np.int64]]
 
 
 class Misfit(Exception):
@@ -72,81 +76,92 @@ class _OwnPacker(Packer):
         return found
 
 
-def _words(address: int, count: int) -> tuple[int, ...]:
-    return struct.unpack(f"{count}q", ctypes.string_at(address, 8 * count))
+def _spans(addresses: Rows, sizes: Rows) -> Iterator[bytes]:
+    """Read native memory. The view may span gaps between blocks, which are never touched."""
+    starts = np.where(sizes > 0, addresses, addresses.max(initial=0))
+    base = int(starts.min()) if len(starts) else 0
+    view: Any = (ctypes.c_char * (1 << 57)).from_address(base)
+    return map(view.__getitem__, map(slice, (starts - base).tolist(), (starts - base + sizes).tolist()))
+
+
+def _rows(addresses: Rows, counts: Any, width: int) -> Words:
+    """Return so many rows of words from each address."""
+    counts = np.broadcast_to(counts, len(addresses))
+    data = b"".join(_spans(addresses, counts * 8 * width))
+    return np.frombuffer(data, np.int64).reshape(int(counts.sum()), width)
 
 
 class _Unpacker:
+    """Makes many values of one type at a time, from a row of words for each."""
+
     def __init__(self, originals: dict[int, Any]) -> None:
         self._originals = originals
         self._made: dict[int, Any] = {}
         self.count = 0
 
-    def reader(self, kind: Type) -> Reader:
+    def values(self, kind: Type, words: Words) -> list[Any]:
+        if not len(words):
+            return []
         if isinstance(kind, TupleOf):
-            parts = list(self._readers(kind.items, 0))
-            return lambda words, at: tuple([read(words, at + offset) for read, offset in parts])
+            parts = [self.values(*part) for part in _cut(kind.items, words)]
+            return list(zip(*parts, strict=True)) if parts else [()] * len(words)
         if isinstance(kind, Union):
-            parts = list(self._readers(kind.variants, 1))
-            return lambda words, at: parts[words[at]][0](words, at + parts[words[at]][1])
+            variants = enumerate(_cut(kind.variants, words[:, 1:]))
+            found = [iter(self.values(part, some[words[:, 0] == tag])) for tag, (part, some) in variants]
+            return [next(found[tag]) for tag in words[:, 0].tolist()]
         if isinstance(kind, ListOf | DictOf):
-            return self._container_reader(kind)
-        return _ATOMS.get(kind, _absent)
+            addresses = words[:, 0].tolist()
+            self._fill(kind, [address for address in dict.fromkeys(addresses) if address not in self._made])
+            return [self._made[address] for address in addresses]
+        return _ATOMS[kind](words)
 
-    def _readers(self, kinds: Iterable[Type], offset: int) -> Iterator[tuple[Reader, int]]:
-        for kind in kinds:
-            yield self.reader(kind), offset
-            offset += len(kind.kinds)
-
-    def _container_reader(self, kind: ListOf | DictOf) -> Reader:
-        # An entry starts with its hash, which is negative once it is removed, and a link.
-        first = 0 if isinstance(kind, ListOf) else 2
-        item = kind.item.type if isinstance(kind, ListOf) else TupleOf((kind.key.type, kind.value.type))
-        stride = first + len(item.kinds)
-        readers: list[Reader] = []
-
-        def read(outer: Sequence[int], at: int) -> Any:
-            if (address := outer[at]) not in self._made:
-                # A type may hold itself, so its reader is made on first need.
-                readers.extend([] if readers else [self.reader(item)])
-                header = _words(address, 3 + first)
-                count = header[3] if first else header[0]
-                words, places = _words(header[2], count * stride), (i * stride for i in range(count))
-                items = [readers[0](words, i + first) for i in places if not first or words[i] >= 0]
-                self.count += 1 + count
-                self._made[address] = _refilled(self._originals.get(address), kind, items)
-            return self._made[address]
-
-        return read
+    def _fill(self, kind: Any, addresses: list[int]) -> None:
+        if kind.python is not tuple:
+            # First, since one may hold itself.
+            empty = partial(defaultdict, kind.factory) if kind.python is defaultdict else kind.python
+            self._made |= {at: self._originals[at] if at in self._originals else empty() for at in addresses}
+        is_list = isinstance(kind, ListOf)
+        item = kind.item.type if is_list else TupleOf((kind.key.type, kind.value.type))
+        headers = _rows(np.array(addresses, np.int64), 1, 3 if is_list else 4)
+        if is_list:
+            words = _rows(headers[:, 2], headers[:, 0], len(item.kinds))
+        else:
+            # An entry starts with its hash, which is negative once it is removed, and a link.
+            words = _rows(headers[:, 2], headers[:, 3], 2 + len(item.kinds))
+            words = words[words[:, 0] >= 0, 2:]
+        self.count += len(addresses) + len(words)
+        items = iter(self.values(item, words))
+        for address, count in zip(addresses, headers[:, 0].tolist(), strict=True):
+            self._made[address] = _refilled(self._made.get(address), kind.python, islice(items, count))
 
 
-def _refilled(made: Any, kind: Any, items: list[Any]) -> Any:
-    if kind.python is tuple:
+def _cut(kinds: Iterable[Type], words: Words) -> Iterator[tuple[Type, Words]]:
+    for kind in kinds:
+        yield kind, words[:, : len(kind.kinds)]
+        words = words[:, len(kind.kinds) :]
+
+
+def _refilled(made: Any, python: type, items: Iterator[Any]) -> Any:
+    if python is tuple:
         return tuple(items)
-    if made is None:
-        made = defaultdict(kind.factory) if kind.python is defaultdict else kind.python()
-    if kind.python is list:
+    if python is list:
         made[:] = items
-    elif kind.python is set:
+    elif python is set:
         # It has only grown, so this leaves it in the order that it would have had.
-        made.update([member for member, _ in items])
+        made.update(member for member, _ in items)
     else:
         dict.clear(made)
         dict.update(made, items)
     return made
 
 
-def _absent(words: Sequence[int], at: int) -> Any:
-    raise AssertionError("compiled code has kept a value that it cannot give back")
-
-
-_ATOMS: dict[Type, Reader] = {
-    types.NONE: lambda words, at: None,
-    types.BOOL: lambda words, at: bool(words[at]),
-    types.INT: lambda words, at: words[at],
-    types.FLOAT: lambda words, at: struct.unpack("d", struct.pack("q", words[at]))[0],
-    types.STR: lambda words, at: ctypes.string_at(words[at], words[at + 1]).decode(),
-    types.BYTES: lambda words, at: ctypes.string_at(words[at], words[at + 1]),
+_ATOMS: dict[Type, Callable[[Any], list[Any]]] = {
+    types.NONE: lambda words: [None] * len(words),
+    types.BOOL: lambda words: (words[:, 0] != 0).tolist(),
+    types.INT: lambda words: words[:, 0].tolist(),
+    types.FLOAT: lambda words: words[:, 0].view(np.float64).tolist(),
+    types.STR: lambda words: list(map(bytes.decode, _spans(words[:, 0], words[:, 1]))),
+    types.BYTES: lambda words: list(_spans(words[:, 0], words[:, 1])),
 }
 ATOMS = frozenset(_ATOMS)
 
@@ -181,7 +196,7 @@ class State:
         """An entry of the log is the bytes that were overwritten, their address and their number."""
         top = int(self.header.words[LOG_TOP // 8])
         while top > self._log.address:
-            address, size = _words(top - 16, 2)
+            address, size = struct.unpack("qq", ctypes.string_at(top - 16, 16))
             top -= 16 + size
             ctypes.memmove(address, top, size)
         self.header.words[[IS_PINNED // 8, LOG_TOP // 8]] = 0, top
@@ -192,11 +207,11 @@ class State:
             return 0
         unpacker, address = _Unpacker(self._originals), int(self.header.words[ROOT // 8])
         for name, kind in self._layout.items():
-            words = _words(address, 1 + len(kind.kinds))
-            address += 8 * len(words)
+            words = _rows(np.array([address]), 1, 1 + len(kind.kinds))
+            address += words.nbytes
             # A container that was only changed is refilled in its place.
-            value = unpacker.reader(kind)(words, 1) if words[0] != UNSET else None
-            if words[0] == ASSIGNED:
-                vars(self._owner)[name] = value
+            found = unpacker.values(kind, words[words[:, 0] != UNSET, 1:])
+            if words[0, 0] == ASSIGNED:
+                vars(self._owner)[name] = found[0]
         self._packed, self._originals = None, {}
         return unpacker.count

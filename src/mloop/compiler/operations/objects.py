@@ -197,6 +197,7 @@ def _entry(c: Coder, table: Value, key: Value) -> Any:
     given, name = table.known, key.known
     if type(given) not in (dict, context.Params) or not is_immutable(name):
         return NotImplemented
+    c.outside.read((id(given), "itself"), lambda: given)  # So it cannot be part of the state too.
     return c.outside.read((id(given), "entry", name), lambda: given.get(name, MISSING))
 
 
