@@ -54,6 +54,8 @@ def a_decimal(rng):
     )
     point = rng.randint(0, len(digits))
     text = rng.choice(["", "", "-", "+"]) + digits[:point] + "." * (rng.random() < 0.7) + digits[point:]
+    if "." in text and rng.random() < 0.4:
+        return text + "0" * rng.choice([5, 7, 16, 18, 27, 36])
     return text + (f"{rng.choice('eE')}{rng.randint(-22, 22)}" if rng.random() < 0.2 else "")
 
 
@@ -137,6 +139,30 @@ def test_columns_of_parquet():
     rate = pa.array([Decimal("0.125"), Decimal("0.5"), None], pa.decimal32(4, 3))
     table = pa.record_batch({"price": price, "rate": rate})
     assert compare_mapper(mapper, ParquetRecords("table", range(3), table)).compiled == 3
+
+
+@pytest.mark.parametrize("scale", [7, 18, 30, 38])
+def test_columns_of_many_places(scale):
+    mapper = define("""
+        from decimal import Decimal
+        RATE = Decimal("1.190000000000000000")
+        def mapper(number, row):
+            a = row["a"]
+            yield number, (a, str(a), f"{a:f}", [a * RATE, a * a + 1] if number % 2 else a / 8)
+    """)["mapper"]
+    rng, room = random.Random(scale), 38 - scale
+
+    def table(numbers):
+        column = pa.array(list(map(Decimal, numbers)), pa.decimal128(38, scale))
+        return ParquetRecords("table", range(len(column)), pa.record_batch({"a": column}))
+
+    money = ["0", *(f"{rng.randint(-9999, 9999)}E{min(room, 3) - 4}" for _ in range(300))]
+    assert compare_mapper(mapper, table(money)).compiled == len(money)
+    sizes = (
+        rng.choice([1, 2**32, 2**64, 5**20]) * rng.randrange(10 ** rng.randint(1, 38)) for _ in range(999)
+    )
+    others = (str(size) + "0" * rng.randint(0, 25) for size in sizes)
+    assert compare_mapper(mapper, table(f"{rng.choice('+-')}{n[:38]}E-{scale}" for n in others)).compiled
 
 
 def test_a_reducer_adds_decimals():

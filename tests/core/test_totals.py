@@ -1,5 +1,6 @@
 """Built-in reducers give the same with running totals and padded fields as they do without combining."""
 
+import decimal
 import random
 from decimal import Decimal
 
@@ -21,6 +22,10 @@ KINDS = {
     "zeros": lambda rng: rng.choice([0.0, -0.0]),
     "cents": lambda rng: Decimal(rng.randint(1, 30)).scaleb(-2),
     "scales": lambda rng: Decimal(rng.randint(1, 30)).scaleb(-rng.choice([0, 1, 4, 18])),
+    "long": lambda rng: Decimal(
+        f"{rng.randint(-9, 9) * 2**64 + rng.randint(-1, 1) * 2**63 + rng.randint(0, 2)}E-18"
+    ),
+    "longest": lambda rng: Decimal(f"{rng.choice([9, 8, -1]) * 10**37 + 1}E-18"),
     "holes": lambda rng: rng.choice([None, 4]),
 }
 RUNS = [[kind] * 2 for kind in KINDS] + [
@@ -28,6 +33,7 @@ RUNS = [[kind] * 2 for kind in KINDS] + [
     ["one", "int", "one"],
     ["int", "holes", "int"],
     ["bool", "int"],
+    ["long", "longest", "long"],
     ["int", "float", "int"],
     ["cents", "scales", "int"],
 ]
@@ -59,8 +65,19 @@ def test_combining_does_not_show(kinds):
             batches.append(aggregate.prepare(Batch(*map(columns.from_python, (keys, values)))))
         combined = list(combine(iter(batches), aggregate.combiner(), None, 64 << 20))
         assert results(aggregate, combined) == results(aggregate, batches), reducer
-        if kinds in (["int"] * 2, ["cents"] * 2):
-            assert sum(map(len, combined)) < 200
+        if kinds in (["int"] * 2, ["cents"] * 2, ["long"] * 2):
+            assert sum(map(len, combined)) < (400 if "long" in kinds else 200)
+
+
+@pytest.mark.parametrize("kind", ["cents", "scales", "long", "longest"])
+@pytest.mark.parametrize(("reducer", "plain"), [(Sum, sum), (Min, min), (Max, max)])
+def test_decimals_reduce_as_in_python(kind, reducer, plain):
+    rng = random.Random(1)
+    pairs = [(rng.randrange(60), KINDS[kind](rng).copy_sign(rng.choice([1, -1]))) for _ in range(400)]
+    pairs = [pair for pair in pairs if pair[1]]
+    with decimal.localcontext(prec=99):
+        expected = [(key, plain(v for k, v in pairs if k == key)) for key in sorted(dict(pairs))]
+    assert results(reducer(), [Batch(*map(columns.from_python, zip(*pairs, strict=True)))]) == repr(expected)
 
 
 def test_decimals_of_several_scales_add_as_in_python():

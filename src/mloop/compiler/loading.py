@@ -10,7 +10,7 @@ from mloop.compiler.flow import Join
 from mloop.compiler.operations import lists
 from mloop.compiler.operations.records import new_record
 from mloop.compiler.operations.tables import unpickled
-from mloop.compiler.text import csv, decimals
+from mloop.compiler.text import csv, padding
 from mloop.compiler.text.strings import is_ascii
 from mloop.compiler.values import NONE, Value, boolean, integer, real, tuple_of
 from mloop.native import ir
@@ -71,9 +71,8 @@ def _temporal(c: Coder, form: Form, row: Word) -> Value:
 def _decimal(c: Coder, form: Form, row: Word) -> Value:
     f = c.f
     low, high = (_word(c, form, f.binary("<<", row, 1), later=half) for half in (0, 1))
-    c.require(f.compare("==", f.binary(">>", low, 63), high))
     scale = u8.read(f, f.binary("+", _slot(c, form, 1), row))
-    return Value(types.DECIMAL, [c.run(decimals.within, low, decimals.MOST), f.binary("-", 0, scale)])
+    return Value(types.DECIMAL, c.run(padding.from_halves, low, high, scale))
 
 
 def _side(c: Coder, form: Form, row: Word) -> Value:

@@ -13,6 +13,8 @@ from mloop.core.arrays import Column, Pieces, Rows
 
 DIGITS = 38
 _TOO_LONG = "0" * (DIGITS + 1)
+_POWERS = np.array([divmod(10**power, 2**64) for power in range(DIGITS + 1)], np.uint64).T
+_QUARTER = 2**32 - 1
 
 
 def scale_of(column: Column) -> int:
@@ -64,12 +66,33 @@ def coefficients(column: Column) -> Rows | None:
     return low.copy() if (low >> 63 == high).all() else None
 
 
-def from_coefficients(numbers: Rows, scale: int) -> Column:
-    buffers: list[Any] = [None, pa.allocate_buffer(16 * len(numbers))]
+def from_halves(low: Rows, high: Rows, scale: int) -> Column:
+    buffers: list[Any] = [None, pa.allocate_buffer(16 * len(low))]
     words = np.frombuffer(buffers[1], np.int64)
-    words[::2] = numbers
-    np.right_shift(numbers, 63, out=words[1::2])
-    return cast(Column, pa.Array.from_buffers(pa.decimal128(DIGITS, scale), len(numbers), buffers))
+    words[::2], words[1::2] = low, high
+    return cast(Column, pa.Array.from_buffers(pa.decimal128(DIGITS, scale), len(low), buffers))
+
+
+def from_coefficients(numbers: Rows, scale: int, zeros: Rows | None = None) -> Column:
+    """With `zeros`, each coefficient has so many appended, which must leave it within `DIGITS`."""
+    if zeros is None:
+        return from_halves(numbers, numbers >> 63, scale)
+    own, high, low = numbers.view(np.uint64), _POWERS[0].take(zeros), _POWERS[1].take(zeros)
+    a, b, c, d = own >> 32, own & _QUARTER, low >> 32, low & _QUARTER
+    middle = a * d + (b * d >> 32)
+    carried = a * c + (middle >> 32) + (b * c + (middle & _QUARTER) >> 32)
+    return from_halves(own * low, carried + own * high - low * (numbers < 0), scale)
+
+
+def limbs(column: Column) -> tuple[Rows, Rows, Rows]:
+    """Cut the coefficients at bits 32 and 64, into parts that can be added up apart."""
+    low, high = halves(column).T
+    return low & _QUARTER, low >> 32 & _QUARTER, high.copy()
+
+
+def from_limbs(first: Rows, second: Rows, high: Rows, scale: int) -> Column:
+    second = second + (first >> 32)
+    return from_halves(first & _QUARTER | second << 32, high + (second >> 32), scale)
 
 
 def in_order(column: Column) -> Rows | Column:

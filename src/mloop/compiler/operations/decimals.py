@@ -14,8 +14,9 @@ from mloop.compiler.operations.comparing import ORDERS, hashed, hashed_number
 from mloop.compiler.operations.formatting import ascii_text
 from mloop.compiler.operations.numbers import as_int
 from mloop.compiler.table import Float, Int, Str, operation
-from mloop.compiler.text import decimals
-from mloop.compiler.text.decimals import DIGITS, MOST, MOST_EXPONENT, ROUNDINGS
+from mloop.compiler.text import decimals, padding
+from mloop.compiler.text.decimals import ROUNDINGS
+from mloop.compiler.text.padding import DIGITS, MOST, MOST_EXPONENT
 from mloop.compiler.types import DECIMAL, Simple
 from mloop.compiler.values import NONE, Value, boolean, integer, real, tuple_of
 from mloop.native.ir import Operand, Word
@@ -73,8 +74,27 @@ def _context(c: Coder) -> _Context:
     return found
 
 
-def _parts(c: Coder, number: Value) -> tuple[Operand, ...]:
-    return number.words if number.type is DECIMAL else (c.run(decimals.within, as_int(c, number), MOST), 0)
+class _Parts(NamedTuple):
+    coefficient: Operand
+    exponent: Operand
+    shown: Operand
+    """Python's exponent, which is lower by the zeros that the coefficient leaves out."""
+
+    @property
+    def value(self) -> tuple[Operand, Operand]:
+        return self.coefficient, self.exponent
+
+
+def _parts(c: Coder, number: Value) -> _Parts:
+    if number.type is DECIMAL:
+        return _Parts(number.word, *c.run(padding.exponents, number.words[1]))
+    return _Parts(c.run(padding.within, as_int(c, number), MOST), 0, 0)
+
+
+def _result(c: Coder, coefficient: Operand, exponent: Operand, ideal: Operand) -> Value:
+    context = _context(c)
+    may_round = decimal.Rounded not in context.traps
+    return Value(DECIMAL, c.run(padding.padded, coefficient, exponent, ideal, context.precision, may_round))
 
 
 @operation(Decimal)
@@ -84,7 +104,7 @@ def zero(c: Coder) -> Value:
 
 @operation(Decimal)
 def from_number(c: Coder, number: Exact) -> Value:
-    return Value(DECIMAL, _parts(c, number))
+    return number if number.type is DECIMAL else Value(DECIMAL, _parts(c, number).value)
 
 
 @operation(Decimal)
@@ -99,34 +119,39 @@ def from_text(c: Coder, text: Str) -> Value:
 EFFECTS.add(Decimal)
 
 
-def _sum(c: Coder, a: tuple[Operand, ...], b: tuple[Operand, ...]) -> Value:
+def _sum(c: Coder, a: _Parts, b: _Parts) -> Value:
     context = _context(c)
-    words = c.run(decimals.add, *a, *b, context.most)
+    words = c.run(decimals.add, *a.value, *b.value, context.most)
     if context.rounding == decimal.ROUND_FLOOR:
         c.require(words[0])  # It may be a negative zero.
-    return Value(DECIMAL, words)
+    return _result(c, words[0], words[1], c.run(BUILTINS["min"], a.shown, b.shown))
 
 
-def _difference(c: Coder, a: tuple[Operand, ...], b: tuple[Operand, ...]) -> Value:
-    return _sum(c, a, (c.f.binary("-", 0, b[0]), b[1]))
+def _difference(c: Coder, a: _Parts, b: _Parts) -> Value:
+    return _sum(c, a, b._replace(coefficient=c.f.binary("-", 0, b.coefficient)))
 
 
-def _product(c: Coder, a: tuple[Operand, ...], b: tuple[Operand, ...]) -> Value:
-    return Value(DECIMAL, c.run(decimals.multiply, *a, *b, _context(c).most))
+def _product(c: Coder, a: _Parts, b: _Parts) -> Value:
+    coefficient, exponent = c.run(decimals.multiply, *a.value, *b.value, _context(c).most)
+    return _result(c, coefficient, exponent, c.f.binary("+", a.shown, b.shown))
 
 
-def _ratio(c: Coder, a: tuple[Operand, ...], b: tuple[Operand, ...]) -> Value:
+def _ratio(c: Coder, a: _Parts, b: _Parts) -> Value:
     context = _context(c)
-    *words, ends = c.run(decimals.divide, *a, *b, context.most)
+    coefficient, exponent, ends = c.run(decimals.divide, *a.value, *b.value, context.most)
+
+    def exact() -> Value:
+        return _result(c, coefficient, exponent, c.f.binary("-", a.shown, b.shown))
+
     if context.precision < _AMPLE or context.traps & _ROUNDING_SIGNALS:
         c.require(ends)
-        return Value(DECIMAL, words)
-    return c.choose(ends, lambda: Value(DECIMAL, words), lambda: Value(_QUOTIENT, [*a, *b]))
+        return exact()
+    return c.choose(ends, exact, lambda: Value(_QUOTIENT, [*a.value, *b.value]))
 
 
 def _for_rounding(c: Coder, a: Value, exponent: Operand) -> tuple[Operand, ...]:
     if a.type is DECIMAL:
-        return a.words
+        return _parts(c, a).value
     return c.run(decimals.near_quotient, *a.words, exponent), c.f.binary("-", exponent, 1)
 
 
@@ -134,26 +159,31 @@ def _no_negative_zero(c: Coder, coefficient: Word, sign: Operand) -> None:
     c.fail_if(c.f.binary("&", c.f.compare("==", coefficient, 0), c.f.compare("<", sign, 0)))
 
 
-def _quotient(c: Coder, a: tuple[Operand, ...], b: tuple[Operand, ...]) -> Value:
-    quotient, _ = c.run(decimals.divide_whole, *a, *b, _context(c).most)
-    _no_negative_zero(c, quotient, c.f.binary("^", a[0], b[0]))
+def _quotient(c: Coder, a: _Parts, b: _Parts) -> Value:
+    quotient, _ = c.run(decimals.divide_whole, *a.value, *b.value, _context(c).most)
+    _no_negative_zero(c, quotient, c.f.binary("^", a.coefficient, b.coefficient))
     return Value(DECIMAL, [quotient, 0])
 
 
-def _rest(c: Coder, a: tuple[Operand, ...], b: tuple[Operand, ...]) -> Value:
-    _, rest = c.run(decimals.divide_whole, *a, *b, _context(c).most)
-    _no_negative_zero(c, rest, a[0])
-    return Value(DECIMAL, [rest, c.run(BUILTINS["min"], a[1], b[1])])
+def _rest(c: Coder, a: _Parts, b: _Parts) -> Value:
+    _, rest = c.run(decimals.divide_whole, *a.value, *b.value, _context(c).most)
+    _no_negative_zero(c, rest, a.coefficient)
+    least = BUILTINS["min"]
+    return _result(c, rest, c.run(least, a.exponent, b.exponent), c.run(least, a.shown, b.shown))
+
+
+def _compared(c: Coder, symbol: str, a: _Parts, b: _Parts) -> Value:
+    return boolean(c.f.compare(symbol, c.run(decimals.order, *a.value, *b.value), 0))
 
 
 def _enter_binary(key: Any, write: Any) -> None:
     @operation(key)
     def of_decimal(c: Coder, a: Dec, b: Exact) -> Any:
-        return write(c, a.words, _parts(c, b))
+        return write(c, _parts(c, a), _parts(c, b))
 
     @operation(key)
     def of_integer(c: Coder, a: Int, b: Dec) -> Any:
-        return write(c, _parts(c, a), b.words)
+        return write(c, _parts(c, a), _parts(c, b))
 
 
 def _beside_float(c: Coder, symbol: str, a: Value, b: Value) -> Value:
@@ -161,14 +191,14 @@ def _beside_float(c: Coder, symbol: str, a: Value, b: Value) -> Value:
     if decimal.FloatOperation in _context(c).traps:
         c.refuse("comparing a Decimal with a float, which the context forbids")
     if b.is_known and (equal := c.constant(Decimal.from_float(b.known))).type is DECIMAL:
-        return boolean(c.f.compare(symbol, c.run(decimals.order, *a.words, *equal.words), 0))
+        return _compared(c, symbol, _parts(c, a), _parts(c, equal))
     f, near = c.f, to_float(c, a).word
     c.require(f.binary("|", f.compare("<", near, b.word), f.compare(">", near, b.word)))
     return boolean(f.compare(symbol, near, b.word))
 
 
 def _enter_comparison(key: Any, symbol: str) -> None:
-    _enter_binary(key, lambda c, a, b: boolean(c.f.compare(symbol, c.run(decimals.order, *a, *b), 0)))
+    _enter_binary(key, lambda c, a, b: _compared(c, symbol, a, b))
 
     @operation(key)
     def with_float(c: Coder, a: Dec, b: Float) -> Value:
@@ -192,12 +222,14 @@ for _key, _symbol in (*ORDERS.items(), (operator.eq, "==")):
 
 @operation(operator.pos)
 def positive(c: Coder, a: Dec) -> Value:
-    return _sum(c, (0, a.words[1]), a.words)
+    parts = _parts(c, a)
+    return _sum(c, parts._replace(coefficient=0), parts)
 
 
 @operation(operator.neg)
 def negative(c: Coder, a: Dec) -> Value:
-    return _difference(c, (0, a.words[1]), a.words)
+    parts = _parts(c, a)
+    return _difference(c, parts._replace(coefficient=0), parts)
 
 
 @operation(".copy_abs")
@@ -212,7 +244,7 @@ def absolute(c: Coder, a: Dec) -> Value:
 
 @operation(".normalize")
 def normalized(c: Coder, a: Dec) -> Value:
-    return Value(DECIMAL, c.run(decimals.normalize, *positive(c, a).words))
+    return Value(DECIMAL, c.run(decimals.normalize, *_parts(c, positive(c, a)).value))
 
 
 @operation(bool)
@@ -242,7 +274,7 @@ def _rounding(c: Coder, given: Value) -> int:
 def _quantized(c: Coder, a: Value, exponent: Operand, rounding: Value) -> Value:
     context = _context(c)
     if context.traps & _ROUNDING_SIGNALS:
-        c.fail_if(c.f.compare(">", exponent, a.words[1]))
+        c.fail_if(c.f.compare(">", exponent, _parts(c, a).shown))
     words = _for_rounding(c, a, exponent)
     coefficient = c.run(decimals.quantize, *words, exponent, _rounding(c, rounding), context.most)
     return Value(DECIMAL, [coefficient, exponent])
@@ -250,14 +282,15 @@ def _quantized(c: Coder, a: Value, exponent: Operand, rounding: Value) -> Value:
 
 @operation(".quantize", keywords=["exp", "rounding"])
 def quantized(c: Coder, a: Roundable, exp: Exact, rounding: Value = NONE) -> Value:
-    return _quantized(c, a, _parts(c, exp)[1], rounding)
+    return _quantized(c, a, _parts(c, exp).shown, rounding)
 
 
 @operation(".to_integral_value", ".to_integral", keywords=["rounding"])
 def integral(c: Coder, a: Dec, rounding: Value = NONE) -> Value:
-    exponent = c.run(BUILTINS["max"], a.words[1], 0)
+    parts = _parts(c, a)
+    exponent = c.run(BUILTINS["max"], parts.shown, 0)
     return Value(
-        DECIMAL, [c.run(decimals.quantize, *a.words, exponent, _rounding(c, rounding), MOST), exponent]
+        DECIMAL, [c.run(decimals.quantize, *parts.value, exponent, _rounding(c, rounding), MOST), exponent]
     )
 
 
@@ -270,7 +303,7 @@ def _enter_whole(rounding: str, *keys: Any) -> None:
     @operation(*keys)
     def to_int(c: Coder, a: Dec) -> Value:
         _context(c)
-        return integer(c.run(decimals.to_int, *a.words, ROUNDINGS[rounding]))
+        return integer(c.run(decimals.to_int, *_parts(c, a).value, ROUNDINGS[rounding]))
 
 
 _enter_whole(decimal.ROUND_DOWN, int, math.trunc)
@@ -281,19 +314,21 @@ _enter_whole(decimal.ROUND_HALF_EVEN, round)
 
 @operation(float)
 def to_float(c: Coder, a: Dec) -> Value:
-    return real(c.run(decimals.to_float, *a.words))
+    return real(c.run(decimals.to_float, *_parts(c, a).value))
 
 
 @operation(hashed_number)
 def hash_of(c: Coder, a: Dec) -> Value:
-    number, is_whole = c.run(decimals.whole_number, *a.words)
+    number, is_whole = c.run(decimals.whole_number, *_parts(c, a).value)
     return c.choose(
         is_whole, lambda: integer(hashed(c, integer(number))), lambda: integer(hashed(c, to_float(c, a)))
     )
 
 
 def _text(c: Coder, a: Value, separator: int) -> Value:
-    return ascii_text(c.run(decimals.text, *a.words, separator, ord(_context(c).letter)))
+    parts = _parts(c, a)
+    zeros = c.f.binary("-", parts.exponent, parts.shown)
+    return ascii_text(c.run(decimals.text, *parts.value, zeros, separator, ord(_context(c).letter)))
 
 
 @operation(str)
@@ -308,10 +343,8 @@ def representation(c: Coder, a: Dec) -> Value:
 
 def _fixed(c: Coder, a: Value, spec: re.Match[str], separator: int) -> Value:
     is_percent = spec["type"] == "%"
-    exponent = c.f.binary("+", a.words[1], 2 * is_percent)
-    places = (
-        int(spec["places"]) if spec["places"] else c.run(BUILTINS["max"], c.f.binary("-", 0, exponent), 0)
-    )
+    exponent, shown = (c.f.binary("+", each, 2 * is_percent) for each in _parts(c, a)[1:])
+    places = int(spec["places"]) if spec["places"] else c.run(BUILTINS["max"], c.f.binary("-", 0, shown), 0)
     text = ascii_text(c.run(decimals.fixed, a.word, exponent, places, separator, _rounding(c, NONE)))
     return c.apply(concatenate, text, c.constant("%")) if is_percent else text
 

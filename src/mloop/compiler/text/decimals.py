@@ -8,13 +8,19 @@ import decimal
 
 from mloop.compiler.text import powers
 from mloop.compiler.text.numbers import parse_float, read_digits
+from mloop.compiler.text.padding import (
+    DIGITS,
+    FEW_PLACES,
+    MOST,
+    MOST_EXPONENT,
+    ZERO,
+    power,
+    within,
+)
 from mloop.compiler.text.printing import ROOM, prepend, whole
-from mloop.native.primitives import allocate, below, checked_multiply, f64, fall_back, i64, u8
+from mloop.core.decimals import DIGITS as COLUMN_DIGITS
+from mloop.native.primitives import allocate, below, checked_multiply, f64, fall_back, fill, u8
 from mloop.native.routines import native
-
-DIGITS = 18
-MOST: int = 10**DIGITS - 1
-MOST_EXPONENT = 999
 
 _DOWN, _UP, _FLOOR, _CEILING, _HALF_DOWN, _HALF_UP, _HALF_EVEN, _ZERO_OR_FIVE = range(8)
 ROUNDINGS = {
@@ -32,18 +38,6 @@ _ROOMY: int = 4 * 10**DIGITS
 
 
 @native(inline=True)
-def within(number: int, most: int) -> int:
-    if not below(number + most, 2 * most + 1):
-        fall_back()
-    return number
-
-
-@native(inline=True)
-def _power(places: int) -> int:
-    return i64[powers.INTEGERS + 8 * places]
-
-
-@native(inline=True)
 def _signed(size: int, is_negative: bool) -> int:
     if is_negative and size == 0:
         fall_back()
@@ -53,7 +47,7 @@ def _signed(size: int, is_negative: bool) -> int:
 @native
 def _shifted(number: int, places: int) -> int:
     """Append zeros. A result that is too long is only sure to be beyond `_ROOMY`, and of the right sign."""
-    product, overflowed = checked_multiply(number, _power(min(places, DIGITS)))
+    product, overflowed = checked_multiply(number, power(min(places, DIGITS)))
     if number != 0 and (overflowed or places > DIGITS):
         return _ROOMY + 1 if number > 0 else -_ROOMY - 1
     return product
@@ -128,7 +122,7 @@ def rounded_size(number: int, exponent: int, wanted: int, rounding: int) -> int:
     size, places = abs(number), wanted - exponent
     if places <= 0:
         return within(_shifted(size, -places), MOST)
-    unit = _power(places) if places <= DIGITS else _ROOMY
+    unit = power(places) if places <= DIGITS else _ROOMY
     kept, twice_rest = size // unit, 2 * (size % unit)
     if twice_rest == 0 or rounding == _DOWN:
         return kept
@@ -163,7 +157,7 @@ def normalize(number: int, exponent: int) -> tuple[int, int]:
 def whole_number(number: int, exponent: int) -> tuple[int, bool]:
     """Return the equal integer, and whether there is one of 64 bits."""
     number, exponent = normalize(number, exponent)
-    product, overflowed = checked_multiply(number, _power(max(0, min(exponent, DIGITS))))
+    product, overflowed = checked_multiply(number, power(max(0, min(exponent, DIGITS))))
     return product, 0 <= exponent <= DIGITS and not overflowed
 
 
@@ -182,31 +176,38 @@ def _is_no_number(start: int, size: int) -> bool:
 
 @native
 def parse(start: int, size: int) -> tuple[int, int, bool]:
-    """Return a number, and whether the text was one."""
+    """Return a coefficient, its form, and whether the text was a number."""
     end, first = start + size, start + (size > 0 and u8[start] in b"+-")
     at, number = read_digits(first, end, 0)
-    digits, exponent = at - first, 0
+    digits, exponent, zeros = at - first, 0, 0
     if at < end and u8[at] == ord("."):
-        point = at + 1
-        at, number = read_digits(point, end, number)
+        point, last = at + 1, end
+        while end - point > FEW_PLACES and u8[last - 1] == ord("0"):
+            last -= 1
+        at, number = read_digits(point, last, number)
         digits, exponent = digits + at - point, point - at
+        if at == last:
+            at, zeros = end, end - last
     if at + 1 < end and u8[at] | 32 == ord("e"):
         sign = u8[at + 1]
         first = at + 1 + (sign in b"+-")
         if 0 < end - first < 5:
-            at, power = read_digits(first, end, 0)
-            exponent += -power if sign == ord("-") else power
-    if at == end and 0 < digits <= DIGITS:
-        return _signed(number, u8[start] == ord("-")), within(exponent, MOST_EXPONENT), True
+            at, given = read_digits(first, end, 0)
+            exponent += -given if sign == ord("-") else given
+    if at == end and 0 < digits <= DIGITS and digits + zeros <= COLUMN_DIGITS:
+        return _signed(number, u8[start] == ord("-")), within(exponent, MOST_EXPONENT) + zeros * ZERO, True
     if not _is_no_number(start, size):
         fall_back()
     return 0, 0, False
 
 
 @native(inline=False)
-def _with_point(at: int, size: int, places: int, separator: int) -> int:
-    if places > 0:
-        unit = _power(within(places, DIGITS))
+def _with_point(at: int, size: int, places: int, zeros: int, separator: int) -> int:
+    """Write a number that has `places` digits after its point, and then some zeros."""
+    at -= within(zeros, COLUMN_DIGITS)
+    fill(at, ord("0"), zeros)
+    if places + zeros > 0:
+        unit = power(within(places, DIGITS))
         # The point takes the place of a leading 1, which keeps the zeros after it.
         at, size = whole(at, unit + size % unit, 10, 0, False), size // unit
         u8[at] = ord(".")
@@ -214,17 +215,19 @@ def _with_point(at: int, size: int, places: int, separator: int) -> int:
 
 
 @native(inline=False)
-def text(number: int, exponent: int, separator: int, letter: int) -> tuple[int, int]:
+def text(number: int, exponent: int, zeros: int, separator: int, letter: int) -> tuple[int, int]:
     """`str`, with `letter` before an exponent."""
     end = allocate(ROOM) + ROOM
+    if number == 0:
+        exponent, zeros = exponent - zeros, 0
     at, places, later_digits = end, -exponent, 0
-    while abs(number) >= _power(later_digits + 1):
+    while abs(number) >= power(later_digits + 1):
         later_digits += 1
     shown = exponent + later_digits
     if exponent > 0 or shown < -6:
         at = prepend(whole(at, abs(shown), 10, 0, False), ord("-") if shown < 0 else ord("+"))
         at, places = prepend(at, letter), later_digits
-    at = _with_point(at, abs(number), places, separator)
+    at = _with_point(at, abs(number), places, zeros, separator)
     at = prepend(at, ord("-")) if number < 0 else at
     return at, end - at
 
@@ -233,7 +236,8 @@ def text(number: int, exponent: int, separator: int, letter: int) -> tuple[int, 
 def fixed(number: int, exponent: int, places: int, separator: int, rounding: int) -> tuple[int, int]:
     """The format `f`. What rounds to zero keeps its sign."""
     end = allocate(ROOM) + ROOM
-    at = _with_point(end, rounded_size(number, exponent, -places, rounding), places, separator)
+    own = min(places, max(0, -exponent))
+    at = _with_point(end, rounded_size(number, exponent, -own, rounding), own, places - own, separator)
     at = prepend(at, ord("-")) if number < 0 else at
     return at, end - at
 
@@ -242,6 +246,6 @@ def fixed(number: int, exponent: int, places: int, separator: int, rounding: int
 def to_float(number: int, exponent: int) -> float:
     if abs(number) < 1 << 53 and -powers.LARGEST_EXACT <= exponent <= 0:
         return float(number) / f64[powers.FLOATS - 8 * exponent]
-    start, size = text(number, exponent, 0, ord("E"))
+    start, size = text(number, exponent, 0, 0, ord("E"))
     nearest, _ = parse_float(start, size)
     return nearest

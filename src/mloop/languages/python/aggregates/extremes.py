@@ -10,9 +10,9 @@ import numpy as np
 import pyarrow as pa
 
 from mloop.base.errors import Refused
-from mloop.core import atoms, columns, sort, times
+from mloop.core import atoms, columns, decimals, sort, times
 from mloop.core.batch import Groups
-from mloop.core.columns import Column
+from mloop.core.columns import Column, Rows
 from mloop.languages.python.aggregates.base import Aggregate, Condensed, Mask, offsets_of, places
 from mloop.languages.python.aggregates.totals import Extremes, Running
 from mloop.languages.python.records import value_iterators
@@ -54,15 +54,26 @@ class Min(Aggregate):
         values, starts = groups.values, groups.offsets[:-1]
         if not _totally_ordered(values):
             return None
+        if pa.types.is_decimal(values.type):
+            low, high = decimals.halves(values).T
+            rows = self._best(high, groups.offsets)
+            ties = rows.searchsorted(groups.offsets)
+            finalists = self._best(low[rows].view(np.uint64), ties)
+            return values.take(rows[finalists[finalists.searchsorted(ties[:-1])]])
         if not columns.is_atom(values) or not isinstance(
             order := atoms.of(values).ordered(values), np.ndarray
         ):
             return columns.from_frozen(list(map(self._builtin, value_iterators(groups))))
-        best = self._ufunc.reduceat(order, starts)
         if values.type == columns.INT:
-            return pa.array(best, columns.INT)
-        rows = np.flatnonzero(order == np.repeat(best, groups.sizes))
+            return pa.array(self._ufunc.reduceat(order, starts), columns.INT)
+        rows = self._best(order, groups.offsets)
         return values.take(rows[rows.searchsorted(starts)])
+
+    def _best(self, numbers: Any, offsets: Rows) -> Rows:
+        """Return all rows that have their group's best number."""
+        return np.flatnonzero(
+            numbers == np.repeat(self._ufunc.reduceat(numbers, offsets[:-1]), np.diff(offsets))
+        )
 
     def of_values(self, values: Iterator[Any]) -> Any:
         return self._builtin(values)

@@ -12,7 +12,7 @@ from mloop.core import arrays, columns, context, decimals, times
 from mloop.core.batch import Batch, Groups
 from mloop.core.columns import Column, Rows
 from mloop.languages.python.aggregates.base import Aggregate, Condensed, Mask, Preparing, without_nones
-from mloop.languages.python.aggregates.totals import Fields, Running, Sums, magnitude
+from mloop.languages.python.aggregates.totals import Fields, Running, Sums, limb_bound, magnitude
 from mloop.languages.python.records import value_iterators
 
 _UNROUNDED = decimal.Context(decimal.MAX_PREC, Emin=decimal.MIN_EMIN, Emax=decimal.MAX_EMAX)
@@ -131,8 +131,9 @@ def _sums_of_scales(groups: Groups) -> Column | None:
 def _zeroed(states: Column, are_real: Mask) -> Column | None:
     if states.type == columns.INT:
         return cast(Column, pa.array(states.to_numpy() * are_real))
-    if pa.types.is_decimal(states.type) and (numbers := decimals.coefficients(states)) is not None:
-        return decimals.from_coefficients(numbers * are_real, decimals.scale_of(states))
+    if pa.types.is_decimal(states.type):
+        low, high = decimals.halves(states).T * are_real
+        return decimals.from_halves(low, high, decimals.scale_of(states))
     return None
 
 
@@ -145,6 +146,10 @@ def _exact_sums(groups: Groups) -> Column | None:
     elif pa.types.is_decimal(kind):
         if (sums := _added(decimals.coefficients(values), groups)) is not None:
             return decimals.from_coefficients(sums, decimals.scale_of(values))
+        limbs = decimals.limbs(values)
+        if limb_bound(limbs[-1]) * int(groups.sizes.max()) < 2**63:
+            first, second, high = (np.add.reduceat(limb, groups.offsets[:-1]) for limb in limbs)
+            return decimals.from_limbs(first, second, high, decimals.scale_of(values))
     elif kind == times.DURATION:
         sums = _added(arrays.counts(values), groups, times.LONGEST // times.MICROSECOND)
         return None if sums is None else pa.array(sums).view(kind)

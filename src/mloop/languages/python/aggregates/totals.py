@@ -12,10 +12,16 @@ from mloop.core.columns import Column, Rows
 from mloop.core.totals import Totals
 
 Step = Callable[[Rows, int], None]
+_FEW_PLACES = 6
 
 
 def magnitude(numbers: Any) -> int:
     return max(int(numbers.max(initial=0)), -int(numbers.min(initial=0)))
+
+
+def limb_bound(high: Rows) -> int:
+    """Weigh decimals by their high halves. Sums that weigh under 2**63 overflow no limb and no column."""
+    return max(2**32, 2 * magnitude(high) + 2)
 
 
 class Running(Totals):
@@ -70,7 +76,7 @@ def _integers(values: Column) -> Rows | None:
     return values.to_numpy() if values.type == columns.INT else None
 
 
-class Sums(_OfNumbers):
+class _ShortSums(_OfNumbers):
     def __init__(self) -> None:
         super().__init__(np.add)
         self._bound = 0
@@ -81,6 +87,51 @@ class Sums(_OfNumbers):
             return None
         self._bound += magnitude(given) * len(given)
         return (given, 0) if self._bound < 2**63 else None
+
+
+class _LongSums(Running):
+    """For decimals of many places, whose sums soon need more than 64 bits."""
+
+    def __init__(self, kind: pa.Decimal128Type) -> None:
+        self._type, self._bound = kind, 0
+        self._limbs = Fields([_ShortSums() for _ in range(3)])
+
+    def step(self, values: Column) -> Step | None:
+        if values.type != self._type:
+            return None
+        limbs = decimals.limbs(values)
+        self._bound += limb_bound(limbs[-1]) * len(values)
+        return self._limbs.step(columns.tuple_of(list(map(pa.array, limbs)))) if self._bound < 2**63 else None
+
+    def column(self, keys: int) -> Column:
+        first, second, high = (limb.to_numpy() for limb in columns.fields(self._limbs.column(keys)))
+        return decimals.from_limbs(first, second, high, self._type.scale)
+
+    @property
+    def nbytes(self) -> int:
+        return self._limbs.nbytes
+
+
+class Sums(Running):
+    """The first values say which kind of sums it keeps."""
+
+    def __init__(self) -> None:
+        self._sums: Running | None = None
+
+    def step(self, values: Column) -> Step | None:
+        if self._sums is None:
+            kind = values.type
+            is_long = isinstance(kind, pa.Decimal128Type) and kind.scale > _FEW_PLACES
+            self._sums = _LongSums(kind) if is_long else _ShortSums()
+        return self._sums.step(values)
+
+    def column(self, keys: int) -> Column:
+        assert self._sums
+        return self._sums.column(keys)
+
+    @property
+    def nbytes(self) -> int:
+        return self._sums.nbytes if self._sums else 0
 
 
 class Extremes(_OfNumbers):
