@@ -194,9 +194,9 @@ def test_math(expression):
 
 
 @pytest.mark.parametrize(
-    "change", ["d['a'].append(1)", "x = d['a']; x += [1]", "d['a'][0] = 1", "d['a'] = 1"]
+    "change", ["d['a'].append(1)", "x = d['a']; x += [1]", "d['a'][0] = 1", "d['a'].pop()"]
 )
-def test_changing_a_document_falls_back(change):
+def test_changing_what_lies_deeper_in_a_document_falls_back(change):
     compiled = Compiled(SOURCE.format(f"d = json.loads(s); {change}", "json.dumps(d)"))
     assert compiled('{"a": [0]}', "", 0) is FELL_BACK
 
