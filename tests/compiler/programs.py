@@ -239,6 +239,8 @@ def with_state(source):
     attributes = ", ".join(f"own.{name}" for name in names.split(", "))
     return f"""{head.replace("def pairs(s, t, n)", "def pairs(s, t, n, own)")}\
     document = json.loads{first}
+    if len(repr((own.u, own.v, own.pair, own.numbers, own.words, list(own.counts.items())))) > 200:
+        own.__init__()  # Or the values might double with each call.
     {names} = {attributes}
     own.calls += 1
     numbers.insert(n % 3, n % 7), words.append(t), counts.setdefault(t, 1)
@@ -257,7 +259,10 @@ class Mapper:
 
     def __call__(own, offset, line):
         s, t, n = line.split("|")
-        yield from pairs(s, t, int(n), own)
+        try:
+            yield from pairs(s, t, int(n), own)
+        except Exception:
+            yield "raised", own.calls
 
     def close(own):
         yield "closed", repr(sorted(vars(own).items()))

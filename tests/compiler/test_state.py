@@ -146,6 +146,12 @@ def test_memory_that_fills_up_is_given_back(kept):
     assert 7990 < found.compiled < 8000
 
 
+def test_many_attributes_are_found_together():
+    start = "; ".join(f"self.a{n}, self.b{n} = 0, []" for n in range(20))
+    body = "\n".join(f"self.a{n} += {n}; self.b{n}.append(line)" for n in range(20))
+    assert compare_mapper(stage_of(f"{start}\n{body}"), lines(["a", "b"])).compiled == 2
+
+
 def test_a_reducer_keeps_its_instance_too():
     stage = define("""
         class Best:

@@ -243,7 +243,7 @@ class Coder(Flow, ABC):
     def changing(self, container: Value) -> None:
         """Note that a container will be changed, so that memory which it may then point to is not freed."""
         self.keeper.claim(container)
-        if container.is_known:
+        if container.is_known and not self.keeper.has_claimed:
             self.refuse(f"changing a {container.type.name} that outlives the call")
         if self.inference.holds("frees memory"):
             f, place = self.f, self.context(OLDEST_CHANGED)

@@ -77,6 +77,8 @@ class Keeper:
     def __init__(self, c: Any, owner: Any, names: list[str]) -> None:
         """`c` is the `Coder`. `names` are those that earlier passes have claimed, and `owner` may be None."""
         self._c, self._owner, self._names = c, owner, names
+        self.has_claimed = False
+        """This pass will be thrown away, so it goes on past changes, to find the other attributes too."""
         self._read: dict[str, Any] = {}
         self._cells: dict[str, types.Cell] = {}
         for name in names:
@@ -130,6 +132,7 @@ class Keeper:
             return
         if not any(hasattr(type(vars(base).get(name)), "__get__") for base in kind.__mro__):
             self._names.append(name)
+            self.has_claimed = True
             self._c.inference.holds(("own", name))
             self._c.inference.revise(("own", name))
 
@@ -165,7 +168,7 @@ class Keeper:
         c = self._c
         self._claim(name)
         if name not in self._cells or c.is_cached:
-            return False
+            return self.has_claimed
         (cell := self._cells[name]).widen((value := self._kept(self._opened(value))).type)
         c.run(_log, self._header(), place := self._place(name), 8 + size_of(cell.type))
         c.f.store(place, state.ASSIGNED)
