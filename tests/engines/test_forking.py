@@ -62,3 +62,53 @@ def test_a_fork_keeps_nothing_of_the_server_and_its_time_counts_as_the_commands(
         assert process.stdout.read() == "[(True, 2, True), (True, 2, True)]\n"
         usage = os.wait4(process.pid, 0)[2]
     assert usage.ru_utime + usage.ru_stime > 1
+
+
+BLOCKED = """
+import os, signal, mloop
+
+def mapper(_, __):
+    if not mloop.task().attempt:
+        os._exit(3)
+    yield "attempt", mloop.task().attempt
+
+signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
+print(list(mloop.Job(mapper).run(mloop.items([0]))))
+"""
+
+
+def printed_by(script):
+    return subprocess.check_output([sys.executable, "-c", script], text=True, timeout=60)
+
+
+def test_a_crash_is_noticed_in_a_program_that_blocks_signals():
+    assert printed_by(BLOCKED) == "[('attempt', 1)]\n"
+
+
+LIMITED = """
+import os, resource, mloop
+
+def allowed():
+    return resource.getrlimit(resource.RLIMIT_NOFILE), os.nice(0), os.sched_getaffinity(0)
+
+def mapper(index, _):
+    yield index, allowed()
+    if mloop.task().params["lowers"]:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (150, hard))
+
+def agrees(workers, lowers=False):
+    items = mloop.items(range(workers))
+    found = mloop.Job(mapper).run(items, params={"lowers": lowers}, workers=workers, split_records=1)
+    return [each for _, each in found] == [allowed()] * workers
+
+hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+print(agrees(1, lowers=True), agrees(1))
+resource.setrlimit(resource.RLIMIT_NOFILE, (200, hard))
+os.nice(1)
+os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+print(agrees(2))
+"""
+
+
+def test_old_and_new_workers_take_the_programs_limits_for_each_job():
+    assert printed_by(LIMITED) == "True True\nTrue\n"

@@ -35,6 +35,8 @@ class _Server:
         self._waker.setblocking(False)
         signal.set_wakeup_fd(self._waker.fileno(), warn_on_full_buffer=False)
         signal.signal(signal.SIGCHLD, lambda *_: None)
+        # A mask is inherited, and with this signal blocked no worker's death would be noticed.
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGCHLD])
         self._selector = selectors.PollSelector()
         for source in (orders, self._woken):
             self._selector.register(source, selectors.EVENT_READ)

@@ -9,6 +9,7 @@ from contextlib import suppress
 
 from mloop.base.processes import describe_exit
 from mloop.core.failures import Failure
+from mloop.engines.local.allowance import Allowance
 from mloop.engines.local.starting import ForkServer, Spawned, lifelines, socket_pair
 from mloop.engines.slots import Assignment, Notify, Progress, Success
 from mloop.fs.scratch import Scratch
@@ -103,11 +104,8 @@ class ProcessSlot:
                 self._worker.bury()
                 self._worker = None
             worker = self._worker = self._worker or _Worker(self._server)
-        request = (
-            None if worker.token == payload.token else payload,
-            assignment,
-            self.scratch(payload.token),
-        )
+        new_job = (None, None) if worker.token == payload.token else (payload, Allowance.current())
+        request = *new_job, assignment, self.scratch(payload.token)
         worker.token = payload.token
         try:
             pickle.dump(request, worker.requests)

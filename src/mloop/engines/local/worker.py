@@ -53,14 +53,16 @@ def main(requests_fd: int, answers_fd: int, lifeline: int) -> None:
 
     def start_over() -> None:
         if job and os.getpid() == pid:  # Not in a child that a task forked.
-            _start_over((job.payload, assignment, scratch), descriptors, fresh)
+            _start_over((job.payload, None, assignment, scratch), descriptors, fresh)
 
     handed_over = os.environ.pop(_HANDED_OVER, None)
     source = open(int(handed_over), "rb") if handed_over else requests  # noqa: SIM115
     hides_pandas = False
     while source.peek(1):
-        payload, assignment, scratch = pickle.load(source)
+        payload, allowance, assignment, scratch = pickle.load(source)
         source = requests
+        if allowance:
+            allowance.adopt()
         if payload:
             is_first = not job and not handed_over
             job = Hosted(payload._replace(environment=runtime.environment(payload.environment)))
