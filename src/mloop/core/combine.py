@@ -30,6 +30,7 @@ class _Combining:
         self._memory = min(memory, _MOST_MEMORY)
         self._pool: Pool | None = None
         self._first_try = _LEAST_MEMORY
+        self._was_final = False
         self.pays = True
 
     def add(self, batch: Batch) -> Iterator[Batch]:
@@ -53,6 +54,10 @@ class _Combining:
         ):
             # Few keys need no large pool, whose fresh memory is slow to get. Many keys make it grow.
             yield from self._keeping(self.drain(), batch)
+            if self._was_final:
+                repeats = isinstance(pool, Tally) and pool.distinct < _REPEATING * pool.rows
+                self._first_try *= 1 if repeats else 2
+                return
             if isinstance(pool, Tally) and self._pool and pool.distinct < _REPEATING * pool.rows:
                 self.pays = self._pool.rows <= _WORTHWHILE * pool.rows
             self._first_try = max(self._first_try, _GROWTH * self._pool.cost if self._pool else self._memory)
@@ -62,7 +67,8 @@ class _Combining:
         buffer = Buffer()
         for piece in combined:
             buffer.add(piece)
-            if self._reducer.exhaustive or buffer.cost > self._memory // 4:
+            self._was_final = self._reducer.is_final(piece)
+            if self._reducer.exhaustive or self._was_final or buffer.cost > self._memory // 4:
                 if buffer.rows:
                     yield buffer.drain()
                 yield from combined

@@ -84,6 +84,10 @@ class Reducer(Stage, ABC):
         """As a combiner, return what combines values as they come, if it can."""
         return None
 
+    def is_final(self, combined: Batch) -> bool:
+        """As a combiner, say whether some of its output would gain nothing by being combined again."""
+        return False
+
     def prepare(self, batch: Batch) -> Batch:
         """Put map output into the form that this reducer and its own combiner read."""
         return batch
