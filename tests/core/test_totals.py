@@ -1,12 +1,13 @@
-"""Built-in reducers give the same with running totals and padded fields as they do without combining."""
+"""Built-in reducers give the same with running totals and packed groups as they do without combining."""
 
 import decimal
 import random
+import tracemalloc
 from decimal import Decimal
 
 import pytest
 
-from mloop import Count, CountDistinct, Max, Mean, Min, Quantile, Sum
+from mloop import Count, CountDistinct, Max, Mean, Min, Quantile, Sum, Top
 from mloop.core import columns, context, grouping, sort
 from mloop.core.batch import Batch
 from mloop.core.combine import combine
@@ -85,3 +86,38 @@ def test_decimals_of_several_scales_add_as_in_python():
     pairs = [(rng.randrange(60), Decimal(rng.randint(-99, 99)).scaleb(-rng.randrange(4))) for _ in range(200)]
     expected = [(key, sum(v for k, v in pairs if k == key)) for key in sorted(dict(pairs))]
     assert results(Sum(), [Batch(*map(columns.from_python, zip(*pairs, strict=True)))]) == repr(expected)
+
+
+@pytest.mark.parametrize("memory", [1 << 18, 1 << 26])
+@pytest.mark.parametrize("keys", [1, 40, 9000])
+def test_packed_groups_among_single_records(keys, memory):
+    rng, inner = random.Random(keys), {"top": Top(3), "users": CountDistinct}
+    aggregate = aggregate_for((Sum, Mean, Quantile(0.5), Quantile(0.9), Min, inner))
+
+    def pair(late):
+        number = rng.randrange(10**6)
+        hole = None if late and number % 3 == 0 else number
+        nested = (
+            None if hole is None else {"top": number % 99, "users": rng.choice([f"u{number}", 1, 1.0, None])}
+        )
+        return int(keys ** rng.random()), (hole, number / 7, hole, number % 4, [number], nested)
+
+    pairs = ([pair(late=number > 2) for _ in range(3000)] for number in range(5))
+    batches = [aggregate.prepare(Batch(*map(columns.from_python, zip(*some, strict=True)))) for some in pairs]
+    once = list(combine(iter(batches), aggregate.combiner(), None, memory))
+    twice = combine(iter(once), aggregate.combiner(), None, memory)
+    assert results(aggregate, once) == results(aggregate, twice) == results(aggregate, batches)
+    if keys < 100:
+        assert sum(map(len, once)) <= 5 * keys
+
+
+def test_a_small_field_of_a_huge_group_does_not_hold_the_others(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    pieces = (columns.from_python([(1, bytes([number]) * 10**6)]) for number in range(60))
+    tracemalloc.start()
+    try:
+        found = aggregate_for((Sum, Max)).result(columns.from_python(["key"]), pieces)
+        assert tracemalloc.get_traced_memory()[1] < 20 * 10**6
+    finally:
+        tracemalloc.stop()
+    assert columns.to_python(found) == [(60, bytes([59]) * 10**6)]

@@ -13,7 +13,6 @@ from mloop.core import columns, grouping, keys
 from mloop.core.batch import BATCH_BYTES, BATCH_ROWS, Batch, Groups
 from mloop.core.columns import Column, Rows
 from mloop.core.stages import Reducer
-from mloop.core.taking import take
 from mloop.languages.python.aggregates.totals import Running
 from mloop.languages.python.functions import USER_ERRORS, explain
 from mloop.languages.python.records import value_iterators
@@ -31,10 +30,6 @@ class Condensed(NamedTuple):
     @staticmethod
     def one_each(values: Column | None) -> "Condensed | None":
         return None if values is None else Condensed(values, np.ones(len(values), np.int64))
-
-    def padded(self, sizes: Rows) -> Column:
-        """Return the values with None after each group's, up to these sizes."""
-        return columns.optional(self.values, places(sizes) < np.repeat(self.sizes, sizes))
 
 
 def places(sizes: Rows) -> Rows:
@@ -93,9 +88,9 @@ class Aggregate(Reducer):
         """Return what does as `condense` for values that are not yet grouped."""
         return None
 
-    def fillers(self, states: Column, are_real: Mask) -> Column | None:
-        """Make those states that are not real, but copies of a group's last, count for nothing."""
-        return None
+    def is_packed(self, states: Column) -> bool:
+        """Say whether each of these states holds a list of others."""
+        return False
 
     def of_groups(self, groups: Groups) -> Column | None:
         """Return all the groups' results at once, if that can be done."""
@@ -131,26 +126,15 @@ class Aggregate(Reducer):
         return columns.optional(values, present)
 
     def condensed(self, groups: Groups) -> Condensed | None:
-        """Like `condense`, for groups with None. Some may then have no value left."""
+        """Like `condense`, for groups with None. One with nothing else keeps one, for the reducer."""
         filled, left = _filled(groups)
-        sizes = np.zeros(len(groups), np.int64)
+        sizes = np.ones(len(groups), np.int64)
         if not len(filled):
-            return Condensed(filled.values, sizes)
+            return Condensed(pa.nulls(len(groups)), sizes)
         if not (found := self.condense(filled)):
             return None
         sizes[left] = found.sizes
-        return Condensed(found.values, sizes)
-
-    def padded(self, found: Condensed, sizes: Rows) -> Column:
-        """Like `found.padded`, but if possible without None, which slows every later step."""
-        if (found.sizes == sizes).all():
-            return found.values
-        if found.sizes.all() and not columns.is_mixed(found.values):
-            place, own = places(sizes), np.repeat(found.sizes, sizes)
-            rows = np.repeat(offsets_of(found.sizes)[:-1], sizes) + np.minimum(place, own - 1)
-            if (filled := self.fillers(take(found.values, rows), place < own)) is not None:
-                return filled
-        return found.padded(sizes)
+        return Condensed(columns.optional(found.values, np.repeat(left, sizes)), sizes)
 
     def results(self, groups: Groups) -> Column:
         filled, left = _filled(groups)
@@ -216,13 +200,13 @@ class _Combiner(Reducer):
     def totals(self) -> Running | None:
         return self._aggregate.running()
 
+    def is_final(self, combined: Batch) -> bool:
+        return self._aggregate.is_packed(combined.values)
+
     def reduce(self, groups: Iterator[Groups]) -> Iterator[Batch]:
         for some in groups:
             if found := self._aggregate.condensed(some):
-                # A key that has only None must still reach the reducer.
-                sizes = np.maximum(found.sizes, 1)
-                values = found.values if found.sizes.all() else found.padded(sizes)
-                records = Groups(some.keys, offsets_of(sizes), values).records()
+                records = Groups(some.keys, offsets_of(found.sizes), found.values).records()
             else:
                 records = some.records()
             yield Batch(records.keys, records.values)

@@ -12,11 +12,15 @@ from mloop.core import blocks, columns, context, keys
 from mloop.core.batch import Batch, Groups
 from mloop.core.columns import Column, Rows
 from mloop.core.layouts import can_name_fields
-from mloop.languages.python.aggregates.base import Aggregate, Condensed, Preparing
+from mloop.core.taking import take
+from mloop.languages.python.aggregates.base import Aggregate, Condensed, Preparing, offsets_of, places
+from mloop.languages.python.aggregates.distinct import OfKeys
 from mloop.languages.python.aggregates.totals import Fields, Running
 
-# Combining pads the fields that shrink, which is worth its cost only if the longest shrinks too.
-_WORTHWHILE = 0.9
+# Smaller groups gain too little by being packed.
+_LEAST_PACKED = 4
+# Of so many values or more, a part first condenses a share, since sorting values that all differ is wasted.
+_MANY, _TRIED = 4096, 8
 
 
 def aggregate_for(given: Any) -> Aggregate:
@@ -35,12 +39,43 @@ def aggregate_for(given: Any) -> Aggregate:
     return given
 
 
-def _by_field(groups: Groups) -> list[Groups]:
-    return [Groups(groups.keys, groups.offsets, field) for field in columns.fields(groups.values)]
+def _shrinks(part: Aggregate, groups: Groups) -> bool:
+    """Guess whether condensing would halve the values."""
+    if not isinstance(part, OfKeys) or len(groups.values) < _MANY:
+        return True
+    stop = len(groups.values) // _TRIED
+    count = int(groups.offsets.searchsorted(stop))
+    found = part.condensed(
+        Groups(groups.keys[:count], np.append(groups.offsets[:count], stop), groups.values[:stop])
+    )
+    return found is not None and 2 * len(found.values) <= stop
+
+
+def _packed(fields: list[Condensed]) -> Column:
+    lists = [columns.list_of(offsets_of(field.sizes), field.values) for field in fields]
+    return columns.tuple_of([*lists, pa.nulls(len(lists[0]))])
+
+
+def _chosen(codes: Any, variants: dict[int, tuple[Rows | None, Column]]) -> tuple[Rows, Column]:
+    """Join one part's states from the variants of a mixed column, each of which has every record."""
+    starts, sizes = np.arange(len(codes)), np.ones(len(codes), np.int64)
+    pieces: list[Column] = []
+    for code, (offsets, states) in variants.items():
+        rows, before = np.flatnonzero(codes == code), sum(map(len, pieces))
+        if offsets is None:
+            starts[rows], states = before + np.arange(len(rows)), take(states, rows)
+        else:
+            starts[rows], sizes[rows] = before + offsets[rows], np.diff(offsets)[rows]
+        pieces.append(states)
+    return offsets_of(sizes), take(columns.concat(pieces), np.repeat(starts, sizes) + places(sizes))
 
 
 class Compound(Preparing):
-    """Its states are tuples of the states of its parts, even where the values are dicts."""
+    """Its states are tuples of the states of its parts, even where the values are dicts.
+
+    Where some part cannot condense a group to one state, combining packs the group into one record, so that
+    its key and its totals travel once. That has a list of states for each part, and then None as a mark.
+    """
 
     def __init__(self, given: dict[Any, Any] | tuple[Any, ...]) -> None:
         if not given:
@@ -97,16 +132,39 @@ class Compound(Preparing):
         pairs = zip(self._parts, fields, strict=True)
         return columns.tuple_of([part.prepared(Batch(batch.keys, field)) for part, field in pairs])
 
+    def is_packed(self, states: Column) -> bool:
+        return columns.is_tuple(states) and states.type.num_fields > len(self._parts)
+
+    def _unpacked(self, states: Column) -> list[tuple[Rows | None, Column]]:
+        """Return each part's states, with the offsets of each record's unless all have one."""
+        if columns.is_mixed(states):
+            labels, *children = columns.fields(states)
+            codes = labels.to_numpy()
+            found = [self._unpacked(child) if columns.is_tuple(child) else None for child in children]
+            return [
+                _chosen(codes, {code: each[number] for code, each in enumerate(found) if each})
+                for number in range(len(self._parts))
+            ]
+        if self.is_packed(states):
+            return list(map(columns.list_parts, columns.fields(states)[:-1]))
+        return [(None, field) for field in columns.fields(states)]
+
+    def _by_field(self, groups: Groups) -> list[Groups]:
+        return [
+            Groups(groups.keys, groups.offsets if offsets is None else offsets[groups.offsets], field)
+            for offsets, field in self._unpacked(groups.values)
+        ]
+
     def condense(self, groups: Groups) -> Condensed | None:
-        found = []
-        for part, field in zip(self._parts, _by_field(groups), strict=True):
-            one = part.condensed(field)
-            if not one or len(one.values) > _WORTHWHILE * len(groups.values):
+        may_pack, found = len(groups.values) >= _LEAST_PACKED * len(groups), []
+        for part, field in zip(self._parts, self._by_field(groups), strict=True):
+            one = part.condensed(field) if _shrinks(part, field) else None
+            found.append(one or Condensed(field.values, field.sizes))
+            if not may_pack and len(found[-1].values) > len(groups):
                 return None
-            found.append(one)
-        sizes = np.maximum.reduce([one.sizes for one in found])
-        fields = [part.padded(one, sizes) for part, one in zip(self._parts, found, strict=True)]
-        return Condensed(columns.tuple_of(fields), sizes)
+        if all(len(one.values) == len(groups) for one in found):
+            return Condensed.one_each(columns.tuple_of([one.values for one in found]))
+        return Condensed.one_each(_packed(found))
 
     def running(self) -> Running | None:
         found = [one for part in self._parts if (one := part.running())]
@@ -114,19 +172,24 @@ class Compound(Preparing):
 
     def of_groups(self, groups: Groups) -> Column:
         return self._joined(
-            [p.results(field) for p, field in zip(self._parts, _by_field(groups), strict=True)]
+            [p.results(field) for p, field in zip(self._parts, self._by_field(groups), strict=True)]
         )
 
     def of_pieces(self, key: Column, pieces: Iterator[Column]) -> Column:
-        """Each part reads the group in turn, from a file."""
+        """Each part reads its own blocks from a file in turn, so that it holds no other part's states."""
         scratch = context.task().scratch
         source = f"a spill file in {scratch}"
+        spans: list[list[tuple[int, int]]] = [[] for _ in self._parts]
         with tempfile.TemporaryFile(dir=scratch) as file:
-            size = sum(blocks.write(file, blocks.encode(Batch(pa.nulls(len(p)), p))) for p in pieces)
+            for piece in pieces:
+                for own, (_, states) in zip(spans, self._unpacked(piece), strict=True):
+                    block = blocks.encode(Batch(pa.nulls(len(states)), states))
+                    own.append((file.tell(), blocks.write(file, block)))
 
-            def field(number: int) -> Iterator[Column]:
-                file.seek(0)
-                for block in blocks.read(file, size, source):
-                    yield columns.fields(blocks.decode(block, source).values)[number]
+            def read(own: list[tuple[int, int]]) -> Iterator[Column]:
+                for start, size in own:
+                    file.seek(start)
+                    yield blocks.decode(next(blocks.read(file, size, source)), source).values
 
-            return self._joined([part.result(key, field(number)) for number, part in enumerate(self._parts)])
+            pairs = zip(self._parts, spans, strict=True)
+            return self._joined([part.result(key, read(own)) for part, own in pairs])

@@ -1,7 +1,7 @@
 """CountDistinct and Quantile, which take values as keys are taken, and sort them on disk if need be."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from decimal import Decimal
 from fractions import Fraction
 from numbers import Real
@@ -17,7 +17,7 @@ from mloop.core.columns import Column, Rows
 from mloop.core.spill import external_sort
 from mloop.core.taking import take
 from mloop.core.workload import uses_kernels
-from mloop.languages.python.aggregates.base import Condensed, Mask, Preparing, offsets_of, one_group
+from mloop.languages.python.aggregates.base import Condensed, Preparing, offsets_of, one_group
 
 # The task's own sort holds most of its memory meanwhile.
 _MEMORY = 16 << 20
@@ -52,12 +52,20 @@ def _runs(groups: Groups, values: Column, in_order: bool) -> tuple[sort.Order, R
     return order, np.diff(order.offsets.searchsorted(groups.offsets))
 
 
+def _numbers(counts: Column) -> Rows:
+    numbers = np.ones(len(counts), np.int64)
+    for rows, part in columns.variants(counts):
+        if part.type != columns.NONE:
+            numbers[rows] = part.to_numpy()
+    return numbers
+
+
 def _sorted(batches: Iterable[Batch]) -> Iterator[Groups]:
     task = context.task()
     return grouping.from_sorted(external_sort(batches, _MEMORY, task.scratch, task.statistics))
 
 
-class _OfKeys(Preparing):
+class OfKeys(Preparing):
     def states(self, batch: Batch) -> Column:
         try:
             return keys.from_column(batch.values)
@@ -65,7 +73,7 @@ class _OfKeys(Preparing):
             raise self.refusal(f"it compares them as keys, but met {error}", batch.keys, error.row) from None
 
 
-class CountDistinct(_OfKeys):
+class CountDistinct(OfKeys):
     """Yields each key with the number of its values that differ from each other."""
 
     empty = 0
@@ -73,9 +81,6 @@ class CountDistinct(_OfKeys):
     def condense(self, groups: Groups) -> Condensed:
         (rows, offsets), sizes = _runs(groups, groups.values, in_order=False)
         return Condensed(take(groups.values, rows[offsets[:-1]]), sizes)
-
-    def fillers(self, states: Column, are_real: Mask) -> Column:
-        return states
 
     def of_groups(self, groups: Groups) -> Column:
         if (packed := _packed(groups, groups.values, in_order=False)) is None:
@@ -90,7 +95,7 @@ class CountDistinct(_OfKeys):
         return pa.array([sum(len(some) for some in runs if not some.continued)], columns.INT)
 
 
-class Quantile(_OfKeys):
+class Quantile(OfKeys):
     """Yields each key with the value that the share `q` of its values lies below. 0.5 gives the median.
 
     Between two numbers it interpolates, as NumPy and pandas do. Of two other values it takes the lower.
@@ -105,28 +110,34 @@ class Quantile(_OfKeys):
         self._whole: int = share.denominator
 
     def states(self, batch: Batch) -> Column:
-        """Each value travels with the number of times that it came."""
-        return columns.tuple_of([super().states(batch), pa.array(np.ones(len(batch), np.int64))])
+        """Each value travels with the number of times that it came. None is once, and takes no room."""
+        return columns.tuple_of([super().states(batch), pa.nulls(len(batch))])
 
     def condense(self, groups: Groups) -> Condensed:
         values, counts = columns.fields(groups.values)
         (rows, offsets), sizes = _runs(groups, values, in_order=True)
-        sums = np.add.reduceat(counts.to_numpy()[rows], offsets[:-1])
+        sums = np.add.reduceat(_numbers(counts)[rows], offsets[:-1])
         return Condensed(columns.tuple_of([values.take(rows[offsets[:-1]]), pa.array(sums)]), sizes)
 
-    def fillers(self, states: Column, are_real: Mask) -> Column:
-        values, counts = columns.fields(states)
-        return columns.tuple_of([values, pa.array(counts.to_numpy() * are_real)])
-
-    def of_groups(self, groups: Groups) -> Column:
+    def _in_order(self, groups: Groups) -> tuple[Rows, Callable[[Rows], Column]]:
+        """Sort each group. Return the ranks at which the groups start, and what finds the values at some."""
+        values, counts = columns.fields(groups.values)
+        is_plain = counts.type == columns.NONE and values.type == columns.INT
+        if is_plain and (packed := _packed(groups, values, in_order=True)) is not None:
+            # Sorting numbers is several times as fast as finding their order.
+            added, ordered = packed - values.to_numpy(), np.sort(packed)
+            return groups.offsets, lambda ranks: pa.array(ordered[ranks] - added[ranks])
         states, sizes = self.condense(groups)
         values, counts = columns.fields(states)
         ends = offsets_of(counts.to_numpy())
-        bounds = ends[offsets_of(sizes)]
+        return ends[offsets_of(sizes)], lambda ranks: values.take(ends.searchsorted(ranks, "right") - 1)
+
+    def of_groups(self, groups: Groups) -> Column:
+        bounds, at = self._in_order(groups)
         below, rests = zip(*map(self._position, np.diff(bounds).tolist()), strict=True)
         lower = bounds[:-1] + below
         ranks = (lower, lower + np.array(list(map(bool, rests))))
-        sides = [columns.to_python(values.take(ends.searchsorted(rank, "right") - 1)) for rank in ranks]
+        sides = [columns.to_python(at(rank)) for rank in ranks]
         return columns.from_python(map(self._between, *sides, rests))
 
     def of_pieces(self, key: Column, pieces: Iterator[Column]) -> Column:

@@ -13,7 +13,7 @@ from mloop.base.errors import Refused
 from mloop.core import atoms, columns, decimals, sort, times
 from mloop.core.batch import Groups
 from mloop.core.columns import Column, Rows
-from mloop.languages.python.aggregates.base import Aggregate, Condensed, Mask, offsets_of, places
+from mloop.languages.python.aggregates.base import Aggregate, Condensed, offsets_of, places
 from mloop.languages.python.aggregates.totals import Extremes, Running
 from mloop.languages.python.records import value_iterators
 
@@ -46,9 +46,6 @@ class Min(Aggregate):
 
     def running(self) -> Running:
         return Extremes(self._ufunc)
-
-    def fillers(self, states: Column, are_real: Mask) -> Column:
-        return states
 
     def of_groups(self, groups: Groups) -> Column | None:
         values, starts = groups.values, groups.offsets[:-1]

@@ -3,7 +3,7 @@
 import decimal
 from collections.abc import Iterable, Iterator
 from datetime import timedelta
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +11,7 @@ import pyarrow as pa
 from mloop.core import arrays, columns, context, decimals, times
 from mloop.core.batch import Batch, Groups
 from mloop.core.columns import Column, Rows
-from mloop.languages.python.aggregates.base import Aggregate, Condensed, Mask, Preparing, without_nones
+from mloop.languages.python.aggregates.base import Aggregate, Condensed, Preparing, without_nones
 from mloop.languages.python.aggregates.totals import Fields, Running, Sums, limb_bound, magnitude
 from mloop.languages.python.records import value_iterators
 
@@ -128,15 +128,6 @@ def _sums_of_scales(groups: Groups) -> Column | None:
     return columns.assemble(made, len(groups))
 
 
-def _zeroed(states: Column, are_real: Mask) -> Column | None:
-    if states.type == columns.INT:
-        return cast(Column, pa.array(states.to_numpy() * are_real))
-    if pa.types.is_decimal(states.type):
-        low, high = decimals.halves(states).T * are_real
-        return decimals.from_halves(low, high, decimals.scale_of(states))
-    return None
-
-
 def _exact_sums(groups: Groups) -> Column | None:
     """Return each group's sum, unless it depends on the order of adding, as that of floats does."""
     values, kind = groups.values, groups.values.type
@@ -179,9 +170,6 @@ class Sum(Aggregate):
 
     def running(self) -> Running:
         return Sums()
-
-    def fillers(self, states: Column, are_real: Mask) -> Column | None:
-        return _zeroed(states, are_real)
 
     def of_groups(self, groups: Groups) -> Column | None:
         return _sums(groups)
@@ -227,10 +215,6 @@ class Mean(Preparing):
 
     def running(self) -> Running:
         return Fields([Sums(), Sums()])
-
-    def fillers(self, states: Column, are_real: Mask) -> Column | None:
-        sums, counts = (_zeroed(field, are_real) for field in columns.fields(states))
-        return None if sums is None or counts is None else columns.tuple_of([sums, counts])
 
     def of_groups(self, groups: Groups) -> Column | None:
         if not columns.is_tuple(groups.values):

@@ -153,7 +153,7 @@ class Fields(Running):
         self._parts = parts
 
     def step(self, values: Column) -> Step | None:
-        if not columns.is_tuple(values):
+        if not columns.is_tuple(values) or values.type.num_fields != len(self._parts):
             return None
         found = [part.step(field) for part, field in zip(self._parts, columns.fields(values), strict=True)]
         steps = [step for step in found if step]
