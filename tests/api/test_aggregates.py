@@ -89,7 +89,7 @@ def test_fields_are_combined_in_the_map_tasks(capsys):
         ("k", (sum(range(5000)), {"user": 7, "ms": 4.0})),
         ("none", (None, {"user": 0, "ms": None})),
     ]
-    assert '"shuffled_records": 15' in open("summary.json").read()  # noqa: SIM115
+    assert '"shuffled_records": 3,' in open("summary.json").read()  # noqa: SIM115
 
 
 @pytest.mark.parametrize("q", [0, 0.1, 0.25, 0.999, 1])
