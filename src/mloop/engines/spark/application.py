@@ -20,7 +20,7 @@ from mloop.base.errors import JobFailed, Refused
 from mloop.base.options import Options
 from mloop.engines.sharing import Sight
 from mloop.engines.spark import bootstrap, settings, warmup, yarn
-from mloop.engines.spark.arrays import Depot
+from mloop.engines.spark.depot import Depot
 from mloop.fs import hadoop_site
 from mloop.fs.scratch import Scratch
 from mloop.shipping.variables import temporarily
@@ -62,7 +62,7 @@ class Application:
         self.conf: dict[str, str] = dict(context.getConf().getAll())
         self.is_local = settings.is_local(self.conf["spark.master"])
         self.site = _site(self.conf["spark.master"])
-        self.arrays = Depot()
+        self.depot = Depot()
         self.compilers: set[str | None] = set()
         """The versions of the compiler's library that tasks have found on their nodes."""
         self.archive: warmup.ClassArchive | None = None

@@ -12,6 +12,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 
+def unpack(file: str, folder: str) -> None:
+    """Make a folder of a layer's file. It appears only when it is whole."""
+    shutil.rmtree(partial := f"{folder}.partial", ignore_errors=True)
+    os.mkdir(partial, 0o700)
+    with zipfile.ZipFile(file) as layer:
+        for entry in layer.infolist():
+            os.chmod(layer.extract(entry, partial), 0o700)
+    os.rename(partial, folder)
+
+
 def _unpacked(name: str) -> str:
     """Return a layer's folder. YARN has unpacked some; the others are unpacked once for each executor."""
     if os.path.isdir(name):
@@ -22,12 +32,7 @@ def _unpacked(name: str) -> str:
     with open(f"{folder}.lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not os.path.isdir(folder):
-            shutil.rmtree(partial := f"{folder}.partial", ignore_errors=True)
-            os.mkdir(partial, 0o700)
-            with zipfile.ZipFile(SparkFiles.get(name)) as layer:
-                for entry in layer.infolist():
-                    os.chmod(layer.extract(entry, partial), 0o700)
-            os.rename(partial, folder)
+            unpack(SparkFiles.get(name), folder)
     return folder
 
 

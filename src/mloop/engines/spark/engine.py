@@ -14,7 +14,7 @@ from mloop.engines import hdfs_home
 from mloop.engines.base import Capabilities, Engine, Submission
 from mloop.engines.commit import attempts_folder, commit
 from mloop.engines.sharing import Sharing
-from mloop.engines.spark import bootstrap
+from mloop.engines.spark import bootstrap, depot
 from mloop.engines.spark.application import Application, application_for, require_extra
 from mloop.engines.spark.messages import Order
 from mloop.fs import hdfs
@@ -113,9 +113,11 @@ class SparkEngine(Engine):
         hadoop = dict(hdfs.client_settings())
         if hadoop.get("hadoop.security.authentication", "simple") == "simple":
             hadoop["mapreduce.job.user.name"] = user_name(hadoop)
-        offer, held = application.arrays.offer(payload.arrays, self.scratch)
+        passing = [layer for layer in layers if layer.role in depot.ROLES]
+        lasting = [layer for layer in layers if layer.role not in depot.ROLES]
+        offer, held = application.depot.offer(payload.arrays, passing, self.scratch)
         cleanup.callback(held.clear)
         order = order._replace(
-            payload=bundle.for_nodes(payload, submission.needs), hadoop=hadoop, arrays=offer
+            payload=bundle.for_nodes(payload, submission.needs), hadoop=hadoop, offer=offer
         )
-        return partial(bootstrap.call, application.send(layers), ()), order
+        return partial(bootstrap.call, application.send(lasting), ()), order

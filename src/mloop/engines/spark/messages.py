@@ -7,7 +7,7 @@ from mloop.base.options import Options
 from mloop.core.failures import Failure
 from mloop.core.history import Phase
 from mloop.core.report import TaskReport
-from mloop.engines.spark.arrays import Offer
+from mloop.engines.spark.depot import Offer
 from mloop.shipping.payload import Payload
 
 
@@ -26,7 +26,7 @@ class Order(NamedTuple):
     """How many of those Spark would start."""
     hadoop: Mapping[str, str]
     """The settings with which to reach HDFS."""
-    arrays: Offer | None = None
+    offer: Offer | None = None
     """None if the tasks see the driver's own files."""
 
 

@@ -23,7 +23,7 @@ from mloop.core.history import Phase
 from mloop.engines import notices
 from mloop.engines.local.process import ProcessSlot
 from mloop.engines.slots import Assignment, Progress, Success
-from mloop.engines.spark import arrays, bootstrap, pieces
+from mloop.engines.spark import bootstrap, depot, pieces
 from mloop.engines.spark.messages import Ended, Order, Running
 from mloop.fs import hadoop_site
 from mloop.shipping.payload import Payload
@@ -101,10 +101,9 @@ class _Relay(ExitStack):
             own["HADOOP_CONF_DIR"] = self.scratch
             if user := hadoop.get("mapreduce.job.user.name"):
                 own["HADOOP_USER_NAME"] = user
-        if offer := self.order.arrays:
+        if offer := self.order.offer:
             with temporarily(own):
-                arrays.fetch(offer, f"{local}/mloop-arrays", self.scratch)
-            folders = {**folders, **{f"array-{name}": self.scratch for name in offer.urls}}
+                folders = {**folders, **depot.fetch(offer, f"{local}/mloop-depot")}
         if folders:
             self._payload = _on_node(self.order, folders, path, own)
         self.enter_context(temporarily(own))
