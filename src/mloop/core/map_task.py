@@ -26,7 +26,7 @@ def _mapped(plan: Plan, split: Split, task: Task, skipped: list[Skipped]) -> Gen
     work.compiles, work.memory, work.input_size = plan.compiles, plan.memory, plan.input_size / plan.slots
     done = 0.0
 
-    def read_each(source: Source, spans: Iterable[Range]) -> Iterator[Records]:
+    def read_each(source: Source, spans: Iterable[Range]) -> Generator[Records]:
         nonlocal done
         for span in spans:
             task.input_path, task.input_range = span.file.path, span
@@ -35,8 +35,7 @@ def _mapped(plan: Plan, split: Split, task: Task, skipped: list[Skipped]) -> Gen
                 yield records
             task.statistics["input_bytes"] += span.size
 
-    def read(source: Source, spans: Iterable[Range]) -> Iterator[Records]:
-        chunks = read_each(source, spans)
+    def read(source: Source, chunks: Iterator[Records]) -> Iterator[Records]:
         if len(split) > 1 and not plan.skip_bad_records:
             chunks = small_files.joined(chunks, source.mapper, task)
         for records in counted(chunks, task.statistics, "input_records"):
@@ -46,11 +45,14 @@ def _mapped(plan: Plan, split: Split, task: Task, skipped: list[Skipped]) -> Gen
 
     for index, spans in groupby(split, lambda span: span.file.source):
         source = plan.sources[index]
+        # A mapper's traceback would keep the reader open until long after its scratch folder has gone.
         if plan.skip_bad_records:
             for span in spans:
-                yield from map_skipping(source.mapper, read(source, [span]), plan, task, skipped)
+                with closing(read_each(source, [span])) as chunks:
+                    yield from map_skipping(source.mapper, read(source, chunks), plan, task, skipped)
         else:
-            yield from source.mapper.map(read(source, spans))
+            with closing(read_each(source, spans)) as chunks:
+                yield from source.mapper.map(read(source, chunks))
 
 
 def run_map(plan: Plan, split: Split, attempt: Attempt, emit: Emit) -> TaskReport:
