@@ -3,6 +3,7 @@
 import ctypes
 import mmap
 import os
+import re
 import sys
 from dataclasses import dataclass
 from functools import cache
@@ -13,6 +14,7 @@ from mloop.core import context
 LARGE_INPUT = 12 << 20
 """A worker that gets this many bytes is sure to gain from native code."""
 LEAST_MEMORY = 8 << 20
+OLDEST_LLVMLITE = (0, 45)
 _MANY_PAIRS = 1_000_000
 
 
@@ -67,5 +69,10 @@ def _may_run_new_code() -> bool:
 
 @cache
 def has_llvm() -> bool:
-    """A cluster's nodes are not sent it for small jobs."""
-    return find_spec("llvmlite") is not None and _may_run_new_code()
+    """A cluster's nodes are not sent it for small jobs, and their own may be too old."""
+    if (spec := find_spec("llvmlite")) is None or not spec.origin:
+        return False
+    # Importing it would keep out the one that a later job brings, and `importlib.metadata` is slow.
+    beside = " ".join(os.listdir(os.path.dirname(os.path.dirname(spec.origin))))
+    version = re.search(r"\bllvmlite-(\d+)\.(\d+)\S*-info", beside)
+    return (not version or (int(version[1]), int(version[2])) >= OLDEST_LLVMLITE) and _may_run_new_code()

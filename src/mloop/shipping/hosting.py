@@ -4,7 +4,6 @@ job = Hosted(payload)
 report = job.attempt(attempt, True, lambda plan: run_map(plan, split, attempt, emit))
 """
 
-import importlib.util
 import os
 import pickle
 import site
@@ -106,7 +105,7 @@ class Hosted:
         if loaded.shared:
             children.share(loaded.shared, job, _load_in_child, scratch)
         # The compiler's library is large, and travels to nodes only with jobs that gain from it.
-        if payload.withheld and not importlib.util.find_spec("llvmlite"):
+        if payload.withheld and not has_llvm():
             return loaded._replace(plan=replace(loaded.plan, compiles=False))
         return loaded
 

@@ -40,3 +40,5 @@ class Payload(NamedTuple):
     """Set if the workers have their own disks and variables, to which `environment` only adds."""
     layers: Mapping[str, str] = {}
     """On such a worker's machine, the folder of each layer by its role."""
+    prepares: bool = False
+    """The worker may use the time between tasks to get ready for native code."""

@@ -39,6 +39,7 @@ def main(requests_fd: int, answers_fd: int, lifeline: int) -> None:
     gc.disable()
     from mloop.core import failures
     from mloop.engines import runtime
+    from mloop.engines.local import idling
     from mloop.engines.local.attempts import run_assignment
     from mloop.shipping.hosting import Hosted
 
@@ -78,3 +79,5 @@ def main(requests_fd: int, answers_fd: int, lifeline: int) -> None:
             outcome = failures.describe(error, scratch)
         sys.stdout.flush()
         send(outcome)
+        if job.payload.prepares:
+            idling.prepare(requests_fd)
