@@ -1,6 +1,7 @@
 """Making calls in native code, and giving those that fall back to the interpreter, in order."""
 
 import sys
+import time
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from types import MethodType
@@ -70,6 +71,7 @@ class Runner:
     def __init__(self, sources: Mapping[str, str], memory: int, is_forced: bool) -> None:
         self.has_given_up = False
         self.compiled_calls = 0
+        self.seconds_compiling = self.seconds_native = 0.0
         self.obstacles: Counter[Obstacle] = Counter()
         """What has kept how many calls from running compiled."""
         self.checked: set[Kernel] = set()
@@ -165,7 +167,9 @@ class Runner:
         feed, stop = Feed(self._spare), len(calls)
         try:
             calls.fill(feed)
+            started, kernels = time.thread_time(), [*self._kernels.values()]
             found = self._kernel(calls.function, feed)
+            self.seconds_compiling += 0 if found in kernels else time.thread_time() - started
         except Unfit as error:
             found = Obstacle("", 0, str(error))
         if isinstance(found, Kernel):
@@ -193,8 +197,9 @@ class Runner:
         stop, is_valid = len(calls), True
         cost = calls.cost_of_falling + kernel.outside.size // _OBJECTS_PER_CALL
         while kernel.row < stop and is_valid:
-            start = kernel.row
+            start, started = kernel.row, time.thread_time()
             reason = kernel.run(stop)
+            self.seconds_native += time.thread_time() - started
             self.compiled_calls += kernel.row - start
             self._credit += kernel.row - start
             if not reason or (reason == FULL and kernel.held):
