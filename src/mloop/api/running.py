@@ -78,6 +78,13 @@ def _input(read: Read, job: Parts, session: Session, given: Mapping[str, Any]) -
     return Input(origin, format, input_mapper(job, read.mapper), options)
 
 
+def working_directory() -> str:
+    try:
+        return os.getcwd()
+    except FileNotFoundError:
+        raise Refused("the working directory has been removed; change to one that exists") from None
+
+
 def start(
     job: Parts,
     inputs: Inputs,
@@ -93,6 +100,7 @@ def start(
     """Turn a call into a request, and run that now or on a thread. `given` are the call's options."""
     if context.in_task():
         raise Refused("a task cannot run a job; start it from the driver, as in a workflow's main")
+    working_directory()
     outer = sessions.current()
     options = (outer.defaults() if outer else Options()).updated({"reducers": job.reducers}).updated(given)
     refuse_unused(Options(engine=options.engine).updated(given))

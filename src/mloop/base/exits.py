@@ -30,14 +30,24 @@ def _unwind_on_signals() -> None:
             signal.signal(number, unwind)
 
 
+def _fill_closed_streams() -> None:
+    """A file or socket that took the number of a closed stream would get what is printed."""
+    while (descriptor := os.open(os.devnull, os.O_RDWR)) <= 2:
+        os.set_inheritable(descriptor, True)
+    os.close(descriptor)
+    sys.stderr = sys.stderr or open(2, "w", errors="backslashreplace", closefd=False)  # noqa: SIM115
+
+
 def guarded(run: Callable[[], int]) -> int:
     """Run a command, and turn however it ends into a message and an exit status."""
     _unwind_on_signals()
+    _fill_closed_streams()
     # Or NumPy's idle threads would spin for a while, on the cores that the workers are starting on.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
     try:
         status = run()
-        sys.stdout.flush()
+        if sys.stdout:
+            sys.stdout.flush()
     except MLoopError as error:
         print(f"mloop: {error}", file=sys.stderr)
         return error.exit_status

@@ -20,7 +20,7 @@ from typing import Any
 from mloop.api.job import Job
 from mloop.api.loading import Workflow, call_workflow, load_program
 from mloop.api.result import Result
-from mloop.api.running import start
+from mloop.api.running import start, working_directory
 from mloop.base import without_pandas
 from mloop.base.errors import JobFailed, Refused
 from mloop.base.options import Options
@@ -86,6 +86,8 @@ class _Command:
         from mloop.languages.python.writers import writer_for
 
         options, last = self._session.options, self._programs[-1]
+        if self._output is None and sys.stdout is None:
+            raise Refused("standard output is closed, so the records cannot be printed; give -o")
         if options.overwrite and self._output is None:
             raise Refused("--overwrite does not apply without -o, since the records are printed")
         if not isinstance(last, Job) and not options.output_format:
@@ -165,7 +167,7 @@ class _Command:
         if not self._is_one_job:
             from mloop.driver.checkpoints import Checkpoints
 
-            command = os.getcwd(), self._steps[0].path, self._inputs, self._output
+            command = working_directory(), self._steps[0].path, self._inputs, self._output
             self._session.checkpoints = Checkpoints.open(command, self._resume, self._session)
         result = chain.run(self._steps, self._inputs, self._round)
         if result is None or self._output is None:
