@@ -31,7 +31,8 @@ if TYPE_CHECKING:
 # Compiling takes about half as long as this.
 _COLD_SECONDS, _WARM_SECONDS = 0.3, 0.06
 _SAMPLES, _SAMPLE_SECONDS = 3, 0.002
-_SLOW_RECORD = 20e-6
+_SLOW_RECORD, _QUICK_RECORD = 20e-6, 0.25e-6
+_TRIAL_SECONDS = 0.02
 _FEW_RECORDS, _MANY_RECORDS = 100, 500_000
 _MOST_MEMORY = 512 << 20
 _MOST_SOURCE = 1 << 20
@@ -71,6 +72,8 @@ class Pace:
         # imports and caches, and any call may meet the garbage collector.
         self._rates = deque([0.0] * _SAMPLES, _SAMPLES)
         self._sampled_seconds, self._sampled_records = 0.0, 0
+        self._native_rates = deque([0.0] * 2, 2)
+        """The same for compiled calls, with their conversions and fall backs."""
 
     @property
     def is_open(self) -> bool:
@@ -106,6 +109,11 @@ class Pace:
             seconds += min(self._rates) * work.records_left
         return seconds > (_WARM_SECONDS if is_warm() else _COLD_SECONDS)
 
+    @property
+    def _is_losing(self) -> bool:
+        """The interpreter was quicker. It goes on being timed, in case the records only grew harder."""
+        return not is_forced() and min(self._native_rates) > max(min(self._rates), _QUICK_RECORD)
+
     def release(self) -> None:
         """Make way for the interpreter."""
         if self.runner:
@@ -138,15 +146,23 @@ class Pace:
 
     def run(self, calls: "Calls", offsets: Rows | None = None) -> Iterator["Output"]:
         """Yield the output of all the calls, in order. A reducer's have `offsets` among the records."""
+
+        def between(first: int, end: int) -> int:
+            return end - first if offsets is None else int(offsets[end] - offsets[first])
+
         start, stop = 0, len(calls)
+        while start < stop and self.is_open and self._is_losing:
+            end, before = min(stop, start + self._step), self._seconds
+            yield from self.timed(chain(calls.interpret(start, end), calls.finish()), between(start, end))
+            wanted = (end - start) * _TRIAL_SECONDS / max(self._seconds - before, 1e-9)
+            self._step, start = max(1, min(8 * self._step, round(wanted))), end
         # The first output waits until the function is compiled, since what comes next would compile too.
         held: list[Output] = []
         room = workload().memory // 64
         while start < stop and self.is_open and not self.is_eager:
             # Steps grow until they are long enough to time, since a call may take a microsecond or a minute.
             end, before = min(stop, start + self._step), self._seconds
-            records = end - start if offsets is None else int(offsets[end] - offsets[start])
-            for output in self.timed(calls.interpret(start, end), records):
+            for output in self.timed(calls.interpret(start, end), between(start, end)):
                 held.append(output)
                 self._keys = output[0].keys
                 if (room := room - output[0].nbytes) < 0:
@@ -164,10 +180,26 @@ class Pace:
         held += calls.finish()
         runner = self.runner = self.runner or self._new_runner()
         runner.owner = self.owner
-        compiled, outputs = runner.compiled_calls, runner.run(calls, start)
+        compiled = runner.compiled_calls
+        outputs = self._timed_natively(runner, runner.run(calls, start), between(start, stop))
         held += islice(outputs, 1 if held else 0)
         yield from chain(held, outputs)
         self.count(stop, runner.compiled_calls - compiled)
+
+    def _timed_natively(
+        self, runner: "Runner", outputs: Iterator["Output"], records: int
+    ) -> Iterator["Output"]:
+        seconds, native = runner.seconds_compiling, runner.seconds_native
+        started = time.thread_time()
+        for output in outputs:
+            seconds += time.thread_time() - started
+            yield output
+            started = time.thread_time()
+        seconds += time.thread_time() - started - runner.seconds_compiling
+        # Long calls gain the most, and to try one in the interpreter might take minutes.
+        seconds -= max(0, runner.seconds_native - native - records * _SLOW_RECORD)
+        self._native_rates.append(seconds / max(1, records))
+        self._step = 1
 
     def _new_runner(self) -> "Runner":
         keys, self._keys = self._keys, None
