@@ -5,8 +5,9 @@ import textwrap
 
 import pytest
 
+from mloop.languages.python.records import RecordMapper
 from mloop.native import machine
-from tests.compiler.harness import compare_mapper, compare_reducer, define, lines
+from tests.compiler.harness import compare_mapper, compare_reducer, define, lines, outcome_of
 from tests.compiler.text.fenced import fenced_memory
 
 CLASS = """
@@ -163,3 +164,56 @@ def test_a_reducer_keeps_its_instance_too():
     """)["Best"]
     found = compare_reducer(stage, {"a": [1, 2], "b": [7], "c": [3]})
     assert (found.compiled, found.outcome.pairs) == (3, "[(7, 'b')]")
+
+
+SHARING = """
+import threading
+SHARED, BOX, STOP = {{}}, [], threading.Event()
+class Other:
+    pass
+class Stage:
+    inherited = {{}}
+    def __init__(self):
+        {start}
+    def __call__(self, key, line):
+        {own}[line] = key
+        yield line, 1
+    def wait(self):
+        STOP.wait()
+def look():
+    return len({seen})
+"""
+
+
+@pytest.mark.parametrize(
+    ("start", "own", "seen"),
+    [
+        ("self.names = SHARED", "self.names", "SHARED"),
+        ("pass", "self.inherited", "Stage.inherited"),
+        ("self.names = self.inherited", "self.names", "Stage.inherited"),
+        ("self.names = {'a': {}}; BOX.append(self.names['a'])", "self.names['a']", "BOX[-1]"),
+        ("self.names = ({},); BOX.append(self.names)", "self.names[0]", "BOX[-1][0]"),
+        ("self.names = {}; BOX.append(self.names.keys())", "self.names", "BOX[-1]"),
+        ("self.names = {}; Other.latest = self", "self.names", "Other.latest.names"),
+        ("self.names = {}; BOX.append(lambda: self.names)", "self.names", "BOX[-1]()"),
+        ("self.__dict__ = SHARED; self.names = {}", "self.names", "SHARED['names']"),
+        (
+            "self.names = {}; threading.Thread(target=self.wait, daemon=True).start()",
+            "self.names",
+            "threading.enumerate()[-1]._target.__self__.names",
+        ),
+    ],
+)
+def test_code_that_runs_between_calls_sees_what_the_instance_shares(start, own, seen):
+    scope, sizes = define(SHARING.format(start=start, own=own, seen=seen)), []
+
+    def work():
+        for batch in RecordMapper(scope["Stage"]).map(iter([lines("abc"), lines("de")])):
+            sizes.append(scope["look"]())
+            yield batch
+
+    try:
+        outcome_of(work, True, None)
+    finally:
+        scope["STOP"].set()
+    assert sizes == [3, 5]

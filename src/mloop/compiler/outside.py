@@ -84,11 +84,6 @@ class Outside:
     def tables(self) -> list[tuple[Any, Type]]:
         return [(container, kind) for _, container, kind in self._tables.values()]
 
-    def has_any(self, identities: set[int]) -> bool:
-        """Say whether any of these objects is taken for constant."""
-        relied_on = chain(self._snapshots, (id(seen) for _, seen in self._facts.values()))
-        return not identities.isdisjoint(relied_on)
-
     def type_of_own(self, objects: list[Any], name: str, shape: Callable[[Any, bool], Any]) -> Type:
         """Return the type of an attribute that the code changes, and so does not rely on."""
         other = Outside(self._inference)

@@ -1,5 +1,6 @@
 """Making calls in native code, and giving those that fall back to the interpreter, in order."""
 
+import gc
 import sys
 import time
 from collections import Counter
@@ -106,7 +107,7 @@ class Runner:
         """Give a kernel the attributes that it changes, if they are as it expects."""
         try:
             if kernel.state:
-                kernel.state.load(kernel.outside)
+                kernel.state.load()
         except Misfit:
             return False
         self._holder = kernel
@@ -139,8 +140,10 @@ class Runner:
                     self._is_forced,
                     self._cases,
                 )
+                if found.state:
+                    gc.collect()  # What is left of the passes would count as sharing the attributes.
                 if not self._has_state(found):
-                    found = Obstacle("", 0, "changing a container that has several names")
+                    found = Obstacle("", 0, "changing attributes that other code can reach")
             except NotCompiled as refusal:
                 found = refusal.obstacle
             except (TooMuch, RecursionError) as error:

@@ -15,8 +15,8 @@ from typing import Any
 
 import numpy as np
 
-from mloop.compiler import types
-from mloop.compiler.outside import MISSING, Outside, Packer, has_shape, shape_of
+from mloop.compiler import sharing, types
+from mloop.compiler.outside import MISSING, Packer, has_shape, shape_of
 from mloop.compiler.types import DictOf, ListOf, TupleOf, Type, Union
 from mloop.core.columns import Rows
 from mloop.native.machine import Block
@@ -57,23 +57,34 @@ class _OwnPacker(Packer):
     def __init__(self, takes_sets: bool) -> None:
         super().__init__(0)
         self._takes_sets = takes_sets
-        self.originals: dict[int, Any] = {}
-        self.seen: set[int] = set()
+        self.originals: dict[int, int] = {}
+        """The identity of the container at each offset."""
+        self.changeable: dict[int, Any] = {}
+        """By their identities, the containers, and the tuples that hold any."""
 
     def value(self, given: Any, kind: Any) -> list[int]:
         shape = own_shape(given)
         is_lost = shape not in _ATOMS if isinstance(shape, Type) else shape is set and not self._takes_sets
         if is_lost or not any(has_shape(each, shape) for each in types.variants(kind)):
             raise Misfit
-        return super().value(given, kind)
+        before = len(self.changeable)
+        words = super().value(given, kind)
+        if type(given) is tuple and len(self.changeable) > before:
+            self.changeable[id(given)] = given
+        return words
 
     def container(self, given: Any, kind: Any, may_grow: bool = True) -> Any:
-        if id(given) in self.seen:
+        if type(given) is tuple:
+            return super().container(given, kind, may_grow)
+        if id(given) in self.changeable:
             raise Misfit
-        self.seen.add(id(given))
+        self.changeable[id(given)] = given
         found = super().container(given, kind, may_grow)
-        self.originals[found] = given
+        self.originals[found] = id(given)
         return found
+
+    def attribute(self, given: Any, kind: Type) -> list[int]:
+        return [UNSET, *[0] * len(kind.kinds)] if given is MISSING else [READ, *self.value(given, kind)]
 
 
 def _spans(addresses: Rows, sizes: Rows) -> Iterator[bytes]:
@@ -173,21 +184,22 @@ class State:
         self._packed: Block | None = None
         self._originals: dict[int, Any] = {}
 
-    def load(self, outside: Outside) -> None:
+    def load(self) -> None:
         """Take the attributes, unless they are here already. Raises `Misfit`."""
         if self._packed:
             return
-        packer, root = _OwnPacker(self._takes_sets), []
+        packer, owner, root = _OwnPacker(self._takes_sets), self._owner, []
         for name, kind in self._layout.items():
-            value = current(self._owner, name)
-            root += (
-                [UNSET, *[0] * len(kind.kinds)] if value is MISSING else [READ, *packer.value(value, kind)]
-            )
-        if outside.has_any(packer.seen):
+            root += packer.attribute(current(owner, name), kind)
+        if not sharing.are_private(owner, self._layout, packer.changeable) or not sharing.is_out_of_reach(
+            owner
+        ):
             raise Misfit
         start = packer.add(root)
         self._packed = packer.block()
-        self._originals = {self._packed.address + at: each for at, each in packer.originals.items()}
+        self._originals = {
+            self._packed.address + at: packer.changeable[each] for at, each in packer.originals.items()
+        }
         log, texts = self._log.address, self._texts.address
         regions = log, log, log + _LOG_SIZE, texts, texts, texts + len(self._texts.bytes)
         self.header.words[:] = 0, 0, *regions, self._packed.address + start
