@@ -196,7 +196,7 @@ class Feed:
             self.forms = self.numbers(records.offsets), self._csv(records)
         elif type(records) is FolderRecords and type(records.inner) is CsvRecords:
             self.forms = self.numbers(records.inner.offsets), self._parsed(records)
-        elif type(records) is ParquetRecords:
+        elif isinstance(records, ParquetRecords):
             self.forms = self.numbers(records.numbers), self._table(records.table())
         elif isinstance(records, PairRecords | WholeRecord | DelimitedRecords):
             try:
