@@ -26,6 +26,7 @@ def test_a_loop_sends_a_file_once_and_keeps_only_the_latest(write, tmp_path):
         assert content(latest := fetch(offer, "node"), text) == {text}
         sent.add((offer.arrays[0], os.stat("node/fixed").st_mtime_ns))
     assert len(sent) == 1 and content(early, "slow") == {"slow"}
+    assert os.stat(f"{early['files']}/side.txt").st_mode & 0o777 == 0o500
     # A late task of the slow job knows nothing of the others' files, and must not take them away.
     assert fetch(slow, "node") == early and content(latest, "9") == {"9"}
     kept = set(os.listdir("node"))

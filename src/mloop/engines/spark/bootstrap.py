@@ -18,7 +18,8 @@ def unpack(file: str, folder: str) -> None:
     os.mkdir(partial, 0o700)
     with zipfile.ZipFile(file) as layer:
         for entry in layer.infolist():
-            os.chmod(layer.extract(entry, partial), 0o700)
+            # Later jobs use the same copy, so no task may change it. YARN does likewise.
+            os.chmod(layer.extract(entry, partial), 0o700 if entry.is_dir() else 0o500)
     os.rename(partial, folder)
 
 
