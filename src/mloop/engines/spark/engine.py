@@ -118,6 +118,9 @@ class SparkEngine(Engine):
         offer, held = application.depot.offer(payload.arrays, passing, self.scratch)
         cleanup.callback(held.clear)
         order = order._replace(
-            payload=bundle.for_nodes(payload, submission.needs), hadoop=hadoop, offer=offer
+            payload=bundle.for_nodes(payload, submission.needs),
+            hadoop=hadoop,
+            offer=offer,
+            compiler=bootstrap.compiler_version() if plan.compiles else None,
         )
         return partial(bootstrap.call, application.send(lasting), ()), order

@@ -28,6 +28,8 @@ class Order(NamedTuple):
     """The settings with which to reach HDFS."""
     offer: Offer | None = None
     """None if the tasks see the driver's own files."""
+    compiler: str | None = None
+    """The driver's version of the compiler's library, if the job's workers may prepare to use it."""
 
 
 class Running(NamedTuple):

@@ -77,6 +77,8 @@ def _on_node(order: Order, folders: Folders, path: Sequence[str], own: Mapping[s
     first = next((at for at, entry in enumerate(path) if entry.endswith("-packages")), len(path))
     return order.payload._replace(
         layers=folders,
+        # Another version, once imported, would keep out the one that a large job brings.
+        prepares=bool(order.compiler) and ("compiler" in folders or order.compiler == _compiler()),
         path=[*path[:first], *shipped, *path[first:]],
         environment={**own, "PYTHONPATH": os.pathsep.join(shipped), **order.payload.environment},
         moved={file: f"{folders.get('stages')}/{os.path.basename(file)}" for file in order.stage_files},
