@@ -198,6 +198,8 @@ class Feed:
             self.forms = self.numbers(records.inner.offsets), self._parsed(records)
         elif isinstance(records, ParquetRecords):
             self.forms = self.numbers(records.numbers), self._table(records.table())
+        elif type(records) is FolderRecords and isinstance(records.inner, ParquetRecords):
+            self.forms = self.numbers(records.inner.numbers), self._table(records.table())
         elif isinstance(records, PairRecords | WholeRecord | DelimitedRecords):
             try:
                 batch = records.batch()

@@ -1,4 +1,4 @@
-"""The `avro` format, on fastavro."""
+"""The `avro` format. fastavro handles the container, and the records that are not done by columns."""
 
 from typing import Any
 

@@ -4,9 +4,10 @@ Ranges count bytes. A block belongs to the range in which the marker before it s
 """
 
 import copy
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from itertools import islice
-from typing import Any, BinaryIO, Self
+from itertools import accumulate, islice
+from typing import Any, BinaryIO, NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
@@ -17,15 +18,23 @@ from mloop.core.batch import Batch
 from mloop.core.records import BadRecord, InputFile, Range, Records
 from mloop.core.stages import Reader
 from mloop.core.uses import Uses
+from mloop.core.workload import LEAST_MEMORY, has_llvm, is_forced, workload
 from mloop.formats import markers
 from mloop.formats.avro import library
 from mloop.formats.avro.schemas import fields_of
 from mloop.formats.codecs import blamed
+from mloop.formats.parquet.records import ParquetRecords
 from mloop.formats.rows import tab_joined
 from mloop.formats.text import decimal, even_bounds, progress
 from mloop.formats.text_output import objects_to_text
 
 _MARKER_BYTES = 16
+# fastavro takes as long for so much input as LLVM does to start.
+_REPAYING_BYTES = 2 << 20
+
+
+def _place(path: str, block: int, record: int) -> str:
+    return f"{path}, record {record} of the block at byte {block}"
 
 
 class AvroRecords(Records):
@@ -75,7 +84,99 @@ class AvroRecords(Records):
         return part
 
     def place(self, row: int) -> str:
-        return f"{self.path}, record {self._block[1] + row} of the block at byte {self._block[0]}"
+        return _place(self.path, self._block[0], self._block[1] + row)
+
+
+class _Block(NamedTuple):
+    position: int
+    rows: int
+    content: Any
+    """fastavro's block."""
+    size: int
+    progress: float
+
+
+class AvroColumns(ParquetRecords):
+    """Records of several blocks, as a table. `blocks` has each one's first number and its position."""
+
+    def __init__(self, path: str, first: int, table: pa.RecordBatch, blocks: list[tuple[int, int]]) -> None:
+        # fastavro's datetimes have `timezone.utc`, which is this offset and not the zone named UTC.
+        arrays = [
+            a.view(pa.timestamp(a.type.unit, "+00:00")) if getattr(a.type, "tz", None) else a
+            for a in table.columns
+        ]
+        super().__init__(path, range(first, first + len(table)), pa.record_batch(arrays, table.schema.names))
+        self._first, self._blocks, self._declared = first, blocks, table
+        self.names = table.schema.names
+
+    def table(self) -> pa.RecordBatch:
+        return self._declared
+
+    def slice(self, start: int, stop: int) -> "AvroColumns":
+        return AvroColumns(self.path, self._first + start, self.table()[start:stop], self._blocks)
+
+    def place(self, row: int) -> str:
+        number = self._first + row
+        first, position = self._blocks[bisect_right(self._blocks, number, key=lambda block: block[0]) - 1]
+        return _place(self.path, position, number - first)
+
+
+def _runs(blocks: Iterator[_Block], size: int) -> Iterator[list[_Block]]:
+    run, room = [], size
+    for block in blocks:
+        run.append(block)
+        if (room := room - block.size) <= 0:
+            yield run
+            run, room = [], size
+    if run:
+        yield run
+
+
+def _as_objects(path: str, first: int, block: _Block, schema: Any, size: int) -> Iterator[Records]:
+    values, done = iter(block.content), 0
+    while some := list(islice(values, max(1, block.rows * size // max(1, block.size)))):
+        records = AvroRecords(path, first + done, (block.position, done), some, schema)
+        records.progress, done = block.progress, done + len(some)
+        yield records
+
+
+def _records(path: str, first: int, blocks: Iterator[_Block], schema: Any, size: int) -> Iterator[Records]:
+    work, fields = workload(), None
+    if (work.input_size >= _REPAYING_BYTES or is_forced()) and work.memory >= LEAST_MEMORY and has_llvm():
+        from mloop.formats.avro import decoding
+
+        fields = decoding.flat_fields(schema)
+    for run in _runs(blocks, size if fields else 0):
+        *firsts, first = accumulate((block.rows for block in run), initial=first)
+        table = None
+        # A cell takes 17 bytes while it is decoded, and one block may be as large as its file.
+        if fields and 17 * len(fields) * (first - firsts[0]) <= work.memory // 2:
+            table = decoding.decoded(fields, [(block.rows, block.content.bytes_.getvalue()) for block in run])
+        if table is None:
+            for number, block in zip(firsts, run, strict=True):
+                yield from _as_objects(path, number, block, schema, size)
+            continue
+        places = [(number, block.position) for number, block in zip(firsts, run, strict=True)]
+        whole = AvroColumns(path, firsts[0], table, places)
+        step = -(-len(table) // max(1, sum(block.size for block in run) // size))
+        for start in range(0, len(table), step):
+            records = whole.slice(start, start + step)
+            records.progress = run[-1].progress
+            yield records
+
+
+def _placed(blocks: Any, stream: BinaryIO, span: Range) -> Iterator[_Block]:
+    """Yield the range's blocks, from the one at which the stream is."""
+    position = stream.tell()
+    for block in blocks:
+        size = len(block.bytes_.getbuffer())
+        yield _Block(position, block.num_records, block, size, progress(span, position, stream))
+        position = stream.tell()
+        if span.end is not None and position - _MARKER_BYTES >= span.end:
+            return
+    # fastavro takes a file that ends inside a block's count for a whole one.
+    if position != span.file.size:
+        raise EOFError("it ends too soon")
 
 
 def _count(stream: BinaryIO, end: int) -> int:
@@ -121,21 +222,10 @@ class AvroReader(Reader):
             if self._numbered:
                 stream.seek(header_size)
                 first = _count(stream, found)
-            stream.seek(position := found + _MARKER_BYTES)
-            for block in blocks:
-                values, done = iter(block), 0
-                step = max(1, block.num_records * chunk_size // max(1, len(block.bytes_.getbuffer())))
-                while some := list(islice(values, step)):
-                    records = AvroRecords(file.path, first, (position, done), some, blocks.writer_schema)
-                    records.progress = progress(span, position, stream)
-                    first, done = first + len(some), done + len(some)
-                    yield records
-                position = stream.tell()
-                if end is not None and position - _MARKER_BYTES >= end:
-                    return
-            # fastavro takes a file that ends inside a block's count for a whole one.
-            if position != file.size:
-                raise EOFError("it ends too soon")
+            stream.seek(found + _MARKER_BYTES)
+            yield from _records(
+                file.path, first, _placed(blocks, stream, span), blocks.writer_schema, chunk_size
+            )
 
     def read(self, span: Range, chunk_size: int) -> Iterator[Records]:
         return blamed(self._read(span, chunk_size), "Avro", span.file)

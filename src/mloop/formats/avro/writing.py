@@ -2,17 +2,23 @@
 
 import base64
 import hashlib
+import io
 from collections.abc import Iterator
-from itertools import chain, count
+from contextlib import contextmanager
+from itertools import chain, count, islice
+from types import SimpleNamespace
 from typing import Any, BinaryIO
 
 import pyarrow as pa
 
 from mloop import fs
 from mloop.base.errors import Refused, TaskError
+from mloop.core import columns
 from mloop.core.batch import BATCH_BYTES
 from mloop.core.records import InputFile, Range
+from mloop.core.taking import join
 from mloop.formats.avro import library
+from mloop.formats.avro.encoding import encoded
 from mloop.formats.avro.reader import AvroReader
 from mloop.formats.avro.schemas import check_name, from_arrow
 from mloop.formats.codecs import borrow
@@ -53,19 +59,48 @@ def _without_nanoseconds(kind: Any) -> Any:
     return pa.time64("us") if kind == pa.time64("ns") else kind
 
 
-def _rows(table: pa.RecordBatch) -> Iterator[dict[str, Any]]:
-    values = []
-    for field, column in zip(table.schema, table.columns, strict=True):
-        try:
-            # The cast refuses to drop a digit.
-            exact: Any = column.cast(_without_nanoseconds(field.type)) if "[ns" in str(field.type) else column
-            if field.type == pa.uint64():
-                exact = exact.cast(pa.int64())
-            values.append(exact.to_pylist(maps_as_pydicts="strict"))
-        except (ValueError, OverflowError, KeyError) as error:
-            raise TaskError(f"the output column {field.name!r} cannot be written as Avro: {error}") from None
-    names = table.schema.names
-    return (dict(zip(names, row, strict=True)) for row in zip(*values, strict=True))
+@contextmanager
+def _blaming(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, OverflowError, KeyError) as error:
+        raise TaskError(f"the output column {name!r} cannot be written as Avro: {error}") from None
+
+
+def _exact(column: Any) -> Any:
+    """The cast refuses to drop a digit."""
+    return column.cast(_without_nanoseconds(column.type)) if "[ns" in str(column.type) else column
+
+
+def _first_row(table: pa.RecordBatch) -> dict[str, Any]:
+    row = {}
+    for name, column in zip(table.schema.names, table[:1].columns, strict=True):
+        with _blaming(name):
+            [row[name]] = _exact(column).to_pylist(maps_as_pydicts="strict")
+    return row
+
+
+def _blocks(tables: Iterator[pa.RecordBatch], described: dict[str, Any]) -> Iterator[SimpleNamespace]:
+    """Yield what fastavro takes for blocks. Each ends with the record that fills it."""
+    block = SimpleNamespace(num_records=0, bytes_=io.BytesIO())
+    for table in tables:
+        parts: list[columns.Column] = []
+        for column, field in zip(table.columns, described["fields"], strict=True):
+            with _blaming(field["name"]):
+                parts += encoded(_exact(column), field["type"])
+        offsets, data = columns.string_buffers(join(*parts))
+        start = 0
+        while start < len(table):
+            stop = min(
+                len(table), int(offsets.searchsorted(offsets[start] + _BLOCK_BYTES - block.bytes_.tell()))
+            )
+            block.bytes_.write(data[offsets[start] : offsets[stop]])
+            block.num_records, start = block.num_records + stop - start, stop
+            if block.bytes_.tell() >= _BLOCK_BYTES:
+                yield block
+                block = SimpleNamespace(num_records=0, bytes_=io.BytesIO())
+    if block.num_records:
+        yield block
 
 
 class AvroWriter(TableWriter):
@@ -80,21 +115,23 @@ class AvroWriter(TableWriter):
         self._compression = _CODECS[compression or "snappy"]
 
     def write_table(self, schema: pa.Schema, tables: Iterator[pa.RecordBatch], file: BinaryIO) -> None:
-        described, rows = _avro_schema(schema), chain.from_iterable(map(_rows, tables))
-        first = next(rows, None)
+        described, filled = _avro_schema(schema), (table for table in tables if len(table) and len(schema))
+        head = list(islice(filled, 1))
+        first = _first_row(head[0]) if head else None
         # The same for the same records, and yet not that of an Avro file which a record holds.
         marker = hashlib.sha256(repr((described, first)).encode()).digest()[:16]
         types = schema if first is not None else pa.schema([])
         with borrow(file) as sink:
-            library().writer(
+            writer = library().write.Writer(
                 sink,
                 described,
-                rows if first is None else chain([first], rows),
                 codec=self._compression,
-                sync_interval=_BLOCK_BYTES,
                 sync_marker=marker,
                 metadata={_TYPES: base64.b64encode(types.serialize()).decode()},
             )
+            for block in _blocks(chain(head, filled), described):
+                writer.write_block(block)
+            writer.flush()
 
     def read_types(self, part: InputFile) -> Types:
         with fs.open(part.location, "rb") as file:

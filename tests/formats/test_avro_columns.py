@@ -1,0 +1,175 @@
+"""Avro that is encoded and decoded by columns, against fastavro's own bytes and values."""
+
+import io
+import random
+import uuid
+from datetime import UTC, date, datetime, time, timedelta
+from decimal import Decimal
+
+import fastavro
+import pyarrow as pa
+import pytest
+
+import mloop
+from mloop.base.errors import JobFailed, TaskError
+from mloop.formats.avro.reader import AvroColumns
+from mloop.formats.avro.writing import AvroWriter
+from tests.compiler.harness import compare_mapper
+from tests.formats.reading import chunks
+
+
+def number(rng, bits):
+    return rng.choice([-1, 0]) ^ rng.choice([rng.getrandbits(rng.randrange(bits)), 2 ** (bits - 1) - 1])
+
+
+def text(rng):
+    return "".join(rng.choices("ab\t\né€", k=rng.choice([0, 1, 5, 70])))
+
+
+def moment(rng, zone=None):
+    return datetime(1970, 1, 1, tzinfo=zone) + timedelta(milliseconds=number(rng, 45))
+
+
+FLAT = {
+    pa.null(): lambda rng: None,
+    pa.bool_(): lambda rng: rng.random() < 0.5,
+    pa.int8(): lambda rng: number(rng, 8),
+    pa.int32(): lambda rng: number(rng, 32),
+    pa.int64(): lambda rng: number(rng, 64),
+    pa.uint64(): lambda rng: rng.getrandbits(63),
+    pa.float32(): lambda rng: rng.random(),
+    pa.float64(): lambda rng: rng.choice([-0.0, float("inf"), rng.random()]),
+    pa.string(): text,
+    pa.large_string(): text,
+    pa.binary(): lambda rng: rng.randbytes(rng.randrange(4)),
+    pa.binary(3): lambda rng: rng.randbytes(3),
+    pa.date32(): lambda rng: date(1970, 1, 1) + timedelta(number(rng, 20)),
+    pa.timestamp("ms"): moment,
+    pa.timestamp("us", "UTC"): lambda rng: moment(rng, UTC),
+    pa.decimal128(38, 3): lambda rng: Decimal(f"{number(rng, rng.choice([8, 16, 120]))}e-3"),
+}
+OTHERS = {
+    pa.uuid(): lambda rng: uuid.UUID(int=rng.getrandbits(128)),
+    pa.time64("us"): lambda rng: time(rng.randrange(24), 1, 2, 3),
+    pa.timestamp("s", "Asia/Tokyo"): lambda rng: moment(rng, UTC).replace(microsecond=0),
+    pa.list_(pa.list_(pa.string())): lambda rng: [[text(rng), None], None, []][: rng.randrange(4)],
+    pa.map_(pa.string(), pa.int64()): lambda rng: {text(rng): 1},
+    pa.struct({"a": pa.int64(), "b": pa.list_(pa.bool_())}): lambda rng: {"a": number(rng, 9), "b": [True]},
+}
+
+
+def sample(makers, count):
+    rng, fields, arrays = random.Random(1), [], []
+    for kind, make in makers.items():
+        for nulls in (0, 0.3, 1):
+            fields.append(pa.field(f"c{len(fields)}", kind, bool(nulls) or kind == pa.null()))
+            arrays.append(pa.array([None if rng.random() < nulls else make(rng) for _ in range(count)], kind))
+    return pa.record_batch(arrays, schema=pa.schema(fields))
+
+
+def encoded(table, step=1000):
+    stream = io.BytesIO()
+    pieces = (table[at : at + step] for at in range(0, len(table), step))
+    AvroWriter().write_table(table.schema, pieces, stream)
+    return stream.getvalue()
+
+
+def saved(schema, rows, **options):
+    stream = io.BytesIO()
+    fastavro.writer(stream, schema, rows, **options)
+    return stream.getvalue()
+
+
+def record(**types):
+    return {"type": "record", "name": "R", "fields": [{"name": n, "type": t} for n, t in types.items()]}
+
+
+def test_blocks_have_the_bytes_that_fastavro_writes():
+    def blocks(data):
+        return [(b.num_records, b.bytes_.getvalue()) for b in fastavro.block_reader(io.BytesIO(data))]
+
+    table = sample(FLAT | OTHERS, 700)
+    [data] = {encoded(table, step) for step in (97, 700)}
+    schema = fastavro.reader(io.BytesIO(data)).writer_schema
+    expected = blocks(saved(schema, table.to_pylist(maps_as_pydicts="strict"), sync_interval=64 << 10))
+    assert len(expected) > 2
+    assert blocks(data) == expected
+
+
+@pytest.mark.parametrize(
+    "array",
+    [
+        pa.array([0, 2**63], pa.uint64()),
+        pa.array([0, 1], pa.timestamp("ns")),
+        pa.array([0, 2**30], pa.date32()),
+    ],
+)
+def test_a_value_that_would_not_read_back_names_its_column(array):
+    with pytest.raises(TaskError, match="the output column 'x' cannot be written as Avro"):
+        encoded(pa.record_batch({"x": array}))
+
+
+def seen(path, monkeypatch, is_native, **how):
+    """Return whether every chunk was a table, and all that a job can see of the records."""
+    monkeypatch.setenv("MLOOP_COMPILE", "always" if is_native else "")
+    try:
+        found = [
+            part
+            for some in chunks(path, "avro", **how)
+            for part in (some.slice(0, 1), some.slice(1, len(some)))
+        ]
+    except TaskError as error:
+        return False, str(error)
+    found = [some for some in found if len(some)]
+    return all(isinstance(some, AvroColumns) for some in found), [
+        [repr(pair) for some in found for pair in zip(*some.pairs(), strict=True)],
+        [repr(pair) for some in found for pair in some.batch().pairs()],
+        [pair for some in found for pair in some.raw().pairs()],
+        [some.place(row) for some in found for row in range(len(some))],
+        {some.table().schema for some in found},
+    ]
+
+
+@pytest.mark.parametrize("how", [{}, {"split_size": 9000, "chunk_size": 700}])
+def test_flat_records_are_those_of_fastavro(write, monkeypatch, how):
+    reader = fastavro.reader(io.BytesIO(encoded(sample(FLAT, 100))))
+    schema = record(
+        **{field["name"]: field["type"] for field in reader.writer_schema["fields"]},
+        kind=[{"type": "enum", "name": "Kind", "symbols": ["A", "B"]}, "null"],
+        price={"type": "fixed", "name": "P", "size": 5, "logicalType": "decimal", "precision": 9, "scale": 2},
+    )
+    rows = [
+        row | {"kind": ["A", "B", None][n % 3], "price": Decimal(n - 50) / 4} for n, row in enumerate(reader)
+    ]
+    path = write("in", saved(schema, rows, sync_interval=2000))
+    assert seen(path, monkeypatch, True, **how) == (True, seen(path, monkeypatch, False, **how)[1])
+
+
+def test_damaged_blocks_give_what_fastavro_makes_of_them(write, monkeypatch):
+    schema = record(a=["null", "string"], b={"type": "int", "logicalType": "date"}, c="boolean", d="long")
+    data = saved(schema, [{"a": "é", "b": 20000, "c": True, "d": -(2**63)}] * 2)
+    for at in range(len(saved(schema, [])), len(data)):
+        for byte in (b"\0", b"\3", b"\x7e", b"\xff"):
+            path = write("in", data[:at] + byte + data[at + 1 :])
+            assert seen(path, monkeypatch, True)[1] == seen(path, monkeypatch, False)[1]
+
+
+@pytest.mark.parametrize("folder", [".", "year=2024"])
+def test_a_mapper_of_flat_records_compiles(write, monkeypatch, folder):
+    def mapper(number, row):
+        yield row["at"].isoformat(), (number, row["note"], row.get("year"))
+
+    monkeypatch.setenv("MLOOP_COMPILE", "always")
+    schema = record(at={"type": "long", "logicalType": "timestamp-millis"}, note=["null", "string"])
+    path = write(f"{folder}/in", saved(schema, [{"at": 5, "note": "é"}, {"at": -7, "note": None}]))
+    [records] = chunks(path, "avro")
+    assert compare_mapper(mapper, records).compiled == 2
+
+
+def test_a_failure_names_the_record_and_its_block(write, monkeypatch):
+    monkeypatch.setenv("MLOOP_COMPILE", "always")
+    schema = record(n="long")
+    path = write("in", saved(schema, [{"n": n} for n in range(9)], sync_interval=3))
+    job = mloop.Job(lambda _, row: [(1, 1 // (row["n"] - 4))], reader="avro")
+    with pytest.raises(JobFailed, match=f"record 1 of the block at byte {len(saved(schema, [])) + 21}"):
+        job.run(path, workers=0)
