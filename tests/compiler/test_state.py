@@ -75,6 +75,11 @@ for word in line.split():
 self.groups = {"short": [], "long": []}
 self.groups["long"].append(len(line))
 --
+pass
+if line == "never":
+    self.later = 0
+self.first = self.later = 1
+--
 self.counts = Counter()
 self.counts[json.loads(json.dumps({"word": line[:2]}))["word"]] += 1
 """
@@ -111,6 +116,15 @@ self.rows = []
 self.rows.append(row := [line])
 self.last = row
 self.rows[0].append(1)
+--
+self.count = 0; self.same = vars(self)
+self.count += 1
+yield 0, self.same["count"]
+--
+self.missing = float("nan"); self.items = []
+self.items.append(self.missing)
+if line.endswith("!"):
+    yield id(line) * 0, self.items.count(self.missing)
 """
 
 

@@ -15,8 +15,7 @@ from mloop.compiler.expressions import construct
 from mloop.compiler.flow import Frame, Join, Variable
 from mloop.compiler.matching import Matching
 from mloop.compiler.outside import Outside
-from mloop.compiler.source import Definition
-from mloop.compiler.statements import is_library
+from mloop.compiler.source import Definition, is_library
 from mloop.compiler.table import ENTRIES
 from mloop.compiler.types import Fleeting, Inference, Static
 from mloop.compiler.values import NONE, UNBOUND, Value, tuple_of
@@ -85,7 +84,7 @@ class Translator(Matching):
         if target in ENTRIES:
             return self.apply(target, *given, **named)
         function = self.outside.read((target, "wrapped"), lambda: target.__wrapped__)
-        if type(function) is not FunctionType:
+        if type(function) is not FunctionType or source.file_has(function, self._sources, r"\.cache_info\b"):
             self.refuse(f"{target.__name__}() under lru_cache")
         inner = self._outer_function(function)
         is_long = any(isinstance(node, ast.While) for node in ast.walk(inner.node))

@@ -171,7 +171,10 @@ class Keeper:
             return self.has_claimed
         (cell := self._cells[name]).widen((value := self._kept(self._opened(value))).type)
         c.run(_log, self._header(), place := self._place(name), 8 + size_of(cell.type))
-        c.f.store(place, state.ASSIGNED)
+        with c.f.when(c.f.compare("<", c.f.load(place), state.ASSIGNED)):
+            order = c.f.binary("+", c.f.load(last := self._header(state.LAST_ASSIGNED)), 1)
+            c.f.store(last, order)
+            c.f.store(place, order)
         values.store(c.f, value, cell.type, place, 8)
         return True
 
@@ -226,6 +229,8 @@ class Keeper:
             is_shared = is_container and any(kind in _within(table) for _, table in c.outside.tables)
             if not self._can_return(kind) or is_shared or (is_container and depth == _MOST_DEPTH):
                 c.refuse(f"keeping such a {kind.name} in the instance")
+            if kind is types.FLOAT:
+                c.require(c.f.compare("==", single.word, single.word))
             if kind is types.STR or kind is types.BYTES:
                 return Value(kind, [c.run(_kept_text, self._header(), *single.span), *single.words[1:]])
             if is_container:
@@ -240,7 +245,7 @@ class Keeper:
         f.store(self._header(IS_PINNED), 1)
         is_list = isinstance(kind, ListOf)
         item, first = TupleOf(_parts(kind)), 0 if is_list else 16
-        if all(part in (types.NONE, types.BOOL, types.INT, types.FLOAT) for part in item.items):
+        if all(part in (types.NONE, types.BOOL, types.INT) for part in item.items):
             return
         items, count = (f.load(f.binary("+", container.word, at)) for at in (16, 0 if is_list else 24))
 

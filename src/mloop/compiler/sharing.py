@@ -30,7 +30,8 @@ def are_private(owner: Any, names: Iterable[str], held: dict[int, Any]) -> bool:
     must keep them nowhere else.
     """
     is_inherited = any(id(getattr(owner, name, None)) in held for name in names if name not in vars(owner))
-    return not is_inherited and set(_references(held)) <= {_UNUSED + 1}
+    counts = {*_references(held), *_references({0: vars(owner)})}
+    return not is_inherited and counts == {_UNUSED + 1}
 
 
 def _is_foreign(given: Any, home: str) -> bool:
@@ -55,11 +56,11 @@ def _package(module: object) -> str:
 
 def is_out_of_reach(owner: Any) -> bool:
     """Say whether the instance is nowhere that its class, its globals or a thread leads to."""
-    wanted, home = {id(owner), id(vars(owner))}, _package(type(owner).__module__)
+    home = _package(type(owner).__module__)
     level: list[Any] = [type(owner), *threading.enumerate()]
     seen = {id(vars(sys.modules["builtins"]))}
     while level and len(seen) < _MOST_SEARCHED:
-        if not wanted.isdisjoint(map(id, level)):
+        if id(owner) in map(id, level):
             return False
         fresh = {id(each): each for each in filter(gc.is_tracked, level) if id(each) not in seen}
         seen.update(fresh)

@@ -4,11 +4,12 @@ import __future__
 
 import ast
 import linecache
+import re
 import warnings
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from types import CodeType, FunctionType
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 Definition = ast.FunctionDef | ast.Lambda
 
@@ -116,3 +117,13 @@ def definition_of(function: FunctionType, sources: Mapping[str, str]) -> Definit
     # A worker outlives its job, so what it has read of the file may be out of date.
     linecache.checkcache(path)
     return in_file()
+
+
+def is_library(function: Any) -> bool:
+    return str(function.__module__).startswith("mloop.")
+
+
+def file_has(function: FunctionType, sources: Mapping[str, str], pattern: str) -> bool:
+    """Say whether a regular expression is found in the file that defines a function."""
+    path = function.__code__.co_filename
+    return bool(re.search(pattern, sources.get(path) or "".join(linecache.getlines(path))))

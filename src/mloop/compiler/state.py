@@ -22,8 +22,9 @@ from mloop.core.columns import Rows
 from mloop.native.machine import Block
 
 # Offsets in the state's header.
-FLOOR, IS_PINNED, LOG_START, LOG_TOP, LOG_END, TEXT_START, TEXT_TOP, TEXT_END, ROOT, HEADER = range(0, 80, 8)
-# The word before an attribute.
+FLOOR, IS_PINNED, LOG_START, LOG_TOP, LOG_END, TEXT_START, TEXT_TOP, TEXT_END, ROOT = range(0, 72, 8)
+LAST_ASSIGNED, HEADER = 72, 80
+# The word before an attribute. From `ASSIGNED` on, it gives the order of the first assignments.
 UNSET, READ, ASSIGNED = range(3)
 
 _LOG_SIZE = 1 << 22
@@ -65,6 +66,8 @@ class _OwnPacker(Packer):
     def value(self, given: Any, kind: Any) -> list[int]:
         shape = own_shape(given)
         is_lost = shape not in _ATOMS if isinstance(shape, Type) else shape is set and not self._takes_sets
+        # NaN would come back as another object, and containers tell those apart.
+        is_lost |= shape is types.FLOAT and given != given
         if is_lost or not any(has_shape(each, shape) for each in types.variants(kind)):
             raise Misfit
         before = len(self.changeable)
@@ -202,7 +205,7 @@ class State:
         }
         log, texts = self._log.address, self._texts.address
         regions = log, log, log + _LOG_SIZE, texts, texts, texts + len(self._texts.bytes)
-        self.header.words[:] = 0, 0, *regions, self._packed.address + start
+        self.header.words[:] = 0, 0, *regions, self._packed.address + start, READ
 
     def undo(self) -> None:
         """An entry of the log is the bytes that were overwritten, their address and their number."""
@@ -218,12 +221,14 @@ class State:
         if not self._packed:
             return 0
         unpacker, address = _Unpacker(self._originals), int(self.header.words[ROOT // 8])
+        assigned = {}
         for name, kind in self._layout.items():
             words = _rows(np.array([address]), 1, 1 + len(kind.kinds))
             address += words.nbytes
             # A container that was only changed is refilled in its place.
             found = unpacker.values(kind, words[words[:, 0] != UNSET, 1:])
-            if words[0, 0] == ASSIGNED:
-                vars(self._owner)[name] = found[0]
+            if words[0, 0] >= ASSIGNED:
+                assigned[int(words[0, 0])] = name, found[0]
+        vars(self._owner).update(assigned[order] for order in sorted(assigned))
         self._packed, self._originals = None, {}
         return unpacker.count

@@ -14,14 +14,11 @@ from mloop.compiler.coder import LINE
 from mloop.compiler.expressions import OPERATORS, delete_slice, get_slice, set_slice, unpack
 from mloop.compiler.flow import Handler, Join
 from mloop.compiler.scopes import Scopes
+from mloop.compiler.source import is_library
 from mloop.compiler.values import NONE, UNBOUND, Value, integer
 
 _IN_PLACE = {ast.Add: operator.iadd, ast.Sub: operator.isub, ast.Mult: operator.imul}
 _IN_PLACE |= {ast.BitAnd: operator.iand, ast.BitOr: operator.ior, ast.BitXor: operator.ixor}
-
-
-def is_library(function: Any) -> bool:
-    return str(function.__module__).startswith("mloop.")
 
 
 class Statements(Scopes):

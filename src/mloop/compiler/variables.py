@@ -1,14 +1,20 @@
 """Translating names: local variables, closures and globals."""
 
 import ast
-from types import FunctionType
+import re
+import sys
+from collections.abc import Mapping
+from decimal import Decimal
+from types import BuiltinFunctionType, FunctionType, ModuleType, NoneType
 from typing import Any
 
-from mloop.compiler import types
+from mloop.compiler import source, types
 from mloop.compiler.coder import Coder
 from mloop.compiler.flow import Frame, Variable
 from mloop.compiler.outside import MISSING
 from mloop.compiler.values import UNBOUND, Value
+
+_FIXED = (NoneType, bool, int, float, str, bytes, range, Decimal, re.Pattern, FunctionType)
 
 
 def _outer(function: FunctionType, name: str) -> Any:
@@ -25,7 +31,22 @@ def _global(function: Any, name: str) -> Any:
     return function.__builtins__.get(name, MISSING) if found is MISSING else found
 
 
+def _is_fixed(given: Any) -> bool:
+    """Say whether a value holds nothing that a job changes. A function's own names are seen as it runs."""
+    kind = type(given)
+    if kind is tuple or kind is frozenset:
+        return all(map(_is_fixed, given))
+    if kind is ModuleType or kind is type:
+        module = given.__name__ if kind is ModuleType else given.__module__
+        return module.partition(".")[0] in sys.stdlib_module_names
+    if kind is BuiltinFunctionType:
+        return given.__self__ is None or _is_fixed(given.__self__)
+    return kind in _FIXED or kind.__name__ == "_lru_cache_wrapper"
+
+
 class Lookups(Coder):
+    _sources: Mapping[str, str]
+
     def variable(self, name: str) -> Variable | None:
         """Return the compiled variable that a name stands for, if it does."""
         frame: Frame | None = self.frame
@@ -51,6 +72,11 @@ class Lookups(Coder):
         found = self.outside.read((look, function, node.id), lambda: look(function, node.id))
         if found is MISSING:
             self.refuse(f"the undefined name {node.id}")
+        if self.is_cached and not source.is_library(function):
+            # The cache would go on giving what it had found before the change.
+            is_rebound = source.file_has(function, self._sources, rf"\b(global|nonlocal) .*\b{node.id}\b")
+            if is_rebound or not _is_fixed(found):
+                self.refuse(f"reading {node.id}, which may change, under lru_cache")
         return self.constant(found)
 
     def _local(self, key: Variable) -> Value:

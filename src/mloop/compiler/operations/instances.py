@@ -78,7 +78,8 @@ def _as_dict(c: Coder, owner: Value, given: Sequence[Value], named: Mapping[str,
 
 
 def _replaced(c: Coder, owner: Value, given: Sequence[Value], named: Mapping[str, Value]) -> Value:
-    c.require(not given)
+    make = _in_class(c, owner.type.python, "_make")
+    c.require(not given and _is_from_collections(getattr(make, "__func__", None)))
     with c.uncaught():
         return c.call(c.constant(owner.type.python), **{**_fields(c, owner), **named})
 
@@ -250,6 +251,8 @@ def _enter_comparison(key: Any) -> None:
             return c.apply(key, as_tuple(c, a), as_tuple(c, b))
         equal = _in_class(c, objects[0].type.python, "__eq__")
         is_plain = equal is object.__eq__ or _is_generated(equal)
+        # `!=` comes here too.
+        is_plain &= _in_class(c, objects[0].type.python, "__ne__") is object.__ne__
         is_unlike = any(each.type.python in _UNLIKE for each in (a, b))
         return boolean(False) if key is operator.eq and is_plain and is_unlike else NotImplemented
 

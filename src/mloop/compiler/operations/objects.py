@@ -138,6 +138,8 @@ def attribute(c: Coder, owner: Value, name: Str) -> Value:
         c.refuse("getattr() with a name that varies")
     if c.keeper.owns(owner) and (own := c.keeper.get(name.known)):
         return own
+    if owner.known is _TASK and c.is_cached:
+        c.refuse("mloop.task() under lru_cache")
     if owner.known is _TASK and name.known == "input_path":
         return _input_path(c)
     if owner.known is _TASK:

@@ -8,6 +8,8 @@ from mloop.native.primitives import fall_back
 
 
 class Deque:
+    __slots__ = ("_changes", "_items", "_maxlen", "_start")
+
     def __init__(self, maxlen: Any) -> None:
         self._items: list[Any] = []
         self._start = self._changes = 0

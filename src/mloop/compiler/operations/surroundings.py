@@ -21,6 +21,8 @@ def setting(c: Coder, read: Callable[[str], str | None], name: Value) -> Value:
         found = read(name.known)
         return None if found is None else sys.intern(found)
 
+    if c.is_cached:
+        c.refuse("an environment variable under lru_cache")
     if not name.is_known:
         c.refuse("an environment variable whose name varies")
     if (found := c.outside.read(key := (read, name.known), look)) is None:
