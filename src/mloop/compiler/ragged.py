@@ -6,6 +6,7 @@ one regular form, without Python objects, and `operations.tables` reads that for
 
 from collections import Counter
 from collections.abc import Iterable
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -81,6 +82,10 @@ def _tuples(offsets: Rows, items: Column, lengths: Iterable[int]) -> Column:
     return pieces[0][1] if len(pieces) == 1 else columns.assemble(pieces, len(sizes))
 
 
+def _are_plain(keys: Column, values: Column) -> bool:
+    return keys.type == STR and columns.is_atom(values)
+
+
 def column(python: Any, offsets: Rows, items: Column) -> Column:
     """Return the tuples, dicts or Counters that have these items or pairs."""
     lists = columns.list_of(offsets, items)
@@ -92,6 +97,10 @@ def column(python: Any, offsets: Rows, items: Column) -> Column:
         shapes = {tuple(dict(pairs)) for pairs in columns.to_python(lists[:_SAMPLE])}
         if python is Counter or len(shapes) > _MOST_SHAPES:
             return pa.StructArray.from_arrays([_pickles(table, offsets, items)], ["pickle"])
+    elif python is dict and columns.is_tuple(items) and _are_plain(*columns.fields(items)):
+        # Nobody else has these dicts, so they need no snapshots.
+        pairs = zip(*map(columns.to_python, columns.fields(items)), strict=True)
+        return columns.from_frozen([dict(islice(pairs, size)) for size in np.diff(offsets).tolist()])
     return columns.from_python(map(_MAKERS[python], columns.to_python(lists)))
 
 
