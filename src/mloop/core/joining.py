@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from mloop.core import arrays, layouts, thawing
+from mloop.core import arrays, layouts, thawing, vectors
 from mloop.core.arrays import BYTES, NONE, STR, Column, Pieces, Rows
 
 # Every row of a mixed column pays for every variant's fields. Beyond both of these, the rarest are pickled.
@@ -17,6 +17,8 @@ _MOST_ROW_BYTES = 256
 
 
 def dumps(value: object) -> bytes:
+    if type(value) is np.ndarray and (made := vectors.dumps(value)):
+        return made
     try:
         return pickle.dumps(value, 5)
     except (pickle.PicklingError, AttributeError):
