@@ -44,6 +44,8 @@ class BadKey(Exception):
 
 def normalize(key: Any, depth: int = 0) -> Any:
     """Return a key made of the exact built-in types, or raise `BadKey`."""
+    if type(key) is str or type(key) is int:
+        return key
     if isinstance(key, np.bool_ | np.integer | np.floating) and not isinstance(key, np.timedelta64):
         key = key.item()
     elif isinstance(key, np.datetime64 | np.timedelta64):

@@ -36,7 +36,7 @@ def _mapped(plan: Plan, split: Split, task: Task, skipped: list[Skipped]) -> Gen
             task.statistics["input_bytes"] += span.size
 
     def read(source: Source, chunks: Iterator[Records]) -> Iterator[Records]:
-        if len(split) > 1 and not plan.skip_bad_records:
+        if not plan.skip_bad_records:
             chunks = small_files.joined(chunks, source.mapper, task)
         for records in counted(chunks, task.statistics, "input_records"):
             work.records_left = task.statistics["input_records"] * max(total, work.input_size) / max(1, done)
