@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 _COLD_SECONDS, _WARM_SECONDS = 0.3, 0.06
 _SAMPLES, _SAMPLE_SECONDS = 3, 0.002
 _SLOW_RECORD, _QUICK_RECORD = 20e-6, 0.25e-6
-_TRIAL_SECONDS = 0.02
+_TRIAL_SECONDS, _SAMPLES_TO_RETRY = 0.02, 50
 _FEW_RECORDS, _MANY_RECORDS = 100, 500_000
 _MOST_MEMORY = 512 << 20
 _MOST_SOURCE = 1 << 20
@@ -74,6 +74,7 @@ class Pace:
         self._sampled_seconds, self._sampled_records = 0.0, 0
         self._native_rates = deque([0.0] * 2, 2)
         """The same for compiled calls, with their conversions and fall backs."""
+        self._native_seconds, self._native_records, self._retry_at = 0.0, 0, 0.0
 
     @property
     def is_open(self) -> bool:
@@ -112,7 +113,8 @@ class Pace:
     @property
     def _is_losing(self) -> bool:
         """The interpreter was quicker. It goes on being timed, in case the records only grew harder."""
-        return not is_forced() and min(self._native_rates) > max(min(self._rates), _QUICK_RECORD)
+        is_slower = min(self._native_rates) > max(min(self._rates), _QUICK_RECORD)
+        return is_slower and self._seconds < self._retry_at and not is_forced()
 
     def release(self) -> None:
         """Make way for the interpreter."""
@@ -198,8 +200,13 @@ class Pace:
         seconds += time.thread_time() - started - runner.seconds_compiling
         # Long calls gain the most, and to try one in the interpreter might take minutes.
         seconds -= max(0, runner.seconds_native - native - records * _SLOW_RECORD)
-        self._native_rates.append(seconds / max(1, records))
-        self._step = 1
+        # A few records by themselves would show only what a batch costs.
+        self._native_seconds += seconds
+        self._native_records += records
+        if self._native_seconds >= _TRIAL_SECONDS:
+            self._native_rates.append(self._native_seconds / max(1, self._native_records))
+            self._retry_at = self._seconds + _SAMPLES_TO_RETRY * self._native_seconds
+            self._native_seconds, self._native_records, self._step = 0.0, 0, 1
 
     def _new_runner(self) -> "Runner":
         keys, self._keys = self._keys, None
