@@ -17,6 +17,7 @@ from mloop.formats.csv.reader import CsvRecords
 from mloop.formats.delimited import DelimitedRecords
 from mloop.formats.encodings import Encoding
 from mloop.formats.hive import FolderRecords
+from mloop.formats.items import TableRecords
 from mloop.formats.jsonl import JsonRecords
 from mloop.formats.keyvalue import KeyValueRecords
 from mloop.formats.pairs import PairRecords
@@ -205,7 +206,8 @@ class Feed:
                 batch = records.batch()
             except BadRecord:
                 raise Unfit("a bad record") from None
-            self.forms = self.column(batch.keys), self.column(batch.values)
+            values = columns.unwrapped(batch.values) if type(records) is TableRecords else batch.values
+            self.forms = self.column(batch.keys), self.column(values)
         else:
             raise Unfit("this input format")
 

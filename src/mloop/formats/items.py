@@ -48,7 +48,7 @@ def item_batches(items: Sequence[Any]) -> Iterator[Batch]:
         yield from Batch(indexes, values).bounded(BATCH_BYTES if is_table else _BLOCK_BYTES)
 
 
-class _TableRecords(PairRecords):
+class TableRecords(PairRecords):
     def pairs(self) -> tuple[Sequence[Any], Sequence[Any]]:
         batch = self.batch()
         return columns.to_python(batch.keys), columns.to_python(columns.unwrapped(batch.values))
@@ -57,8 +57,8 @@ class _TableRecords(PairRecords):
         rows: Any = columns.fields(self.batch().values)[0]
         return pa.RecordBatch.from_struct_array(rows)
 
-    def slice(self, start: int, stop: int) -> "_TableRecords":
-        return _TableRecords(self.path, self._first + start, self.batch().slice(start, stop))
+    def slice(self, start: int, stop: int) -> "TableRecords":
+        return TableRecords(self.path, self._first + start, self.batch().slice(start, stop))
 
 
 class _TableReader(PairsReader):
@@ -67,7 +67,7 @@ class _TableReader(PairsReader):
     def read(self, span: Range, chunk_size: int) -> Iterator[Records]:
         for pairs in super().read(span, chunk_size):
             batch = pairs.batch()
-            records = _TableRecords(pairs.path, columns.item(batch.keys, 0), batch)
+            records = TableRecords(pairs.path, columns.item(batch.keys, 0), batch)
             records.progress = pairs.progress
             yield records
 
