@@ -45,7 +45,13 @@ def test_a_cache_counts_its_hits():
 
 
 @pytest.mark.parametrize(
-    "body", ["yield 0, Odd() != 3", "yield 0, Made(1)._replace(a=5).a", "q = deque(); q.x = 1; yield 0, q.x"]
+    "body",
+    [
+        "yield 0, Odd() != 3",
+        "yield 0, Made(1)._replace(a=5).a",
+        "q = deque(); q.x = 1; yield 0, q.x",
+        "yield 0, isinstance(Proxy(), int)",
+    ],
 )
 def test_objects_keep_their_own_ways(body):
     scope = define(f"""
@@ -53,6 +59,8 @@ def test_objects_keep_their_own_ways(body):
         class Odd:
             def __ne__(self, other):
                 return "odd"
+        class Proxy:
+            __class__ = int
         class Made(namedtuple("Made", "a")):
             @classmethod
             def _make(cls, items):

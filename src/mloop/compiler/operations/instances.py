@@ -24,7 +24,7 @@ from mloop.native.primitives import allocate
 
 Object = Annotated[Value, Instance]
 
-_HOOKS = ("__getattribute__", "__getattr__", "__setattr__", "__new__", "__del__")
+_HOOKS = ("__getattribute__", "__getattr__", "__setattr__", "__new__", "__del__", "__class__")
 _HARMLESS = {"__doc__", "__class_getitem__", "__new__", "__repr__", "__getnewargs__"}
 _UNLIKE = (type(None), bool, int, float, str, bytes)
 _MADE_IN_PYTHON, _IMMUTABLE_TYPE = 1 << 9, 1 << 8
