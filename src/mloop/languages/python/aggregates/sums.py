@@ -1,8 +1,9 @@
 """Sum, Count and Mean."""
 
 import decimal
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import timedelta
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,8 @@ import pyarrow as pa
 from mloop.core import arrays, columns, context, decimals, times
 from mloop.core.batch import Batch, Groups
 from mloop.core.columns import Column, Rows
-from mloop.languages.python.aggregates.base import Aggregate, Condensed, Preparing, without_nones
+from mloop.core.vectors import Vectors
+from mloop.languages.python.aggregates.base import Aggregate, Condensed, Preparing, one_group, without_nones
 from mloop.languages.python.aggregates.totals import Fields, Running, Sums, limb_bound, magnitude
 from mloop.languages.python.records import value_iterators
 
@@ -97,6 +99,35 @@ def _added(numbers: Rows | None, groups: Groups, limit: int = 2**63) -> Rows | N
     return np.add.reduceat(numbers, groups.offsets[:-1])
 
 
+def _vector_sums(groups: Groups, kinds: str) -> Column | None:
+    """Add arrays of one shape, if their type is of one of NumPy's `kinds`. Floats are added in order."""
+    vectors = Vectors.of(groups.values)
+    if vectors is None or vectors.matrix.dtype.kind not in kinds:
+        return None
+    matrix, width = vectors.matrix, vectors.matrix.shape[1]
+    if matrix.dtype.kind == "f":
+        sums = np.zeros((len(groups), width), matrix.dtype)
+        places = np.repeat(np.arange(sums.size).reshape(sums.shape), groups.sizes, 0)
+        np.add.at(sums.reshape(-1), places.reshape(-1), matrix.reshape(-1))
+    elif magnitude(matrix) * int(groups.sizes.max()) < 2**63:
+        sums = np.add.reduceat(matrix, groups.offsets[:-1], dtype=np.int64)
+    else:
+        return None
+    return Vectors(sums, vectors.shape).column()
+
+
+def _folded(
+    key: Column, pieces: Iterator[Column], add: Callable[[Groups], Column | None]
+) -> Iterator[Column]:
+    """Put one total in place of a group's first pieces, for as long as `add` can make it."""
+    held: list[Column] = []
+    for piece in pieces:
+        if (total := add(one_group(key, columns.concat([*held, piece])))) is None:
+            return chain(held, [piece], pieces)
+        held = [total]
+    return iter(held)
+
+
 def _adds_exactly(column: Column) -> bool:
     if columns.is_mixed(column):
         return all(_adds_exactly(part) for _, part in columns.variants(column))
@@ -146,6 +177,8 @@ def _exact_sums(groups: Groups) -> Column | None:
         return None if sums is None else pa.array(sums).view(kind)
     elif columns.is_mixed(values) and (found := _sums_of_scales(groups)) is not None:
         return found
+    if (found := _vector_sums(groups, "biu")) is not None:
+        return found
     if not _adds_exactly(values):
         return None
     try:
@@ -159,7 +192,7 @@ def _sums(groups: Groups) -> Column | None:
         return pa.array(list(map(sum, value_iterators(groups))), columns.FLOAT)
     if columns.is_mixed(groups.values):
         return _sums_of_scales(groups)
-    return _exact_sums(groups) if columns.is_atom(groups.values) else None
+    return _exact_sums(groups) if columns.is_atom(groups.values) else _vector_sums(groups, "biuf")
 
 
 class Sum(Aggregate):
@@ -176,6 +209,9 @@ class Sum(Aggregate):
 
     def of_values(self, values: Iterator[Any]) -> Any:
         return _sum(values)
+
+    def of_pieces(self, key: Column, pieces: Iterator[Column]) -> Column:
+        return super().of_pieces(key, _folded(key, pieces, lambda groups: _vector_sums(groups, "f")))
 
 
 class Count(Preparing, Sum):
@@ -220,10 +256,21 @@ class Mean(Preparing):
         if not columns.is_tuple(groups.values):
             return None
         totals, counts = map(_sums, _totals_and_counts(groups))
-        if totals is None or counts is None or totals.type == columns.PICKLED:
+        if totals is None or counts is None:
             return None
         pairs = zip(columns.to_python(totals), columns.to_python(counts), strict=True)
         return columns.from_python([total / count for total, count in pairs])
+
+    def of_pieces(self, key: Column, pieces: Iterator[Column]) -> Column:
+        def add(groups: Groups) -> Column | None:
+            if not columns.is_tuple(groups.values):
+                return None
+            totals, counts = _totals_and_counts(groups)
+            sums = _vector_sums(totals, "f")
+            numbers = None if sums is None else _exact_sums(counts)
+            return None if sums is None or numbers is None else columns.tuple_of([sums, numbers])
+
+        return super().of_pieces(key, _folded(key, pieces, add))
 
     def of_values(self, values: Iterator[Any]) -> Any:
         number = 0
