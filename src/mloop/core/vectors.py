@@ -62,6 +62,7 @@ class Vectors(NamedTuple):
     def column(self) -> Column:
         """The inverse of `of`."""
         head = _head(self.matrix.dtype.char, self.shape)
+        pickles: Column
         if head is None:
             pickles = pa.array([pickle.dumps(row.reshape(self.shape), 5) for row in self.matrix], BYTES)
             return pa.StructArray.from_arrays([pickles], ["pickle"])
