@@ -69,8 +69,9 @@ class Clocked:
         ([(2e-6, 7e-6)] * 40, 4.6),
         ([(2e-6, 1e-6)] * 40, 2.1),
         ([(1e-6, 0.1e-6)] * 10 + [(50e-6, 5e-6)] * 30, 7.8),
+        ([(2e-6, 0.5e-6)] + [(2e-6, 3e-6)] * 3 + [(2e-6, 0.5e-6)] * 300, 15),
     ],
-    ids=["slower compiled", "quicker compiled", "records grow harder"],
+    ids=["slower compiled", "quicker compiled", "records grow harder", "slower for a while"],
 )
 def test_a_function_runs_in_the_way_that_is_measured_to_be_quicker(costs, most_seconds, monkeypatch):
     calls, work = Clocked(), Workload(compiles=True, records_left=10**7)
