@@ -12,13 +12,13 @@ from bench.suites import SCALING_SIZES
 
 _OURS, _THEIRS = "#1f6fd0", "#a5abb3"
 _HEADLINE = {
-    "python": "MLoop, Python",
-    "batch": "MLoop, Python batches",
+    "python": "MLoop, plain Python",
     "sml": "MLoop, Standard ML",
-    "java": "Java Hadoop",
+    "duckdb": "DuckDB, SQL",
     "dask": "Dask bag",
-    "spark": "PySpark RDD",
-    "duckdb": "DuckDB (SQL only)",
+    "spark-frames/local-warm": "PySpark DataFrames, warm",
+    "spark": "PySpark RDDs",
+    "java": "Java Hadoop",
 }
 
 

@@ -36,7 +36,7 @@ _ENVIRONMENT = {
 }
 
 
-def _spark_variables(engine: str) -> dict[str, str]:
+def _spark_variables(engine: str, folder: Path) -> dict[str, str]:
     """MLoop starts its own Spark on YARN. A warm session is the same for every contender."""
     if engine != "warm":
         return {"PYSPARK_SUBMIT_ARGS": "--master yarn pyspark-shell"} if engine == "spark" else {}
@@ -44,7 +44,8 @@ def _spark_variables(engine: str) -> dict[str, str]:
 
     jars = f"--conf spark.yarn.jars=local:{_find_spark_home()}/jars/* --conf spark.executor.memoryOverhead=3g"
     executor = f"--num-executors 1 --executor-cores {CORES} --executor-memory {2 * CORES}g"
-    arguments = f"--master yarn {executor} {jars} {_SPARK_OPTIONS} pyspark-shell"
+    cold = f"--conf spark.executorEnv.MLOOP_CACHE={folder / 'cache'}"
+    arguments = f"--master yarn {executor} {jars} {cold} {_SPARK_OPTIONS} pyspark-shell"
     return {"PYSPARK_SUBMIT_ARGS": arguments, "PYSPARK_PYTHON": sys.executable}
 
 
@@ -132,7 +133,7 @@ class Runner(ExitStack):
         if self._spark_is_primed:
             return
         job = (ROOT / "examples/wordcount.py", ROOT / "examples/data/graph.txt", "--engine", "spark")
-        tools.call(*MLOOP, "run", *job, env=self._environment() | _spark_variables("spark"))
+        tools.call(*MLOOP, "run", *job, env=self._environment() | _spark_variables("spark", self._scratch))
         self._spark_is_primed = True
 
     def _measure(self, run: Run, setup: Setup) -> Measurement:
@@ -144,7 +145,7 @@ class Runner(ExitStack):
             command[1:1] = [str(ROOT / "bench/jobs/warm_session.py"), small, setup.source, setup.output]
         daemons = list(faults.node_managers(self._cluster).values()) if self._cluster else []
         fault = self._fault(run.engine) if workload.loses_node else None
-        environment = self._environment() | _spark_variables(run.engine)
+        environment = self._environment() | _spark_variables(run.engine, folder)
         if not self._cluster:
             environment["MLOOP_CACHE"] = _without_machine_code(folder / "cache")
         os.sync()  # Or this contender would pay for writing the last one's files.
