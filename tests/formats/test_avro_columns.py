@@ -12,6 +12,7 @@ import pytest
 
 import mloop
 from mloop.base.errors import JobFailed, TaskError
+from mloop.formats.avro.container import Container
 from mloop.formats.avro.reader import AvroColumns
 from mloop.formats.avro.writing import AvroWriter
 from tests.compiler.harness import compare_mapper
@@ -152,6 +153,39 @@ def test_damaged_blocks_give_what_fastavro_makes_of_them(write, monkeypatch):
         for byte in (b"\0", b"\3", b"\x7e", b"\xff"):
             path = write("in", data[:at] + byte + data[at + 1 :])
             assert seen(path, monkeypatch, True)[1] == seen(path, monkeypatch, False)[1]
+
+
+def long(number):
+    fastavro.schemaless_writer(stream := io.BytesIO(), "long", number)
+    return stream.getvalue()
+
+
+@pytest.mark.parametrize("is_native", [False, True])
+@pytest.mark.parametrize(
+    ("count", "size"), [(2, 3), (0, 3), (-3, 3), (4, 3), (2**60, 3), (3, 2**50), (3, -1), (3, -18)]
+)
+def test_a_block_whose_count_or_size_is_wrong_is_refused(write, monkeypatch, is_native, count, size):
+    head = saved(record(n="long"), [])
+    path = write("in", head + long(count) + long(size) + b"\2\4\6" + head[-16:])
+    error = seen(path, monkeypatch, is_native)[1]
+    assert f"not a valid Avro file: the block at byte {len(head)} " in error
+
+
+def test_counting_the_records_before_a_range_ends_at_a_negative_size():
+    head = saved(record(n="long"), [])
+    data = head + (long(1) + long(-18) + head[-16:]) * 2
+    with pytest.raises(ValueError, match="negative"):
+        Container(io.BytesIO(data), len(data)).count(len(data))
+
+
+def test_a_header_cannot_ask_for_more_memory_than_its_file_has_bytes(write, monkeypatch):
+    path = write("in", b"Obj\1" + long(1) + long(2**50) + b"avro")
+    assert "not a valid Avro file" in seen(path, monkeypatch, False)[1]
+
+
+def test_a_changed_byte_in_a_snappy_block_is_noticed(write, monkeypatch):
+    data = saved(record(text="string"), [{"text": "hello"}], codec="snappy")
+    assert "checksum" in seen(write("in", data.replace(b"hello", b"jello")), monkeypatch, False)[1]
 
 
 @pytest.mark.parametrize("folder", [".", "year=2024"])

@@ -7,28 +7,27 @@ import copy
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, islice
-from typing import Any, BinaryIO, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
 
 from mloop import fs
 from mloop.core import columns
-from mloop.core.batch import Batch
+from mloop.core.batch import BATCH_ROWS, Batch
 from mloop.core.records import BadRecord, InputFile, Range, Records
 from mloop.core.stages import Reader
 from mloop.core.uses import Uses
 from mloop.core.workload import LEAST_MEMORY, has_llvm, is_forced, workload
-from mloop.formats import markers
 from mloop.formats.avro import library
+from mloop.formats.avro.container import Block, Container
 from mloop.formats.avro.schemas import fields_of
 from mloop.formats.codecs import blamed
 from mloop.formats.parquet.records import ParquetRecords
 from mloop.formats.rows import tab_joined
-from mloop.formats.text import decimal, even_bounds, progress
+from mloop.formats.text import decimal, even_bounds
 from mloop.formats.text_output import objects_to_text
 
-_MARKER_BYTES = 16
 # fastavro takes as long for so much input as LLVM does to start.
 _REPAYING_BYTES = 2 << 20
 
@@ -87,15 +86,6 @@ class AvroRecords(Records):
         return _place(self.path, self._block[0], self._block[1] + row)
 
 
-class _Block(NamedTuple):
-    position: int
-    rows: int
-    content: Any
-    """fastavro's block."""
-    size: int
-    progress: float
-
-
 class AvroColumns(ParquetRecords):
     """Records of several blocks, as a table. `blocks` has each one's first number and its position."""
 
@@ -121,7 +111,7 @@ class AvroColumns(ParquetRecords):
         return _place(self.path, position, number - first)
 
 
-def _runs(blocks: Iterator[_Block], size: int) -> Iterator[list[_Block]]:
+def _runs(blocks: Iterator[Block], size: int) -> Iterator[list[Block]]:
     run, room = [], size
     for block in blocks:
         run.append(block)
@@ -132,15 +122,16 @@ def _runs(blocks: Iterator[_Block], size: int) -> Iterator[list[_Block]]:
         yield run
 
 
-def _as_objects(path: str, first: int, block: _Block, schema: Any, size: int) -> Iterator[Records]:
-    values, done = iter(block.content), 0
-    while some := list(islice(values, max(1, block.rows * size // max(1, block.size)))):
+def _as_objects(path: str, first: int, block: Block, schema: Any, size: int) -> Iterator[Records]:
+    values, done = block.values(), 0
+    step = min(BATCH_ROWS, max(1, block.rows * size // max(1, block.size)))
+    while some := list(islice(values, step)):
         records = AvroRecords(path, first + done, (block.position, done), some, schema)
         records.progress, done = block.progress, done + len(some)
         yield records
 
 
-def _records(path: str, first: int, blocks: Iterator[_Block], schema: Any, size: int) -> Iterator[Records]:
+def _records(path: str, first: int, blocks: Iterator[Block], schema: Any, size: int) -> Iterator[Records]:
     work, fields = workload(), None
     if (work.input_size >= _REPAYING_BYTES or is_forced()) and work.memory >= LEAST_MEMORY and has_llvm():
         from mloop.formats.avro import decoding
@@ -165,29 +156,6 @@ def _records(path: str, first: int, blocks: Iterator[_Block], schema: Any, size:
             yield records
 
 
-def _placed(blocks: Any, stream: BinaryIO, span: Range) -> Iterator[_Block]:
-    """Yield the range's blocks, from the one at which the stream is."""
-    position = stream.tell()
-    for block in blocks:
-        size = len(block.bytes_.getbuffer())
-        yield _Block(position, block.num_records, block, size, progress(span, position, stream))
-        position = stream.tell()
-        if span.end is not None and position - _MARKER_BYTES >= span.end:
-            return
-    # fastavro takes a file that ends inside a block's count for a whole one.
-    if position != span.file.size:
-        raise EOFError("it ends too soon")
-
-
-def _count(stream: BinaryIO, end: int) -> int:
-    """Return the number of records from the block at which a stream is, up to the one at `end`."""
-    read, records = library().schemaless_reader, 0
-    while stream.tell() < end:
-        records += read(stream, "long")
-        stream.seek(read(stream, "long") + _MARKER_BYTES, 1)
-    return records
-
-
 class AvroReader(Reader):
     def __init__(self, numbered: bool = True) -> None:
         # A stage that refers to the library takes it along to a cluster.
@@ -203,29 +171,17 @@ class AvroReader(Reader):
     def arrow_schema(self, file: InputFile) -> pa.Schema | None:
         def read() -> Iterator[dict[str, Any]]:
             with fs.open(file.location, "rb") as stream:
-                yield fields_of(self._library.block_reader(stream).writer_schema, {})
+                yield fields_of(Container(stream, file.size).schema, {})
 
         [types] = blamed(read(), "Avro", file)
         return pa.schema({name: kind for name, kind in types.items() if kind is not None})
 
     def _read(self, span: Range, chunk_size: int) -> Iterator[Records]:
-        file, start, end, _ = span
-        with fs.open(file.location, "rb") as stream:
-            blocks = self._library.block_reader(stream)
-            header_size, first = stream.tell(), 0
-            stream.seek(header_size - _MARKER_BYTES)
-            found = markers.find(
-                stream, stream.read(_MARKER_BYTES), max(start, header_size - _MARKER_BYTES), end
-            )
-            if found is None:
-                return
-            if self._numbered:
-                stream.seek(header_size)
-                first = _count(stream, found)
-            stream.seek(found + _MARKER_BYTES)
-            yield from _records(
-                file.path, first, _placed(blocks, stream, span), blocks.writer_schema, chunk_size
-            )
+        with fs.open(span.file.location, "rb") as stream:
+            file = Container(stream, span.file.size)
+            if (start := file.first_block(span)) is not None:
+                first = file.count(start) if self._numbered else 0
+                yield from _records(span.file.path, first, file.blocks(start, span), file.schema, chunk_size)
 
     def read(self, span: Range, chunk_size: int) -> Iterator[Records]:
         return blamed(self._read(span, chunk_size), "Avro", span.file)
