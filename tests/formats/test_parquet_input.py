@@ -172,6 +172,8 @@ def rebinding(key, row):
         (lambda key, row: (row, key["a"]), None),
         (lambda key, row: row[key], None),
         (lambda key, row: row.get("a" + key), None),
+        (lambda key, row: (row["a"], map(row.get, "xy")), None),
+        (lambda key, row: key(row.get, "a", 0), None),
         (lambda key, row: "a" in row, None),
         (lambda key, row: lambda: row["a"], None),
         (lambda key, row: locals(), None),

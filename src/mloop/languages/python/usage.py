@@ -5,6 +5,7 @@ Readers leave out what no mapper looks at. Every answer errs towards "all of it"
 
 import dis
 import inspect
+import sys
 from collections.abc import Sequence
 from types import CodeType, FunctionType
 from typing import Any
@@ -30,13 +31,20 @@ def _parameter(function: Any, position: int) -> tuple[CodeType, str] | None:
     return None if name in code.co_cellvars else (code, name)
 
 
+def _loads_method(step: dis.Instruction) -> bool:
+    """Say whether an attribute is called here, and not passed on, as in `map(row.get, "xy")`."""
+    if sys.version_info < (3, 12):
+        return step.opname == "LOAD_METHOD"
+    return step.opname == "LOAD_ATTR" and bool((step.arg or 0) & 1)
+
+
 def _field(after: Sequence[dis.Instruction]) -> str | None:
     """Return "a" if these instructions are `["a"]`, `.get("a")` or `.get("a", 0)`."""
     steps = [step.opname if step.argrepr != "[]" else "BINARY_SUBSCR" for step in after] + [""] * 4
     if steps[:2] == ["LOAD_CONST", "BINARY_SUBSCR"]:
         name = after[0].argval
     elif (
-        steps[0] in ("LOAD_METHOD", "LOAD_ATTR")
+        _loads_method(after[0])
         and after[0].argval in _GETTERS
         and steps[1] == "LOAD_CONST"
         and (steps[2] in _CALLS or (steps[2] in _CONSTANTS and steps[3] in _CALLS))
