@@ -110,6 +110,12 @@ def test_a_value_that_would_not_read_back_names_its_column(array):
         encoded(pa.record_batch({"x": array}))
 
 
+@pytest.mark.parametrize("scale", [-2, 9])
+def test_a_decimal_that_avro_lacks_names_its_column(scale):
+    with pytest.raises(TaskError, match="the output column 'x' cannot be written: Avro has no type for"):
+        encoded(pa.record_batch({"x": pa.nulls(1, pa.decimal128(6, scale))}))
+
+
 def seen(path, monkeypatch, is_native, **how):
     """Return whether every chunk was a table, and all that a job can see of the records."""
     monkeypatch.setenv("MLOOP_COMPILE", "always" if is_native else "")

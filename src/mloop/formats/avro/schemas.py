@@ -89,7 +89,7 @@ def _single(kind: Any, numbers: Iterator[int]) -> Any:
         return {"type": "map", "values": from_arrow(kind.item_field, numbers)}
     if types.is_list(kind) or types.is_large_list(kind) or types.is_fixed_size_list(kind):
         return {"type": "array", "items": from_arrow(kind.value_field, numbers)}
-    if types.is_decimal(kind):
+    if types.is_decimal(kind) and 0 <= kind.scale <= kind.precision:
         return {"type": "bytes", "logicalType": "decimal", "precision": kind.precision, "scale": kind.scale}
     if types.is_integer(kind):
         return "int" if kind.bit_width < 32 or kind == pa.int32() else "long"
