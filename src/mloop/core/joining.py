@@ -1,8 +1,10 @@
 """Joining columns of any layouts into one, which is mixed if need be."""
 
+import copyreg
 import pickle
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +16,14 @@ from mloop.core.arrays import BYTES, NONE, STR, Column, Pieces, Rows
 # Every row of a mixed column pays for every variant's fields. Beyond both of these, the rarest are pickled.
 _FREE_VARIANTS = 3
 _MOST_ROW_BYTES = 256
+
+
+def _interval(*fields: int) -> Any:
+    return pa.MonthDayNano(fields)  # type: ignore[call-arg, arg-type]
+
+
+# Arrow's class claims to be a built-in, where pickle does not find it.
+copyreg.pickle(pa.MonthDayNano, lambda value: (_interval, tuple(value)))
 
 
 def dumps(value: object) -> bytes:
