@@ -1,5 +1,8 @@
 """What caches and overridden methods do out of sight, compiled code must do too or leave to Python."""
 
+import decimal
+import sys
+
 import pytest
 
 from mloop.languages.python.records import RecordMapper
@@ -9,11 +12,14 @@ CACHED = """
 import os, re
 from functools import cache
 RATES, rate, WORD = [0], 0, re.compile("b")
+def first(rates=RATES):
+    return rates[0]
+first.rate = 0
 class Settings:
     rate = 0
 def change():
     global rate
-    RATES[0] = Settings.rate = rate = 1
+    RATES[0] = Settings.rate = first.rate = rate = 1
     os.environ["RATE"] = "1"
 @cache
 def look_up(name):
@@ -30,9 +36,60 @@ def cached_outcome(source, compiles):
     return outcome_of(lambda: stage.map(iter([lines(["a", "change", "b"])])), compiles, None)[:2]
 
 
-@pytest.mark.parametrize("read", ["RATES[0]", "rate", "Settings.rate", "int(os.getenv('RATE', '0'))"])
-def test_a_cache_keeps_what_it_found_before_a_change(read):
+@pytest.mark.parametrize(
+    "read", ["RATES[0]", "rate", "Settings.rate", "int(os.getenv('RATE', '0'))", "first()", "first.rate"]
+)
+def test_a_cache_keeps_what_it_found_before_a_change(read, monkeypatch):
+    monkeypatch.setenv("RATE", "0")
     assert cached_outcome(CACHED.format(read=read), True)[0].pairs == "[('a', 0), ('change', 0), ('b', 0)]"
+
+
+HELPER = """
+import decimal
+from functools import cache
+RATE = 1
+@cache
+def look_up(name):
+    {body}
+{end}
+"""
+USER = """
+import decimal, rates
+def mapper(offset, line):
+    if line == "change":
+        {change}
+    yield line, rates.look_up("a")
+"""
+
+
+@pytest.mark.parametrize(
+    ("body", "end", "change"),
+    [
+        ("return RATE", "", "rates.RATE += 1"),
+        ("return RATE", "", "setattr(rates, 'RATE', 2)"),
+        ("return RATE", "look_up('a'); RATE = 2", "pass"),
+        ("return 1", "", "yield 'misses', rates.look_up.cache_info().misses"),
+        ("import rates; return rates.RATE", "", "rates.RATE = 2"),
+        ("return decimal.Decimal('1.25') * 3", "", "decimal.getcontext().prec = 2"),
+    ],
+)
+def test_a_cache_in_another_module(body, end, change, tmp_path, monkeypatch):
+    (tmp_path / "rates.py").write_text(HELPER.format(body=body, end=end))
+    monkeypatch.syspath_prepend(tmp_path)
+
+    def outcome(compiles):
+        with decimal.localcontext():
+            found, _ = cached_outcome(USER.format(change=change), compiles)
+        del sys.modules["rates"]
+        return found
+
+    assert outcome(True) == outcome(False)
+
+
+def test_a_recursive_function_is_checked_again_under_a_cache():
+    source = CACHED.format(read="nested(len(name))").replace("    yield", "    nested(len(line))\n    yield")
+    source += "def nested(depth):\n    return nested(depth - 1) if depth else rate"
+    assert cached_outcome(source, True)[0] == cached_outcome(source, False)[0]
 
 
 def test_a_cached_function_of_constants_is_compiled():

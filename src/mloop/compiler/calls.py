@@ -4,12 +4,12 @@ import ast
 import sys
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
 from inspect import getattr_static
 from types import BuiltinFunctionType, FunctionType, MethodDescriptorType, MethodType
 from typing import Any
 
-from mloop.compiler import source, types, values
+from mloop.compiler import memoizing, source, types, values
 from mloop.compiler.coder import DEPTH, OLDEST_CHANGED, Callee
 from mloop.compiler.expressions import construct
 from mloop.compiler.flow import Frame, Join, Variable
@@ -23,7 +23,6 @@ from mloop.native import ir
 from mloop.native.primitives import Primitive
 
 _ENTERED = (type, FunctionType, BuiltinFunctionType, Primitive)
-_CACHED = type(cache(len))
 _MOST_NESTING = 40
 # The interpreter has calls of its own below the user's, and one compiled call may stand for several.
 _SPARE_DEPTH = 200
@@ -68,7 +67,7 @@ class Translator(Matching):
             return self._enter(self._outer_function(target), given, named)
         if type(target) is type and "__module__" in vars(target):
             return self.apply(construct, callee, *given, **named)
-        if type(target) is _CACHED:
+        if type(target) is memoizing.CACHED:
             return self._cached(target, given, named)
         if isinstance(target, type) or type(target) is BuiltinFunctionType:
             return self._builtin(target, given, named)
@@ -84,12 +83,8 @@ class Translator(Matching):
         if target in ENTRIES:
             return self.apply(target, *given, **named)
         function = self.outside.read((target, "wrapped"), lambda: target.__wrapped__)
-        if type(function) is not FunctionType or source.file_has(function, self._sources, r"\.cache_info\b"):
+        if type(function) is not FunctionType or memoizing.is_inspected(function, self._sources):
             self.refuse(f"{target.__name__}() under lru_cache")
-        inner = self._outer_function(function)
-        is_long = any(isinstance(node, ast.While) for node in ast.walk(inner.node))
-        if is_long or "range" in function.__code__.co_names or self._is_active(inner):
-            self.refuse(f"{function.__name__}(), whose cache may save more time than compiling")
         # Among several arguments, 1 would find the result for 1.0.
         is_alone = len(given) == 1 and not named
         exact = (types.STR, types.BYTES, types.NONE, *([types.INT] if is_alone else []))
@@ -104,6 +99,10 @@ class Translator(Matching):
         given, named = [*map(argument, given)], {name: argument(value) for name, value in named.items()}
         outer, self.is_cached = self.is_cached, True
         try:
+            inner = self._outer_function(function)
+            is_long = any(isinstance(node, ast.While) for node in ast.walk(inner.node))
+            if is_long or "range" in function.__code__.co_names or self._is_active(inner):
+                self.refuse(f"{function.__name__}(), whose cache may save more time than compiling")
             found = self._enter(inner, given, named)
         finally:
             self.is_cached = outer
@@ -145,6 +144,8 @@ class Translator(Matching):
         defaults = dict(zip(names[::-1], (function.__defaults__ or ())[::-1], strict=False))
         if named := function.__kwdefaults__:
             defaults |= named if is_library(function) else self.outside.watch(named)
+        for name, value in defaults.items() if self.is_cached and not is_library(function) else ():
+            self.require_fixed(name, value)
         return _Function(
             node, function, None, {name: self.constant(value) for name, value in defaults.items()}
         )
@@ -250,7 +251,9 @@ class Translator(Matching):
         """Call a real function, which takes the variables that it captures and returns those that it sets."""
         f, node, captured = self.f, function.node, self._captured(function, set())
         given = [*arguments.values(), *(self.variables.get(key, UNBOUND) for key in captured)]
-        site, first = self._apart.setdefault((node, function.owner, function.parent), (frame.number, given))
+        # Under a cache, its code must pass other checks.
+        identity = node, function.owner, function.parent, self.is_cached
+        site, first = self._apart.setdefault(identity, (frame.number, given))
         # A function that was made in the compiler is written into this one, so every call must have the same.
         fixed = {i: v for i, v in enumerate(first) if isinstance(v.type, _Function) and not v.type.defaults}
         if len(given) != len(first) or any(given[i].type is not v.type for i, v in fixed.items()):

@@ -4,7 +4,6 @@ import __future__
 
 import ast
 import linecache
-import re
 import warnings
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
@@ -69,7 +68,7 @@ def _compiled(node: ast.Module | ast.stmt, flags: int) -> list[CodeType]:
 
 
 @lru_cache(64)
-def _parsed(text: str) -> ast.Module:
+def parsed(text: str) -> ast.Module:
     with warnings.catch_warnings(action="ignore"):
         return ast.parse(text)
 
@@ -92,7 +91,7 @@ def _defines(node: ast.AST, code: CodeType) -> bool:
 def _find(code: CodeType, text: str) -> Definition | None:
     flags = code.co_flags & __future__.annotations.compiler_flag
     try:
-        module = _parsed(text)
+        module = parsed(text)
         for statement in module.body:
             if (statement.end_lineno or 0) < code.co_firstlineno:
                 continue
@@ -121,9 +120,3 @@ def definition_of(function: FunctionType, sources: Mapping[str, str]) -> Definit
 
 def is_library(function: Any) -> bool:
     return str(function.__module__).startswith("mloop.")
-
-
-def file_has(function: FunctionType, sources: Mapping[str, str], pattern: str) -> bool:
-    """Say whether a regular expression is found in the file that defines a function."""
-    path = function.__code__.co_filename
-    return bool(re.search(pattern, sources.get(path) or "".join(linecache.getlines(path))))

@@ -131,6 +131,8 @@ class Statements(Scopes):
 
     def _module(self, name: str) -> Value:
         found = self.outside.read(("module", name), lambda: sys.modules.get(name))
+        if self.is_cached:
+            self.require_fixed(name, found)
         return (
             self.constant(found)
             if isinstance(found, ModuleType)

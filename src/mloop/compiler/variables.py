@@ -1,20 +1,15 @@
 """Translating names: local variables, closures and globals."""
 
 import ast
-import re
-import sys
 from collections.abc import Mapping
-from decimal import Decimal
-from types import BuiltinFunctionType, FunctionType, ModuleType, NoneType
+from types import FunctionType
 from typing import Any
 
-from mloop.compiler import source, types
+from mloop.compiler import memoizing, source, types
 from mloop.compiler.coder import Coder
 from mloop.compiler.flow import Frame, Variable
 from mloop.compiler.outside import MISSING
 from mloop.compiler.values import UNBOUND, Value
-
-_FIXED = (NoneType, bool, int, float, str, bytes, range, Decimal, re.Pattern, FunctionType)
 
 
 def _outer(function: FunctionType, name: str) -> Any:
@@ -29,19 +24,6 @@ def _outer(function: FunctionType, name: str) -> Any:
 def _global(function: Any, name: str) -> Any:
     found = function.__globals__.get(name, MISSING)
     return function.__builtins__.get(name, MISSING) if found is MISSING else found
-
-
-def _is_fixed(given: Any) -> bool:
-    """Say whether a value holds nothing that a job changes. A function's own names are seen as it runs."""
-    kind = type(given)
-    if kind is tuple or kind is frozenset:
-        return all(map(_is_fixed, given))
-    if kind is ModuleType or kind is type:
-        module = given.__name__ if kind is ModuleType else given.__module__
-        return module.partition(".")[0] in sys.stdlib_module_names
-    if kind is BuiltinFunctionType:
-        return given.__self__ is None or _is_fixed(given.__self__)
-    return kind in _FIXED or kind.__name__ == "_lru_cache_wrapper"
 
 
 class Lookups(Coder):
@@ -73,11 +55,12 @@ class Lookups(Coder):
         if found is MISSING:
             self.refuse(f"the undefined name {node.id}")
         if self.is_cached and not source.is_library(function):
-            # The cache would go on giving what it had found before the change.
-            is_rebound = source.file_has(function, self._sources, rf"\b(global|nonlocal) .*\b{node.id}\b")
-            if is_rebound or not _is_fixed(found):
-                self.refuse(f"reading {node.id}, which may change, under lru_cache")
+            self.require_fixed(node.id, found, memoizing.may_be_rebound(node.id, function, self._sources))
         return self.constant(found)
+
+    def require_fixed(self, name: str, found: Any, may_be_rebound: bool = False) -> None:
+        if may_be_rebound or not memoizing.is_fixed(found):
+            self.refuse(f"reading {name}, which may change, under lru_cache")
 
     def _local(self, key: Variable) -> Value:
         if key not in self.variables:

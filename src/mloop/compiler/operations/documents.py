@@ -25,9 +25,7 @@ from mloop.compiler.text.json import ARRAY, FALSE, FLOAT, INT, NULL, OBJECT, STR
 from mloop.compiler.values import NONE, Value, boolean, integer, real, tuple_of
 from mloop.native import ir
 from mloop.native.ir import Word
-from mloop.native.primitives import (
-    i64,
-)
+from mloop.native.primitives import i64
 from mloop.native.routines import native
 
 _NUMBERS = (INT, FLOAT)

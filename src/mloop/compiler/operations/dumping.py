@@ -16,15 +16,7 @@ from mloop.compiler.operations.instances import as_tuple
 from mloop.compiler.table import operation
 from mloop.compiler.text import json_output
 from mloop.compiler.values import Value, integer, tuple_of
-from mloop.native.primitives import (
-    allocate,
-    copy,
-    fall_back,
-    mask_between,
-    mask_equal,
-    trailing_zeros,
-    u8,
-)
+from mloop.native.primitives import allocate, copy, fall_back, mask_between, mask_equal, trailing_zeros, u8
 from mloop.native.routines import native
 
 

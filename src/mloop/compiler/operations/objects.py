@@ -24,6 +24,7 @@ from mloop.compiler import temporal, types, values
 from mloop.compiler.coder import EFFECTS, INPUT_PATH, Callee, Coder, is_immutable
 from mloop.compiler.expressions import get_method, require_method
 from mloop.compiler.flow import UNUSUAL
+from mloop.compiler.memoizing import CACHED
 from mloop.compiler.outside import CONTAINERS, MISSING
 from mloop.compiler.table import Outer, Single, Str, operation
 from mloop.compiler.types import Static
@@ -85,6 +86,8 @@ def _attribute(c: Coder, owner: Any, name: str) -> Value:
     found = c.outside.read((id(owner), name), partial(_find, owner, name))
     if found is MISSING:
         c.refuse(f"the attribute {name} of a {kind.__name__}")
+    if c.is_cached and (kind in (FunctionType, CACHED) or type(found) in (list, dict, set)):
+        c.refuse(f"reading {name}, which may change, under lru_cache")
     if not hasattr(type(found), "__get__") or (
         not is_class and name in getattr(owner, "__dict__", ()) and not hasattr(type(found), "__set__")
     ):
