@@ -100,56 +100,64 @@ def _option(
 @dataclass(frozen=True)
 class Options:
     engine: str = _option(
-        "where", "local", "NAME", "local (default), hadoop, spark or mpi", _choice(*ENGINES)
+        "where", "local", "NAME", "where to run: local (default), hadoop, spark or mpi", _choice(*ENGINES)
     )
     workers: int | None = _option(
         "where",
         None,
         "N",
-        "local processes (default: all cores; 0 runs in this one, for debuggers)",
+        "how many tasks run at once (default: one per core); 0 runs them in this process, for debugging",
         _count(0),
     )
     memory: int = _option(
         "where",
         512 << 20,
         "SIZE",
-        "memory for each task's records (default 512M, or less to fit)",
+        "memory that a task may use for records before it writes them to disk (default: 512M, or less if "
+        "memory is short)",
         _size(limits.LEAST_MEMORY),
     )
     sml_compiler: str | None = _option(
         "where",
         None,
         "NAME",
-        "mlton or polyml (default: MLton if it is installed)",
+        "the Standard ML compiler: mlton or polyml (default: mlton if it is installed)",
         _choice("mlton", "polyml"),
     )
-    no_compile: bool = _option("where", False, None, "run Python functions in the interpreter only")
+    no_compile: bool = _option("where", False, None, "do not compile Python functions to native code")
     env: Mapping[str, str | None] = _option(
         "where",
         {},
         "NAME[=VALUE]",
-        "an environment variable for the tasks (default: its value here)",
+        "set an environment variable for the tasks; without =VALUE, pass on its current value (repeatable)",
         _variables,
     )
 
     properties: Mapping[str, str] = _option(
-        "hadoop", {}, "NAME=VALUE", "a setting of Hadoop or Spark", _properties, "-D"
+        "hadoop", {}, "NAME=VALUE", "a setting for Hadoop or Spark (repeatable)", _properties, "-D"
     )
     master: str | None = _option(
         "hadoop", None, "URL", "where Spark runs: yarn, spark://HOST:PORT, local[N], ..."
     )
-    queue: str | None = _option("hadoop", None, "NAME", "the YARN queue")
-    node_python: str | None = _option("hadoop", None, "PATH", "the Python interpreter on the nodes")
+    queue: str | None = _option("hadoop", None, "NAME", "the YARN queue to submit the job to")
+    node_python: str | None = _option("hadoop", None, "PATH", "the Python to run on the cluster's machines")
     node_environment: str | None = _option(
         "hadoop",
         None,
         "ARCHIVE",
-        "a Python environment for the nodes, from conda-pack or venv-pack",
+        "a Python environment for Hadoop's machines, packed by conda-pack or venv-pack",
         os.fspath,
     )
-    platform: str | None = _option("hadoop", None, "NAME", "the nodes' platform, if it is not this machine's")
-    java_reader: str | None = _option("hadoop", None, "CLASS", "read with this InputFormat")
-    java_writer: str | None = _option("hadoop", None, "CLASS", "write with this OutputFormat")
+    platform: str | None = _option(
+        "hadoop",
+        None,
+        "NAME",
+        "the processor of the cluster's machines, if not the same as here: x86_64, aarch64 or a wheel tag",
+    )
+    java_reader: str | None = _option("hadoop", None, "CLASS", "read the input with this Hadoop InputFormat")
+    java_writer: str | None = _option(
+        "hadoop", None, "CLASS", "write the output with this Hadoop OutputFormat"
+    )
 
     input_format: Any = _option(
         "input",
@@ -159,44 +167,90 @@ class Options:
         _same,
     )
     input_options: Mapping[str, Any] = _option(
-        "input", {}, "NAME=VALUE", "an option of the input format", assignments
+        "input",
+        {},
+        "NAME=VALUE",
+        "an option of the input format, such as header=false (repeatable)",
+        assignments,
     )
     limit: int | None = _option("input", None, "N", "read only the first N records, to try a job", _count(1))
-    split_size: int | None = _option("input", None, "SIZE", "input for each map task", _size(1))
-    split_records: int | None = _option("input", None, "N", "records for each map task", _count(1))
-    encoding: str = _option("input", "utf-8", "NAME", "the encoding of text (default utf-8)")
+    split_size: int | None = _option(
+        "input", None, "SIZE", "how much input each map task reads, such as 64M", _size(1)
+    )
+    split_records: int | None = _option(
+        "input", None, "N", "give each map task N records, for records that are slow to process", _count(1)
+    )
+    encoding: str = _option("input", "utf-8", "NAME", "the encoding of text input (default: utf-8)")
     encoding_errors: str = _option(
-        "input", "strict", "POLICY", "strict (default), replace, ignore or another of Python's policies"
+        "input",
+        "strict",
+        "POLICY",
+        "what to do with bytes that are invalid in that encoding: strict (fail; the default), replace, "
+        "ignore or another of Python's error handlers",
     )
     delimiter: str | None = _option(
-        "input", None, "CHAR", "the character between the fields of CSV input", _character
+        "input", None, "CHAR", "the character that separates the fields of CSV input", _character
     )
 
     reducers: int | None = _option(
-        "job", None, "N", "reduce tasks and part files (default: by input size)", _count(0, limits.REDUCERS)
+        "job",
+        None,
+        "N",
+        "the number of reduce tasks and output files; 0 runs only the mapper (default: depends on the "
+        "input's size)",
+        _count(0, limits.REDUCERS),
     )
     attempts: int | None = _option(
-        "job", None, "N", "tries for each task (default: 4 after a crash, 1 after an exception)", _count(1)
+        "job",
+        None,
+        "N",
+        "how many times to try a task (default: 4 if it crashes, 1 if it raises an exception)",
+        _count(1),
     )
-    backup_tasks: bool = _option("job", False, None, "start a second attempt at a task that is very slow")
-    skip_bad_records: int = _option("job", 0, "N", "skip up to N input records that fail", _count(0))
+    backup_tasks: bool = _option(
+        "job",
+        False,
+        None,
+        "start a second copy of a very slow task; only for jobs that write no files of their own",
+    )
+    skip_bad_records: int = _option(
+        "job", 0, "N", "skip up to N input records that cause an error", _count(0)
+    )
 
-    overwrite: bool = _option("output", False, None, "replace an earlier job's output, after success")
+    overwrite: bool = _option(
+        "output", False, None, "replace an earlier job's output once this job has succeeded"
+    )
     output_format: Any = _option(
         "output", None, "FORMAT", "text (default), jsonl, csv, parquet or avro", _same
     )
     output_options: Mapping[str, Any] = _option(
-        "output", {}, "NAME=VALUE", "an option of the output format", assignments
+        "output",
+        {},
+        "NAME=VALUE",
+        "an option of the output format, such as partition_by=day (repeatable)",
+        assignments,
     )
     separator: str | None = _option(
-        "output", None, "TEXT", "the text between the fields (default: tab)", _character
+        "output",
+        None,
+        "TEXT",
+        "the text that separates the fields of the output (default: a tab)",
+        _character,
     )
-    compress: str | None = _option("output", None, "CODEC", "gzip, bzip2, xz, zstd or deflate")
+    compress: str | None = _option(
+        "output", None, "CODEC", "compress the output with gzip, bzip2, xz, zstd or deflate"
+    )
 
-    summary: str | None = _option("watching", None, "FILE.json", "write counters and statistics", os.fspath)
-    report: str | None = _option("watching", None, "FILE.html", "write a page about the run", os.fspath)
+    summary: str | None = _option(
+        "watching", None, "FILE.json", "write the counters and statistics to this file", os.fspath
+    )
+    report: str | None = _option(
+        "watching", None, "FILE.html", "write a web page that shows where the run's time went", os.fspath
+    )
     quiet: bool = _option("watching", True, None, "show no progress and no summary", short="-q")
-    verbose: bool = _option("watching", False, None, "show each attempt, and all statistics", short="-v")
+    verbose: bool = _option(
+        "watching", False, None, "show each attempt of each task, and all statistics", short="-v"
+    )
 
     def updated(self, given: Mapping[str, Any]) -> "Options":
         """Return these options with the given ones checked and put in. None leaves an option as it is."""

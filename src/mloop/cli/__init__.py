@@ -18,12 +18,12 @@ COMMANDS = {
     "run": "run a job or a workflow",
     "streaming": "run a Hadoop Streaming command line",
     "mrjob": "run a program that was written for mrjob",
-    "check": "test that a job's result does not depend on splits or combining",
+    "check": "test that a job gives the same result however its input is split and combined",
     "explain": "say which of a job's functions run as native code, and why others do not",
-    "build": "write one executable for stock `mapred pipes`",
+    "build": "pack a job into one executable for Hadoop's `mapred pipes`",
     "cluster": "start and stop a Hadoop cluster on this machine",
-    "fs": "list, copy and remove files, locally or on HDFS",
-    "doctor": "say what each engine and language needs, and how to get it",
+    "fs": "list, copy and remove files, locally, on HDFS or on S3",
+    "doctor": "check which engines and languages are ready, and say how to install what is missing",
 }
 
 EXAMPLES = """examples:

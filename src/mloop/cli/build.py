@@ -1,7 +1,7 @@
-"""Write one executable that stock `mapred pipes` runs.
+"""Pack a job into one executable that Hadoop's own `mapred pipes` command can run.
 
-It holds the job, MLoop and every package that they import. The nodes need only Bash and Python. To fit
-Hadoop's default containers, --memory is 192M here unless it is given.
+The executable holds the job, MLoop and every package that they import, so the cluster's machines
+need only Bash and Python. Here --memory is 192M by default, to fit the memory that Hadoop gives a task.
 
 example:
   mloop build wordcount.py -o wordcount

@@ -34,9 +34,14 @@ def add_arguments(group: Any) -> None:
     def add(flag: str, metavar: str, help: str, **more: Any) -> None:
         group.add_argument(flag, action=_InOrder, metavar=metavar, help=help, **more)
 
-    add("--then", "JOB", "run this job on the result of the one before")
-    add("--repeat", "N", "run the job before it N times, each on its last result", type=int)
-    add("--until-zero", "COUNTER", "repeat the job before it until a round leaves this counter at 0")
+    add("--then", "JOB", "then run JOB on the result of the previous job")
+    add(
+        "--repeat",
+        "N",
+        "run the previous job N times; each round reads the result of the round before",
+        type=int,
+    )
+    add("--until-zero", "COUNTER", "repeat the previous job until this counter is 0 after a round")
     group.set_defaults(chain=[])
 
 

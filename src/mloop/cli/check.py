@@ -1,9 +1,9 @@
-"""Test that a job's result does not depend on how it is run.
+"""Test that a job gives the same result however it is run.
 
-A sample of the input is run twice, in several numbers of splits, with several reducers, and with the combiner
-applied zero, one and two times, and as native code. The first key whose result differs is shown, and the exit
-status is 1.
-Each job of a workflow is checked as it comes, and no output is written.
+The job runs several times on a sample of the input: twice in the same way, with the input split into
+different numbers of pieces, with several reducers, with the combiner applied zero, one and two times,
+and as native code. If a result differs, the first key that differs is shown, and the exit status is 1.
+In a workflow, each job is checked when the workflow reaches it. No output is written.
 
 examples:
   mloop check wordcount.py books/
@@ -37,14 +37,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def add_job_arguments(parser: argparse.ArgumentParser, options: tuple[str, ...]) -> None:
-    parser.add_argument("job", metavar="JOB", nargs="?")
-    parser.add_argument("inputs", metavar="INPUT", nargs="*", default=[])
-    others = parser.add_argument_group("in place of JOB, and last")
-    others.add_argument("--streaming", nargs=argparse.REMAINDER, help="the arguments of mloop streaming")
+    parser.add_argument("job", metavar="JOB", nargs="?", help="the file that defines the job or workflow")
+    parser.add_argument(
+        "inputs", metavar="INPUT", nargs="*", default=[], help="the input to take a sample from"
+    )
+    others = parser.add_argument_group("instead of JOB (put these last, after all other options)")
+    others.add_argument(
+        "--streaming",
+        nargs=argparse.REMAINDER,
+        help="a Streaming job, with the arguments that mloop streaming takes",
+    )
     others.add_argument("--mrjob", nargs=argparse.REMAINDER, help="an mrjob script and its arguments")
     groups = arguments.add_options(parser, options)
     groups["input"].add_argument(
-        "--sample", default="1M", metavar="SIZE", help="about how much of each input to use (default 1M)"
+        "--sample", default="1M", metavar="SIZE", help="roughly how much of each input to use (default: 1M)"
     )
     arguments.add_task_arguments(groups["job"])
 

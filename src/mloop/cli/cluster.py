@@ -1,4 +1,4 @@
-"""Start and stop Apache Hadoop's daemons on this machine.
+"""Start and stop an Apache Hadoop cluster on this machine, for practice and for tests.
 
 examples:
   mloop cluster up --nodes 3
@@ -15,10 +15,10 @@ from mloop.tools.cluster.daemons import Cluster
 from mloop.tools.cluster.jars import DEFAULT_VERSION
 
 _ACTIONS = {
-    "up": "start the daemons that are not running",
-    "status": "list the daemons and their web pages; exit 1 unless all are running",
-    "env": "print shell exports that point MLoop and Hadoop's tools at the cluster",
-    "down": "stop the daemons and keep HDFS's data",
+    "up": "start Hadoop's background processes (daemons), unless they are running already",
+    "status": "list the daemons and their web pages; the exit status is 1 unless all are running",
+    "env": "print shell commands that make MLoop and Hadoop's own commands use this cluster",
+    "down": "stop the daemons; the files on HDFS are kept",
 }
 
 
@@ -31,15 +31,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         )
         if name == "up":
             action.add_argument(
-                "--nodes", type=int, metavar="N", help="DataNodes and NodeManagers (default: 1)"
+                "--nodes",
+                type=int,
+                metavar="N",
+                help="the number of nodes, each a DataNode and a NodeManager (default: 1)",
             )
             action.add_argument(
-                "--hadoop", metavar="VERSION", help=f"the release (default: {DEFAULT_VERSION})"
+                "--hadoop", metavar="VERSION", help=f"the version of Hadoop (default: {DEFAULT_VERSION})"
             )
             action.add_argument(
                 "--insecure",
                 action="store_true",
-                help="run without a private network, so that any account here can run commands as you",
+                help="run without a private network; any user of this machine can then run commands as you",
             )
 
 

@@ -1,6 +1,7 @@
-"""Say what each engine and language needs on this machine, and how to get it.
+"""Check which engines and languages are ready on this machine, and say how to install what is missing.
 
-Without names it checks everything and exits 0. With names it exits 1 unless those are ready.
+Without a NAME, it checks everything, and the exit status is 0. With names, it checks only those,
+and the exit status is 1 if one of them is not ready.
 
 examples:
   mloop doctor
@@ -15,7 +16,7 @@ from mloop.tools.doctor import CHECKS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(CHECKS))
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"what to check: {', '.join(CHECKS)}")
 
 
 def run(args: argparse.Namespace) -> int:

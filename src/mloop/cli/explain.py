@@ -1,6 +1,7 @@
-"""Say which of a job's Python functions run as native code, and what keeps the others from it.
+"""Say which of a job's Python functions run as native code, and why the others do not.
 
-A sample of the input is run with everything compiled that can be. No output is written.
+The job runs on a sample of the input, and MLoop compiles every function that it can. It then shows
+the lines that Python's interpreter had to run. No output is written.
 
 examples:
   mloop explain wordcount.py books/

@@ -1,7 +1,8 @@
 """List, copy and remove files, locally, on HDFS or on S3.
 
-A path is local unless it is a URL: hdfs:///path is on the configured cluster.
-Quote a pattern like 'hdfs:///counts/part-*'. Nothing is ever overwritten.
+A path is local unless it is a URL. For example, hdfs:///path is on your Hadoop cluster.
+Put quotes around a pattern such as 'hdfs:///counts/part-*', so that the shell leaves it alone.
+No action ever overwrites a file.
 
 examples:
   mloop fs put books hdfs:///
@@ -32,17 +33,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action.set_defaults(act=act)
         return action
 
-    add("ls", _ls, "list directories: size, time and path").add_argument(
-        "-R", "--recursive", action="store_true", help="list all that is below them"
+    add("ls", _ls, "list the size, modification time and path of each file in a directory").add_argument(
+        "-R", "--recursive", action="store_true", help="list the contents of subdirectories too"
     )
-    add("cat", _cat, "print files; for a directory, the files that a job would read")
+    add("cat", _cat, "print files; for a directory, print the files in it that a job would read")
     add("put", _copy, "copy files or directories to HDFS").add_argument("target", metavar="TARGET")
     add("get", _copy, "copy files or directories from HDFS").add_argument("target", metavar="TARGET")
     add("cp", _copy, "copy between any two file systems").add_argument("target", metavar="TARGET")
-    add("mv", _mv, "move within one file system").add_argument("target", metavar="TARGET")
+    add("mv", _mv, "move or rename files within one file system").add_argument("target", metavar="TARGET")
     add("mkdir", _mkdir, "create directories and their parents")
-    add("rm", _rm, "remove files for good").add_argument(
-        "-r", "--recursive", action="store_true", help="remove directories and all that they hold"
+    add("rm", _rm, "remove files permanently").add_argument(
+        "-r", "--recursive", action="store_true", help="remove directories and their contents"
     )
 
 

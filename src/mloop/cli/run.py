@@ -1,8 +1,8 @@
 """Run a job or a workflow.
 
-JOB is a .sml or .mlb file, or a .py file that defines `job` or `main(inputs, params)`. An INPUT is a file, a
-directory, a glob, a URL, or - for stdin. Without -o the records go to stdout: in key order if the last job
-shuffles, and otherwise in the order of its input.
+Without -o, the result is printed on stdout. It is sorted by key if the last job groups its records
+by key, as a job with a reducer does. Otherwise it is in the order of that job's input.
+A task is one piece of a job's work. A SIZE may end in K, M, G or T.
 
 examples:
   mloop run wordcount.py books/ | head
@@ -34,16 +34,31 @@ INTERMIXED = True
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.usage = "mloop run JOB [INPUT ...] [-o DIR] [options]"
-    parser.add_argument("job", metavar="JOB")
-    parser.add_argument("inputs", metavar="INPUT", nargs="*", default=[])
+    parser.add_argument(
+        "job",
+        metavar="JOB",
+        help="a .py file that defines `job` or `main(inputs, params)`, or a Standard ML file (.sml or .mlb)",
+    )
+    parser.add_argument(
+        "inputs",
+        metavar="INPUT",
+        nargs="*",
+        default=[],
+        help="a file, a directory, a pattern such as '*.txt', a URL, or - for stdin",
+    )
     groups = arguments.add_options(parser)
     arguments.add_task_arguments(groups["job"])
     groups["output"].add_argument(
-        "-o", "--output", metavar="DIR", help="write part files into this new directory"
+        "-o",
+        "--output",
+        metavar="DIR",
+        help="write the result into this new directory, as part-00000 and so on",
     )
-    chains = parser.add_argument_group("chains")
+    chains = parser.add_argument_group("running several jobs")
     chain.add_arguments(chains)
-    chains.add_argument("--resume", action="store_true", help="reuse the steps that a failed run finished")
+    chains.add_argument(
+        "--resume", action="store_true", help="continue a failed run, reusing the jobs that it finished"
+    )
 
 
 class _Command:

@@ -1,7 +1,7 @@
-"""Run a Hadoop Streaming command line: put `mloop streaming` in place of `mapred streaming`.
+"""Run a Hadoop Streaming command line: type `mloop streaming` in place of `mapred streaming`.
 
-A path without a scheme is local on every engine, unless -fs names another file system. Options come in any
-order, and one that cannot be honoured is refused.
+A path that is not a URL is a local path on every engine, unless -fs names another file system.
+Options can come in any order. An option that MLoop does not support gives an error.
 
 examples:
   mloop streaming -input books -output counts -mapper map.py -reducer reduce.py -files map.py,reduce.py
@@ -74,26 +74,36 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         group.add_argument(*(f"--{name}" for name in names.split()), help=argparse.SUPPRESS, **how)
 
     several = {"action": "extend", "nargs": "+", "default": []}
-    flag("input", "PATH", "a file, directory, glob or URL, or several with commas", **several)
-    flag("output", "DIR", "a new directory for the parts")
-    flag("mapper", "COMMAND", "runs without a shell, once for each split")
-    flag("combiner", "COMMAND", "runs on each map's sorted output")
-    flag("reducer", "COMMAND", "also NONE or aggregate (default: the sorted records)")
-    flag("numReduceTasks", "N", "reduce tasks and part files (default 1)")
-    flag("file", "PATH", "a file for the tasks' directory", **several)
-    flag("files cacheFile", "PATH[#NAME],...", "files for the tasks' directory", **several)
+    flag("input", "PATH", "a file, directory, pattern or URL, or several separated by commas", **several)
+    flag("output", "DIR", "a new directory for the output files")
+    flag("mapper", "COMMAND", "the mapper; it runs without a shell, once for each piece of the input")
+    flag("combiner", "COMMAND", "the combiner; it runs on the sorted output of each map task")
+    flag(
+        "reducer",
+        "COMMAND",
+        "the reducer, or NONE or aggregate (default: output the mapper's records, sorted)",
+    )
+    flag("numReduceTasks", "N", "the number of reduce tasks and output files (default: 1)")
+    flag("file", "PATH", "a file to copy into each task's working directory", **several)
+    flag("files cacheFile", "PATH[#NAME],...", "files to copy there; #NAME renames the copy", **several)
     flag("archives cacheArchive", "PATH[#NAME],...", "archives to unpack there", **several)
-    flag("cmdenv", "NAME=VALUE", "a variable for the commands", **several)
-    flag("D jobconf", "NAME=VALUE", "a property, by its old or new name", dest="definitions", **several)
-    flag("conf", "FILE.xml", "a file of properties", **several)
-    flag("fs dfs", "URL", "the file system of -input and -output paths without a scheme")
+    flag("cmdenv", "NAME=VALUE", "an environment variable for the commands", **several)
+    flag(
+        "D jobconf", "NAME=VALUE", "a Hadoop property, by its old or new name", dest="definitions", **several
+    )
+    flag("conf", "FILE.xml", "a file of Hadoop properties", **several)
+    flag("fs dfs", "URL", "the file system for -input and -output paths that are not URLs")
     flag("partitioner", "CLASS", "KeyFieldBasedPartitioner or HashPartitioner")
-    flag("inputformat", "CLASS", "TextInputFormat, KeyValueTextInputFormat or NLineInputFormat")
+    flag(
+        "inputformat",
+        "CLASS",
+        "TextInputFormat, KeyValueTextInputFormat, NLineInputFormat or SequenceFileAsTextInputFormat",
+    )
     flag("outputformat", "CLASS", "TextOutputFormat")
     flag("io", "text", argparse.SUPPRESS, default="text")
     for name in _UNSUPPORTED:
         flag(name, "VALUE", argparse.SUPPRESS, nargs="?", const="")
-    group.add_argument("-lazyOutput", action="store_true", help="write no empty parts")
+    group.add_argument("-lazyOutput", action="store_true", help="do not write empty output files")
     group.add_argument("-verbose", action="store_true", help=argparse.SUPPRESS)
     group.add_argument("-help", "-info", action="help", help=argparse.SUPPRESS)
     arguments.add_options(parser, _OPTIONS)
