@@ -92,12 +92,16 @@ def add_mrjob_options(parser: argparse.ArgumentParser) -> None:
         *("-r", "--runner"),
         choices=[*_ENGINES, *_FOREIGN_RUNNERS],
         metavar="NAME",
-        help="inline (default: this process), local (all cores), hadoop, spark or mpi",
+        help="where to run: inline (this process; the default), local (all cores), hadoop, spark or mpi",
     )
-    add("-o", "--output-dir", metavar="DIR", help="write part files into this new directory")
-    add("--cat-output", action=argparse.BooleanOptionalAction, help="print the output (default: without -o)")
+    add("-o", "--output-dir", metavar="DIR", help="write the result into this new directory")
+    add(
+        "--cat-output",
+        action=argparse.BooleanOptionalAction,
+        help="print the output (default: yes, unless -o is given)",
+    )
     add("--no-output", dest="cat_output", action="store_false", default=None, help=argparse.SUPPRESS)
-    add("--num-cores", type=int, metavar="N", help="processes for -r local")
+    add("--num-cores", type=int, metavar="N", help="how many processes -r local uses")
     assigning: dict[str, Any] = {"action": _Assign, "type": _assignment, "metavar": "NAME=VALUE"}
     add("-D", "--jobconf", dest="jobconf", help="a Hadoop property", **assigning)
     add("--cmdenv", help="an environment variable for the tasks", **assigning)
@@ -107,7 +111,7 @@ def add_mrjob_options(parser: argparse.ArgumentParser) -> None:
         "default": [],
         "metavar": "PATH[#NAME],...",
     }
-    add("--files", dest="upload_files", help="files for the tasks' directory", **listing)
+    add("--files", dest="upload_files", help="files to copy into each task's working directory", **listing)
     add("--dirs", dest="upload_dirs", help="directories to put there", **listing)
     add("--archives", dest="upload_archives", help="archives to unpack there", **listing)
     add("--py-files", help="zip files for the tasks to import from", **listing)
@@ -122,10 +126,10 @@ def add_mrjob_options(parser: argparse.ArgumentParser) -> None:
         for name in flags.split():
             add(name, dest=f"unsupported {name}", help=argparse.SUPPRESS)
 
-    add = parser.add_argument_group("running one part on stdin or files, to debug it").add_argument
+    add = parser.add_argument_group("running one function on stdin or files, to debug it").add_argument
     for role in ROLES:
         add(f"--{role}", dest=f"run_{role}", action="store_true", help=f"run the {role}")
-    add("--step-num", type=int, default=0, metavar="N", help="of this step, from 0")
+    add("--step-num", type=int, default=0, metavar="N", help="the step whose function to run, counted from 0")
 
 
 def add_mloop_options(parser: argparse.ArgumentParser) -> None:
