@@ -7,6 +7,7 @@ import struct
 from mloop.compiler import operations, types, values  # noqa: F401
 from mloop.compiler.calls import Translator
 from mloop.compiler.coder import TABLES
+from mloop.compiler.decimals import set_flags
 from mloop.compiler.flow import Frame
 from mloop.compiler.outside import Outside
 from mloop.compiler.source import Names
@@ -90,6 +91,7 @@ class Compiled:
         except FellBack:
             return FELL_BACK
         finally:
+            set_flags(self._context.block.words)
             assert (
                 _FENCES[0].is_unchanged()
                 and _FENCES[1].is_unchanged()

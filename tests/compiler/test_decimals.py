@@ -59,6 +59,12 @@ def a_decimal(rng):
     return text + (f"{rng.choice('eE')}{rng.randint(-22, 22)}" if rng.random() < 0.2 else "")
 
 
+def with_flags(function, case):
+    context = decimal.getcontext()
+    context.clear_flags()
+    return function(*case), {signal for signal, is_set in context.flags.items() if is_set}
+
+
 def check(expressions, context, least):
     """One function has all the expressions, and `n` picks one, since compiling takes most of the time."""
     body = "\n    ".join(f"if n == {n}: return repr({each})" for n, each in enumerate(expressions))
@@ -67,10 +73,12 @@ def check(expressions, context, least):
         compiled = Compiled(SOURCE.format(body))
         for n, expression in enumerate(expressions):
             cases = [(a_decimal(rng), a_decimal(rng), n) for _ in range(300 * SCALE)]
-            done = [(case, found) for case in cases if (found := compiled(*case)) is not FELL_BACK]
+            done = [
+                (case, found) for case in cases if (found := with_flags(compiled, case))[0] is not FELL_BACK
+            ]
             assert len(done) >= least * len(cases), expression
             for case, found in done:
-                assert found == compiled.function(*case), (expression, case)
+                assert found == with_flags(compiled.function, case), (expression, case)
 
 
 @pytest.mark.parametrize("context", CONTEXTS, ids=str)
@@ -181,6 +189,23 @@ def test_an_average_is_compiled_only_if_it_is_rounded():
     }.items():
         source = f"def reducer(key, v):\n v = list(v)\n mean = sum(v) / len(v)\n yield key, ({result})"
         assert compare_reducer(define(source)["reducer"], groups).compiled == compiled
+
+
+def test_a_job_reads_the_flags_that_compiled_calls_have_set():
+    mapper = define("""
+        from decimal import Decimal, InvalidOperation, getcontext
+        def mapper(offset, line):
+            if line == "?":
+                yield line, [signal.__name__ for signal, is_set in getcontext().flags.items() if is_set]
+                getcontext().clear_flags()
+                return
+            try:
+                yield line, round(Decimal(line) / 3, 1) < 0.5
+            except InvalidOperation:
+                pass
+    """)["mapper"]
+    with decimal.localcontext(flags=[]):
+        assert compare_mapper(mapper, lines(["3", "?", "0.300", "?", "1", "?", "N/A", "?"])).compiled == 4
 
 
 def test_a_context_that_a_record_changes_holds_for_the_next():

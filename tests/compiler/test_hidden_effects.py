@@ -70,6 +70,7 @@ def mapper(offset, line):
         ("return RATE", "look_up('a'); RATE = 2", "pass"),
         ("return 1", "", "yield 'misses', rates.look_up.cache_info().misses"),
         ("import rates; return rates.RATE", "", "rates.RATE = 2"),
+        ("return decimal.Decimal('1.25') * 3", "", "decimal.getcontext().prec = 2"),
     ],
 )
 def test_a_cache_in_another_module(body, end, change, tmp_path, monkeypatch):

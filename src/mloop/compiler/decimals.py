@@ -1,6 +1,6 @@
-"""Decimals from outside compiled code, and their columns."""
+"""Decimals from outside compiled code, their columns, and the flags that arithmetic sets."""
 
-from decimal import Decimal
+from decimal import Decimal, FloatOperation, Inexact, InvalidOperation, Rounded, getcontext
 from typing import Any
 
 import numpy as np
@@ -8,9 +8,22 @@ import numpy as np
 from mloop.compiler.text.padding import FEW_PLACES, MOST, MOST_EXPONENT, ZERO, ZERO_BITS
 from mloop.core import columns, decimals
 from mloop.core.columns import Column, Rows
+from mloop.native import ir
 
 STORED_OFFSET = MOST_EXPONENT + 1
 """A sink stores a form plus this, so that 0 marks a row that belongs to another type."""
+
+SIGNALS = (Inexact, Rounded, InvalidOperation, FloatOperation)
+FLAGS = ir.SPARE + 88
+"""The offset in the native context of a bit for each of the signals that compiled code has met."""
+
+
+def set_flags(words: Rows) -> None:
+    """Move the signals to Python's context. A call that fell back would meet its own again, so they stay."""
+    if bits := int(words[FLAGS // 8]):
+        words[FLAGS // 8], flags = 0, getcontext().flags
+        for place, signal in enumerate(SIGNALS):
+            flags[signal] |= bool(bits >> place & 1)
 
 
 def words(given: Any) -> tuple[int, int] | None:

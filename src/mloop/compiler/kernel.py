@@ -10,6 +10,7 @@ from mloop.compiler import types
 from mloop.compiler.calls import Translator
 from mloop.compiler.coder import COLUMNS, DEPTH, INPUT_PATH, LINE, OUTPUT, TABLES
 from mloop.compiler.counters import Counters
+from mloop.compiler.decimals import set_flags
 from mloop.compiler.expressions import unpack
 from mloop.compiler.feeds import Feed, Form
 from mloop.compiler.flow import FIRST_OBSTACLE, UNUSUAL, Frame, Obstacle
@@ -161,6 +162,8 @@ class Kernel:
             if self.state:
                 self.state.undo()
             return fall.reason
+        finally:
+            set_flags(self._context.block.words)
         return 0
 
     def skip(self) -> None:

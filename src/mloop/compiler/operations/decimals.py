@@ -1,4 +1,4 @@
-"""`decimal.Decimal`, under the context that the thread has. Its flags are left as they are."""
+"""`decimal.Decimal`, under the context that the thread has."""
 
 import decimal
 import math
@@ -9,6 +9,7 @@ from functools import cache
 from typing import Annotated, Any, NamedTuple
 
 from mloop.compiler.coder import EFFECTS, Coder
+from mloop.compiler.decimals import FLAGS, SIGNALS
 from mloop.compiler.expressions import concatenate
 from mloop.compiler.operations.comparing import ORDERS, hashed, hashed_number
 from mloop.compiler.operations.formatting import ascii_text
@@ -31,7 +32,6 @@ Roundable = Annotated[Value, Decimal, _QUOTIENT.python]
 # With so many digits, the context's own rounding never carries such a quotient across a tie.
 _AMPLE = DIGITS + 4
 
-_ROUNDING_SIGNALS = {decimal.Inexact, decimal.Rounded}
 _SPEC = re.compile(
     r"(?P<padding>(?:[ -z]?[<>^])?)(?P<sign>[-+ ]?)(?P<zero>0(?=[1-9]))?(?P<width>(?:[1-9][0-9]{0,3})?)"
     r"(?P<separator>,?)(?:(?:\.(?P<places>[0-9]|1[0-8]))?(?P<type>[fF%]))?"
@@ -71,7 +71,22 @@ def _context(c: Coder) -> _Context:
     found: _Context = c.outside.read("decimal context", _current)
     if not found.has_room:
         c.refuse("a decimal context that limits exponents")
+    if c.is_cached:
+        c.refuse("the decimal context, which may change, under lru_cache")
     return found
+
+
+def _flag(c: Coder, signal: Any, condition: Operand) -> None:
+    with c.f.when(condition):
+        place = c.context(FLAGS)
+        c.f.store(place, c.f.binary("|", c.f.load(place), 1 << SIGNALS.index(signal)))
+
+
+def _signal(c: Coder, signal: Any, condition: Operand = True) -> None:
+    if signal in _context(c).traps:
+        c.fail_if(condition)
+    else:
+        _flag(c, signal, condition)
 
 
 class _Parts(NamedTuple):
@@ -92,9 +107,9 @@ def _parts(c: Coder, number: Value) -> _Parts:
 
 
 def _result(c: Coder, coefficient: Operand, exponent: Operand, ideal: Operand) -> Value:
-    context = _context(c)
-    may_round = decimal.Rounded not in context.traps
-    return Value(DECIMAL, c.run(padding.padded, coefficient, exponent, ideal, context.precision, may_round))
+    *words, is_rounded = c.run(padding.padded, coefficient, exponent, ideal, _context(c).precision)
+    _signal(c, decimal.Rounded, is_rounded)
+    return Value(DECIMAL, words)
 
 
 @operation(Decimal)
@@ -111,6 +126,7 @@ def from_number(c: Coder, number: Exact) -> Value:
 def from_text(c: Coder, text: Str) -> Value:
     *words, is_valid = c.run(decimals.parse, *text.span)
     is_trapped = decimal.InvalidOperation in _context(c).traps
+    _flag(c, decimal.InvalidOperation, c.f.negation(is_valid))
     c.require(is_valid, decimal.InvalidOperation if is_trapped else None)
     return Value(DECIMAL, words)
 
@@ -143,10 +159,13 @@ def _ratio(c: Coder, a: _Parts, b: _Parts) -> Value:
     def exact() -> Value:
         return _result(c, coefficient, exponent, c.f.binary("-", a.shown, b.shown))
 
-    if context.precision < _AMPLE or context.traps & _ROUNDING_SIGNALS:
-        c.require(ends)
-        return exact()
-    return c.choose(ends, exact, lambda: Value(_QUOTIENT, [*a.value, *b.value]))
+    def endless() -> Value:
+        c.require(context.precision >= _AMPLE)
+        _signal(c, decimal.Inexact)
+        _signal(c, decimal.Rounded)
+        return Value(_QUOTIENT, [*a.value, *b.value])
+
+    return c.choose(ends, exact, endless)
 
 
 def _for_rounding(c: Coder, a: Value, exponent: Operand) -> tuple[Operand, ...]:
@@ -188,8 +207,7 @@ def _enter_binary(key: Any, write: Any) -> None:
 
 def _beside_float(c: Coder, symbol: str, a: Value, b: Value) -> Value:
     """The nearest float orders as the decimal does, unless it is the very float that it is compared with."""
-    if decimal.FloatOperation in _context(c).traps:
-        c.refuse("comparing a Decimal with a float, which the context forbids")
+    _signal(c, decimal.FloatOperation)
     if b.is_known and (equal := c.constant(Decimal.from_float(b.known))).type is DECIMAL:
         return _compared(c, symbol, _parts(c, a), _parts(c, equal))
     f, near = c.f, to_float(c, a).word
@@ -272,11 +290,12 @@ def _rounding(c: Coder, given: Value) -> int:
 
 
 def _quantized(c: Coder, a: Value, exponent: Operand, rounding: Value) -> Value:
-    context = _context(c)
-    if context.traps & _ROUNDING_SIGNALS:
-        c.fail_if(c.f.compare(">", exponent, _parts(c, a).shown))
-    words = _for_rounding(c, a, exponent)
-    coefficient = c.run(decimals.quantize, *words, exponent, _rounding(c, rounding), context.most)
+    f, words = c.f, _for_rounding(c, a, exponent)
+    coefficient = c.run(decimals.quantize, *words, exponent, _rounding(c, rounding), _context(c).most)
+    if a.type is DECIMAL:  # A quotient has given both signals already.
+        is_shorter = f.compare(">", exponent, _parts(c, a).shown)
+        _signal(c, decimal.Rounded, f.binary("&", is_shorter, f.truth(a.word)))
+        _signal(c, decimal.Inexact, f.truth(c.run(decimals.order, *words, coefficient, exponent)))
     return Value(DECIMAL, [coefficient, exponent])
 
 

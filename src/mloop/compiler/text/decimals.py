@@ -19,7 +19,16 @@ from mloop.compiler.text.padding import (
 )
 from mloop.compiler.text.printing import ROOM, prepend, whole
 from mloop.core.decimals import DIGITS as COLUMN_DIGITS
-from mloop.native.primitives import allocate, below, checked_multiply, f64, fall_back, fill, u8
+from mloop.native.primitives import (
+    allocate,
+    below,
+    checked_multiply,
+    f64,
+    fall_back,
+    fill,
+    trailing_zeros,
+    u8,
+)
 from mloop.native.routines import native
 
 _DOWN, _UP, _FLOOR, _CEILING, _HALF_DOWN, _HALF_UP, _HALF_EVEN, _ZERO_OR_FIVE = range(8)
@@ -85,15 +94,19 @@ def multiply(a: int, a_exponent: int, b: int, b_exponent: int, most: int) -> tup
 
 @native
 def divide(a: int, a_exponent: int, b: int, b_exponent: int, most: int) -> tuple[int, int, bool]:
-    """Return the quotient, and whether it comes to an end soon enough."""
+    """Return the quotient, and whether it comes to an end."""
     exponent = a_exponent - b_exponent
     if b == 0 or (a == 0 and b < 0):
         fall_back()
     within(exponent, MOST_EXPONENT - 4 * DIGITS)
+    factors = abs(b) >> trailing_zeros(b)
+    while factors % 5 == 0:
+        factors //= 5
+    if a % factors != 0:
+        return 0, 0, False
+    a, b = a // factors, b // factors
     while a % b != 0:
-        if abs(a) > _ROOMY // 10:
-            return 0, 0, False
-        a, exponent = a * 10, exponent - 1
+        a, exponent = within(a, _ROOMY // 10) * 10, exponent - 1
     return within(a // b, most), exponent, True
 
 

@@ -47,28 +47,29 @@ def exponents(form: int) -> tuple[int, int]:
 
 
 @native(inline=False)
-def _padded(number: int, exponent: int, ideal: int, precision: int, may_round: bool) -> tuple[int, int]:
+def _padded(number: int, exponent: int, ideal: int, precision: int) -> tuple[int, int, bool]:
     while exponent < ideal and number % 10 == 0:
         number, exponent = number // 10, exponent + 1
     zeros, digits = max(0, exponent - ideal), 0
     while abs(number) >= power(digits):
         digits += 1
-    if number != 0 and digits + zeros > precision and may_round:
+    is_rounded = number != 0 and digits + zeros > precision
+    if is_rounded:
         zeros = precision - digits
-    if number != 0 and digits + zeros > min(precision, COLUMN_DIGITS):
+    if number != 0 and digits + zeros > COLUMN_DIGITS:
         fall_back()
     while zeros > 0 and exponent > 0:
         number, exponent, zeros = within(number, MOST // 10) * 10, exponent - 1, zeros - 1
     within(exponent - zeros, MOST_EXPONENT)
-    return number, within(exponent, MOST_EXPONENT) + zeros * ZERO
+    return number, within(exponent, MOST_EXPONENT) + zeros * ZERO, is_rounded
 
 
 @native(inline=True)
-def padded(number: int, exponent: int, ideal: int, precision: int, may_round: bool) -> tuple[int, int]:
-    """Give an exact result the exponent nearest to `ideal` that the precision allows."""
+def padded(number: int, exponent: int, ideal: int, precision: int) -> tuple[int, int, bool]:
+    """Give an exact result the exponent nearest to `ideal` that the precision allows. Say if it cut zeros."""
     if exponent == ideal:
-        return number, exponent
-    return _padded(number, exponent, ideal, precision, may_round)
+        return number, exponent, False
+    return _padded(number, exponent, ideal, precision)
 
 
 @native(inline=False)
