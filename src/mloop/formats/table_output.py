@@ -11,6 +11,7 @@ from contextlib import ExitStack, contextmanager
 from functools import cached_property, lru_cache, partial
 from typing import Any, BinaryIO
 
+import numpy as np
 import pyarrow as pa
 
 from mloop import fs
@@ -29,6 +30,7 @@ from mloop.formats.writer import FileWriter, naming_record, parts_below
 Types = dict[str, pa.DataType]
 
 _COLUMN_BYTES = 512
+_UNFIT = pa.ArrowException, ValueError, TypeError, OverflowError, RecursionError
 _WRITE = pa.ipc.IpcWriteOptions(use_threads=False, allow_64bit=True)
 _READ = pa.ipc.IpcReadOptions(use_threads=False)
 
@@ -37,7 +39,7 @@ _READ = pa.ipc.IpcReadOptions(use_threads=False)
 def _blaming(name: str) -> Iterator[None]:
     try:
         yield
-    except (pa.ArrowException, ValueError, TypeError, OverflowError, RecursionError) as error:
+    except _UNFIT as error:
         raise TaskError(f"the output column {name!r} cannot be written: {error}") from None
 
 
@@ -94,9 +96,26 @@ def typed(cells: Cells, like: pa.DataType | None = None) -> Column:
     return arrow_types.marked_array(cells, like)
 
 
+def _converted(cells: Cells, kind: pa.DataType) -> Column:
+    """Each value fits a declared type or does not, whatever its neighbours are."""
+    try:
+        return convert(typed(cells, kind), kind, declared=True)
+    except _UNFIT:
+        if len(cells) < 2 or _is_as_given(cells):
+            raise
+    values = cells if isinstance(cells, list) else columns.to_python(cells)
+    by_type: dict[type, list[int]] = {}
+    for row, value in enumerate(values):
+        by_type.setdefault(type(value), []).append(row)
+    # Containers of one type may still hold unlike items.
+    groups: list[Any] = [*by_type.values()] if len(by_type) > 1 else np.array_split(range(len(values)), 2)
+    parts = [_converted([values[row] for row in rows], kind) for rows in groups]
+    return pa.concat_arrays(parts).take(np.argsort(np.concatenate(groups)))
+
+
 def as_declared(cells: Cells, field: "pa.Field[Any]") -> Column:
     with _blaming(field.name):
-        array = convert(typed(cells, field.type), field.type, declared=True)
+        array = _converted(cells, field.type)
         if array.null_count and not field.nullable:
             raise ValueError("it lacks a value, which the schema requires")
     return array
