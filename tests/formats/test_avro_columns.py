@@ -213,3 +213,34 @@ def test_a_failure_names_the_record_and_its_block(write, monkeypatch):
     job = mloop.Job(lambda _, row: [(1, 1 // (row["n"] - 4))], reader="avro")
     with pytest.raises(JobFailed, match=f"record 1 of the block at byte {len(saved(schema, [])) + 21}"):
         job.run(path, workers=0)
+
+
+SUIT = {"type": "enum", "name": "Suit", "symbols": ["hearts", "spades"]}
+INNER = {"type": "record", "name": "Inner", "fields": [{"name": "n", "type": ["long", "null"]}]}
+
+
+@pytest.mark.parametrize("is_native", [False, True])
+@pytest.mark.parametrize("index", [-1, 2])
+@pytest.mark.parametrize(
+    ("schema", "before", "after"),
+    [
+        (record(a=SUIT), b"", b""),
+        (record(a=["long", "null"]), b"", b""),
+        (["long", "null"], b"", b""),
+        (record(a=SUIT, b="Suit"), b"\0", b""),
+        (record(a=INNER, b="Inner"), b"\2", b""),
+        (
+            {"type": "record", "name": "Link", "fields": [{"name": "to", "type": ["Link", "null"]}]},
+            b"\0",
+            b"",
+        ),
+        (record(a={"type": "array", "items": SUIT}), b"\2", b"\0"),
+        (record(a={"type": "map", "values": ["long", "null"]}), b"\2\2k", b"\0"),
+    ],
+)
+def test_an_index_outside_an_enum_or_a_union_is_refused(
+    write, monkeypatch, is_native, index, schema, before, after
+):
+    head, data = saved(schema, []), before + long(index) + after
+    path = write("in", head + long(1) + long(len(data)) + data + head[-16:])
+    assert f"has no choice number {index}" in seen(path, monkeypatch, is_native)[1]

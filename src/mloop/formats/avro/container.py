@@ -1,5 +1,6 @@
 """The blocks of an Avro file. fastavro believes their counts and sizes and ignores their checksums."""
 
+import copy
 import zlib
 from collections.abc import Iterator
 from typing import Any, BinaryIO, NamedTuple
@@ -15,6 +16,32 @@ _CHECKSUM_BYTES = 4
 
 def _damaged(position: int, fault: object) -> ValueError:
     return ValueError(f"the block at byte {position} is damaged: {fault}")
+
+
+class _Choices(dict[int, Any]):
+    def __missing__(self, index: int) -> Any:
+        raise ValueError(f"an enum or a union has no choice number {index}")
+
+
+def _strict(schema: Any) -> Any:
+    """Make a schema refuse a negative index, which a list would count from its end.
+
+    It is changed in place, since fastavro finds the same objects by their names.
+    """
+    if isinstance(schema, list):
+        # A union must be a list. A dict's own method spares a call of Python for each value.
+        choose = _Choices(enumerate(map(_strict, schema))).__getitem__
+        # Cython adds the length to a negative index before it asks.
+        return type("Union", (list,), {"__getitem__": choose, "__len__": lambda _: 0})(schema)
+    if isinstance(schema, dict):
+        if schema["type"] == "enum":
+            schema["symbols"] = _Choices(enumerate(schema["symbols"]))
+        elif schema["type"] in ("record", "error"):
+            for field in schema["fields"]:
+                field["type"] = _strict(field["type"])
+        elif part := {"array": "items", "map": "values"}.get(schema["type"]):
+            schema[part] = _strict(schema[part])
+    return schema
 
 
 class Block(NamedTuple):
@@ -56,7 +83,8 @@ class Container:
         self._stream, self._bounded = stream, _Bounded(stream, size)
         self._blocks = library().block_reader(self._bounded)
         self._header_size, self._marker = stream.tell(), self._bounded.tail[-_MARKER_BYTES:]
-        self.schema = self._blocks.writer_schema
+        self.schema = copy.deepcopy(self._blocks.writer_schema)
+        self._strict = _strict(self._blocks.writer_schema)
 
     def first_block(self, span: Range) -> int | None:
         start = max(span.start, self._header_size - _MARKER_BYTES)
@@ -83,6 +111,7 @@ class Container:
                 block = next(self._blocks)
             except (StopIteration, EOFError, ValueError) as error:
                 raise _damaged(position, str(error) or "it ends too soon") from None
+            block.writer_schema = self._strict
             content, checksum = block.bytes_.getvalue(), self._bounded.tail[:_CHECKSUM_BYTES]
             if self._blocks.codec == "snappy" and zlib.crc32(content) != int.from_bytes(checksum):
                 raise _damaged(position, "its checksum is wrong")
