@@ -1,6 +1,7 @@
 """Python objects as columns: first a snapshot of each when it is yielded, then one column of many."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from decimal import Decimal
 from enum import Enum
 from itertools import chain
 from operator import itemgetter
@@ -18,7 +19,10 @@ IMMUTABLE = frozenset(atoms.BY_PYTHON)
 SMALL = IMMUTABLE - {str, bytes}
 ITEM_BYTES = 16
 """What an item of a container counts for, apart from its text."""
+GROWING = frozenset({int, Decimal})
+"""The types in `SMALL` whose values may, rarely, be of any size."""
 
+_DECIMAL_BYTES = Decimal().__sizeof__()
 # Wide or ragged containers are slower and larger as columns than as pickles.
 _MOST_FIELDS = 24
 _MOST_SHAPES = 4
@@ -40,6 +44,13 @@ def pickled(value: object) -> Pickled:
     return Pickled(dumps(value))
 
 
+def size_of_number(number: Any) -> int:
+    """Return the bytes of a value of a `GROWING` type, or 0 for one of an ordinary size."""
+    if type(number) is int:
+        return number.bit_length() >> 6 << 3
+    return int(number.__sizeof__()) - _DECIMAL_BYTES
+
+
 def _copy(value: Any, depth: int) -> tuple[Any, int]:
     """Return a copy of a container that holds only atoms and such containers, and about its size."""
     kind = type(value)
@@ -54,7 +65,9 @@ def _copy(value: Any, depth: int) -> tuple[Any, int]:
     else:
         if len(value) > 8:
             kinds = set(map(type, value))
-            if kinds <= SMALL or kinds == {str}:
+            if kinds == {int}:
+                return value[:], size + sum(map(int.bit_length, value)) // 8
+            if kinds <= SMALL - GROWING or kinds == {str}:
                 return value[:], size + (sum(map(len, value)) if str in kinds else 0)
         copy, places = list(value), enumerate(value)
     is_flat = True
@@ -62,6 +75,8 @@ def _copy(value: Any, depth: int) -> tuple[Any, int]:
         inner = type(field)
         if inner is str or inner is bytes:
             size += len(field)
+        elif inner in GROWING:
+            size += size_of_number(field)
         elif inner not in SMALL:
             copy[place], more = _copy(field, depth + 1)
             size += more
@@ -76,7 +91,7 @@ def freeze_sized(value: Any) -> tuple[object, int]:
     """
     kind = type(value)
     if kind in IMMUTABLE:
-        return value, 0 if kind in SMALL else len(value)
+        return value, size_of_number(value) if kind in GROWING else 0 if kind in SMALL else len(value)
     if kind is tuple or kind is dict or kind is list:
         try:
             return _copy(value, 0)

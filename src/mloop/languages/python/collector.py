@@ -16,7 +16,7 @@ from mloop.base.errors import TaskError
 from mloop.core import columns, keys
 from mloop.core.batch import BATCH_BYTES, Batch
 from mloop.core.columns import Column
-from mloop.core.freezing import ITEM_BYTES, SMALL, freeze_sized, pickled
+from mloop.core.freezing import GROWING, ITEM_BYTES, SMALL, freeze_sized, pickled, size_of_number
 from mloop.languages.python.counting import generator_code, only_value
 from mloop.languages.python.functions import USER_ERRORS, Function, explain
 from mloop.languages.python.moulds import Mould, form_of
@@ -25,7 +25,7 @@ from mloop.languages.python.moulds import Mould, form_of
 _MOST_RECORDS = 1 << 14
 
 _MOST_BYTES = 2 * BATCH_BYTES
-# Every value is measured, but only one key in so many, since most keys are short and counting is common.
+# Keys and numbers are measured only in one pair of so many, since most are short and counting is common.
 _COUNTDOWN = 19
 _KEYS_AT_ONCE = 61
 _LARGE_KEY = _MOST_BYTES // _KEYS_AT_ONCE
@@ -63,10 +63,18 @@ class Collected(NamedTuple):
         return calls if (sizes == 1).all() else calls.take(np.repeat(np.arange(len(calls)), sizes))
 
 
+def _size_of_numbers(value: Any) -> int:
+    """Measure a number, or those that are fields of a tuple or a dict."""
+    if (kind := type(value)) is tuple or kind is dict:
+        fields = value if kind is tuple else value.values()
+        return sum([size_of_number(field) for field in fields if type(field) in GROWING])
+    return size_of_number(value) if kind in GROWING else 0
+
+
 def _size_of_key(key: object) -> int:
     if not isinstance(key, tuple | frozenset):
-        return len(key) if isinstance(key, str | bytes) else 0
-    return sum([len(field) for field in key if type(field) is str or type(field) is bytes])
+        return len(key) if isinstance(key, str | bytes) else _size_of_numbers(key)
+    return sum([len(field) if type(field) is str else _size_of_key(field) for field in key])
 
 
 class Collector:
@@ -230,8 +238,11 @@ class Collector:
                     found.append(key)
                     countdown -= 1
                     if not countdown:
-                        countdown = _COUNTDOWN
-                        room -= _COUNTDOWN * (len(key) if type(key) is str else _size_of_key(key))
+                        size = len(key) if type(key) is str else _size_of_key(key)
+                        if value is not constant:
+                            size += _size_of_numbers(value)
+                        countdown = 1 if size > _LARGE_KEY else _COUNTDOWN
+                        room -= countdown * size
                         if room < 0 or len(found) >= _MOST_RECORDS:
                             yield self._flush()
                             constant, room, copies_dicts = self._constant, self._room, not self._irregular

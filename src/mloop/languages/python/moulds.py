@@ -18,8 +18,9 @@ from mloop.core.columns import Column
 
 _PACKED = {int: "q", float: "d"}
 _MOST_ATOMS = 64
-# Pairs are measured this often, and whenever a text in the value is not short or the last key was large.
-_STEP, _SHORT, _LARGE = 32, 64, 1 << 14
+# Pairs are measured this often, and whenever a text in the value is not short or the last pair was large.
+# The step is prime, so that it does not keep to one of a few pairs that take turns.
+_STEP, _SHORT, _LARGE = 31, 64, 1 << 14
 
 # `room` counts down the bytes of a batch, and the loop yields when that is full. No data becomes code.
 _LOOP = """
@@ -86,13 +87,15 @@ def form_of(column: Column) -> Form | None:
     return form if form.width <= _MOST_ATOMS else None
 
 
-def _measuring(texts: list[str], pair_bytes: int) -> list[str]:
-    """Count down, since arithmetic on small integers makes no objects. Keys are only sampled."""
+def _measuring(kinds: dict[str, type], pair_bytes: int) -> list[str]:
+    """Count down, since arithmetic on small integers makes no objects. Keys and numbers are sampled."""
+    texts = [name for name, kind in kinds.items() if kind not in freezing.SMALL]
+    numbers = [f"size_of_number({name})" for name, kind in kinds.items() if kind in freezing.GROWING]
     keys, values = ([f"len({name})" for name in texts if name.startswith(half)] for half in ("key", "value"))
     return [
         "left -= 1",
         f"if {' and '.join(['left', *(f'{size} < {_SHORT}' for size in values)])}: continue",
-        f"size = {' + '.join([str(pair_bytes), *keys])}",
+        f"size = {' + '.join([str(pair_bytes), *keys, *numbers])}",
         f"room -= {' + '.join(['(step - left) * size', *values])}",
         f"step = left = {_STEP} if size < {_LARGE} else 1",
         "if room >= 0: continue",
@@ -104,7 +107,7 @@ def _measuring(texts: list[str], pair_bytes: int) -> list[str]:
 
 @lru_cache(maxsize=64)
 def _loop(key: Form, value: Form | None, pair_bytes: int) -> Callable[..., Iterator[None]]:
-    scope: dict[str, Any] = {}
+    scope: dict[str, Any] = {"size_of_number": freezing.size_of_number}
 
     def known(constant: object) -> str:
         scope[name := f"known{len(scope)}"] = constant
@@ -135,7 +138,7 @@ def _loop(key: Form, value: Form | None, pair_bytes: int) -> Callable[..., Itera
                 steps += [f"{field} = {name}[{label}]" for field, label in labels.items()]
     # By name is the order in which `Form` reads the lists.
     steps += [f"list{index}.append({name})" for index, name in enumerate(sorted(found))]
-    steps += _measuring([name for name, kind in found.items() if kind not in freezing.SMALL], pair_bytes)
+    steps += _measuring(found, pair_bytes)
     lines, depth = [], 4
     for step in steps:
         lines.append("    " * depth + step)
