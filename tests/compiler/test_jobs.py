@@ -155,7 +155,7 @@ def test_an_mrjob_class_gives_the_same_output_compiled():
 
 def test_explain_names_the_line_and_the_construct():
     shown = mloop("explain", "job.py", "rows.csv", "--input-format", "csv", forced=False).stdout
-    assert "the mapper mapper (job.py, line 4) is compiled for 499 of 501 calls" in shown
+    assert "the mapper (job.py, line 4) is compiled for 499 of 501 calls" in shown
     assert 'job.py, line 6: print() (1 call)\n      print("unlucky")' in shown
     assert "job.py, line 7: an exception, a very large number or another rare case (1 call)" in shown
 

@@ -114,7 +114,7 @@ def size_for_combining(total: int, slots: int) -> int:
 
 
 def default_reducers(size: int) -> int:
-    """Return 1 up to 4 MiB of input, twice as many for each fourfold, and at least one per 256 MiB."""
+    """Return 1 up to 4 MiB of input, 2 up to 16 MiB, 4 up to 64 MiB, ..., and at least one per 256 MiB."""
     reducers = 1
     while reducers**2 * (4 << 20) < size:
         reducers *= 2

@@ -73,7 +73,8 @@ class UserFunction:
         target = self.target
         code = getattr(target.__call__ if isinstance(target, type) else target, "__code__", None)
         where = f" ({code.co_filename}, line {code.co_firstlineno})" if code else ""
-        return f"the {self.role} {getattr(target, '__name__', type(target).__name__)}{where}"
+        own = getattr(target, "__name__", type(target).__name__)
+        return f"the {self.role}{where}" if own == self.role else f"the {self.role} {own}{where}"
 
     def _check(self, function: Function, parameters: tuple[str, ...], wanted: str) -> None:
         try:

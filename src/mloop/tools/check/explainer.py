@@ -40,9 +40,9 @@ class Explainer(Checker):
             why = "its protocols or keys are not the usual ones" if pace.calls else "it was never called"
             self._say(f"  {name} is interpreted: {why}")
             return
-        done, calls = runner.compiled_calls, plural(pace.calls, "call")
-        share = "all" if done == pace.calls else f"{done:,} of"
-        self._say(f"  {name} is compiled for {share} {calls}" if done else f"  {name} is interpreted")
+        done = runner.compiled_calls
+        share = f"{done:,} of {plural(pace.calls, 'call')}"
+        self._say(f"  {name} is compiled for {share}" if done else f"  {name} is interpreted")
         obstacles: Counter[Any] = runner.obstacles
         for (path, line, construct), count in obstacles.most_common(_MOST_OBSTACLES):
             where = f"{os.path.basename(path)}, line {line}: " if line else ""
