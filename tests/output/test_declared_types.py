@@ -14,6 +14,7 @@ from mloop.formats.table_output import as_declared
     ("values", "kind", "expected"),
     [
         ([1, "2", None, 3.0, "", 2**62 + 1], pa.int64(), [1, 2, None, 3, None, 2**62 + 1]),
+        (["a", b"b", "c"], pa.string_view(), ["a", "b", "c"]),
         ([[1], ["2"], [3]], pa.list_(pa.int64()), [[1], [2], [3]]),
     ],
 )

@@ -109,8 +109,12 @@ def _converted(cells: Cells, kind: pa.DataType) -> Column:
         by_type.setdefault(type(value), []).append(row)
     # Containers of one type may still hold unlike items.
     groups: list[Any] = [*by_type.values()] if len(by_type) > 1 else np.array_split(range(len(values)), 2)
-    parts = [_converted([values[row] for row in rows], kind) for rows in groups]
-    return pa.concat_arrays(parts).take(np.argsort(np.concatenate(groups)))
+    whole = pa.concat_arrays([_converted([values[row] for row in rows], kind) for rows in groups])
+    order = np.argsort(np.concatenate(groups))
+    try:
+        return whole.take(order)
+    except pa.ArrowNotImplementedError:  # Arrow cannot take from string views.
+        return pa.concat_arrays([whole.slice(row, 1) for row in order.tolist()])
 
 
 def as_declared(cells: Cells, field: "pa.Field[Any]") -> Column:
