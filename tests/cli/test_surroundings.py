@@ -33,3 +33,9 @@ def test_a_removed_working_directory_is_named(program, tmp_path):
     done = shell('mkdir gone; cd gone; rmdir ../gone; "$@"', program, tmp_path)
     assert done.returncode == 2
     assert "the working directory has been removed" in done.stderr
+
+
+def test_a_closed_standard_input_is_no_input(tmp_path):
+    done = shell('"$@" - <&-', JOB, tmp_path)
+    assert done.returncode == 2
+    assert "standard input is closed" in done.stderr

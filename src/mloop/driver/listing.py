@@ -46,6 +46,8 @@ def is_stream(path: str) -> bool:
 
 def spool(path: str) -> Scratch:
     """Copy a stream to the file `input` in a new scratch folder."""
+    if path == "-" and sys.stdin is None:
+        raise Refused("standard input is closed, so the input - cannot be read")
     scratch = Scratch()
     with open(f"{scratch.path}/input", "wb") as copy:
         if path == "-":
