@@ -32,5 +32,7 @@ def gather(shares, merge):
 
 def reduce_by_key(bag, summarize, merge):
     """Return a bag of pairs. `summarize` makes a dict of one partition."""
-    dealt = [dask.delayed(deal, nout=CORES)(part, summarize) for part in bag.to_delayed()]
-    return dask.bag.from_delayed([dask.delayed(gather)(shares, merge) for shares in zip(*dealt, strict=True)])
+    # As a step of the bag this is fused with reading, so that no line passes between processes.
+    dealt = bag.map_partitions(deal, summarize).to_delayed()
+    merged = [dask.delayed(gather)([shares[n] for shares in dealt], merge) for n in range(CORES)]
+    return dask.bag.from_delayed(merged)
