@@ -46,7 +46,7 @@ def test_a_host_that_is_cut_off_ends_the_run_which_then_resumes(spread, hosts, w
     write("flow.py", two_steps(interruption))
     os.mkdir("busy")
     spread = replace(spread, env=spread.env | {"MLOOP_CACHE": os.path.abspath("cache")})
-    impatient = replace(spread, env=spread.env | {"MLOOP_RANK_TIMEOUT": "4"})
+    impatient = replace(spread, env=spread.env | {"MLOOP_RANK_TIMEOUT": "12"})
     with impatient.start("run", "flow.py", "-o", "out") as run:
         while len(os.listdir("busy")) < 3:
             assert run.poll() is None, run.stderr.read()
