@@ -59,7 +59,7 @@ _WORD_COUNTS: dict[str, Program] = {
     "spark": peer("spark", "wordcount"),
     "spark-frames": peer("spark", "wordcount_frames"),
     "dask": peer("dask", "wordcount"),
-    "duckdb": DuckDb("wordcount"),
+    "duckdb": DuckDb("plain/word_count"),
     "mrjob": Mrjob("plain/word_count", "local"),
     "mrjob-inline": Mrjob("plain/word_count", "inline"),
 }
