@@ -30,8 +30,8 @@ class Spool:
     """The records of one named output."""
 
     def __init__(self, task: Task) -> None:
-        # It appends and is never left buffered, so that a forked child and its parent can take turns.
-        self._file = task.resources.enter_context(tempfile.TemporaryFile("a+b", dir=task.scratch))  # noqa: SIM115
+        # It is never left buffered, so a forked child and its parent can take turns at its position.
+        self._file = task.resources.enter_context(tempfile.TemporaryFile(dir=task.scratch))  # noqa: SIM115
         self._source = f"a named output in {task.scratch}"
         self._held: list[tuple[Any, Any]] = []
         self._bytes = 0
@@ -71,7 +71,7 @@ class Spool:
 
     def truncate(self, size: int) -> None:
         self._held.clear()
-        self._file.truncate(size)
+        self._file.seek(self._file.truncate(size))
 
     def batches(self) -> Iterator[Batch]:
         size = self.flush()
