@@ -31,7 +31,7 @@ def _fields(line: str, all_json: bool) -> Iterator[str]:
 
 
 def _read_rows(output: Path, all_json: bool) -> list[Row]:
-    """Return the sorted rows of a folder of parts. mrjob writes every key and value as JSON."""
+    """Return the sorted rows of a folder of parts."""
     return sorted(list(_fields(line.decode(), all_json)) for line in outputs.read_parts(output))
 
 
@@ -60,11 +60,11 @@ class Agreement:
         self._digest = ""
         self._agreed: set[str] = set()
 
-    def digest(self, contender: str, output: Path) -> str:
+    def digest(self, contender: str, output: Path, all_json: bool) -> str:
         """Check an output, and return a digest of all but its floats."""
         exact = outputs.digest(outputs.read_parts(output))
         if exact not in self._agreed:
-            rows = _read_rows(output, all_json=contender.endswith("mrjob"))
+            rows = _read_rows(output, all_json)
             if not self._first:
                 self._first = contender, rows
                 self._digest = outputs.digest(_DECIMAL.sub("", "\t".join(row)).encode() for row in rows)

@@ -37,6 +37,8 @@ class Program(ABC):
     needs: tuple[str, ...] = ()
     is_mloop = False
     counts_lines = True
+    writes_json = False
+    """Whether every key and value in its output is JSON."""
 
     @abstractmethod
     def command(self, setup: Setup) -> list[str]:
@@ -153,6 +155,8 @@ class DuckDb(Program):
 
 class Mrjob(Program):
     """An mrjob file on one of mrjob's runners or, with its imports changed, on MLoop."""
+
+    writes_json = True
 
     def __init__(self, name: str, runner: str, is_mloop: bool = False) -> None:
         self.sources = [BASELINES / f"mrjob/{name}.py"]

@@ -172,10 +172,11 @@ class Runner(ExitStack):
             self._hdfs("-rm", "-r", "-skipTrash", f"{setup.output}*")
         if not any(part.stat().st_size for part in output.rglob("part*")):
             raise BenchError("it wrote no output")
+        is_json = workload.programs[run.program].writes_json
         if workload.is_approximate:
-            return agreement.digest(run.contender, output)
+            return agreement.digest(run.contender, output, is_json)
         lines = workload.read(output)
-        if "mrjob" in run.contender:
+        if is_json:
             lines = map(outputs.with_plain_key, lines)
         digest = outputs.digest(workload.normalize(lines))
         right = _right_digest(run.workload, setup.size)

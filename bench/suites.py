@@ -260,7 +260,7 @@ _COMPILER = Suite(
     "plain Python as native code, beside DuckDB and Java",
     _runs("wordcount", 400 * MB, "python 2  sml 4  java 34  duckdb 3")
     | _runs("graph", 2 * 10**7, "python-per-edge 6  java-per-edge 14  duckdb 1")
-    | _runs("queens", 15, "python-plain 20  java 20"),
+    | _runs("queens", 15, "python-plain 20  java 20  duckdb 20"),
     [
         faster(_words("python"), 1.5, "duckdb"),
         faster(_words("python"), 15, "java"),
@@ -339,9 +339,10 @@ _REVENUE = Run("revenue", 3 * 10**6, "python")
 _TABLES = Suite(
     "Parquet, dates, decimals, Hive folders and bzip2",
     _COLUMNS
-    | _runs("filter", GB, "batch 4  pyarrow 5")
+    | _runs("columns", 10**7, "duckdb 0.3")
+    | _runs("filter", GB, "batch 4  pyarrow 5  duckdb 4")
     | _runs("revenue", _REVENUE.size, "python 1  batch 1  spark 25  duckdb 0.3")
-    | _runs("daily-stats", 250 * MB, "python 2  dask-pattern 7  dask-csv 4")
+    | _runs("daily-stats", 250 * MB, "python 2  dask-pattern 7  dask-csv 4  duckdb-pattern 2  duckdb-csv 1")
     | _runs("bzip2", 120 * MB, "python 2  release 4"),
     [
         at_most("CPU time over pyarrow's, apart from start-up,", 1.5, "{:.2f}x", _without_start, *_COLUMNS),

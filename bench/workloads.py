@@ -138,7 +138,11 @@ _TABLES = {
     "columns": Workload(
         "Summing 2 of 151 Parquet columns",
         tables.wide_table,
-        {"python": MLoop("bench/jobs/sum_columns.py"), "pyarrow": peer("pyarrow", "sum_columns")},
+        {
+            "python": MLoop("bench/jobs/sum_columns.py"),
+            "pyarrow": peer("pyarrow", "sum_columns"),
+            "duckdb": DuckDb("sum_columns"),
+        },
         unit="rows",
         smallest=1,
         reducers=None,
@@ -146,7 +150,11 @@ _TABLES = {
     "filter": Workload(
         "Filtering Parquet",
         tables.mixed_table,
-        {"batch": MLoop("bench/jobs/filter_parquet.py"), "pyarrow": peer("pyarrow", "filter_parquet")},
+        {
+            "batch": MLoop("bench/jobs/filter_parquet.py"),
+            "pyarrow": peer("pyarrow", "filter_parquet"),
+            "duckdb": DuckDb("filter_parquet"),
+        },
         reducers=None,
         read=outputs.read_parquet,
     ),
@@ -170,6 +178,8 @@ _TABLES = {
             "python": MLoop("examples/daily_stats.py"),
             "dask-pattern": peer("dask", "daily_stats", "pattern"),
             "dask-csv": peer("dask", "daily_stats", "csv"),
+            "duckdb-pattern": DuckDb("daily_stats"),
+            "duckdb-csv": DuckDb("daily_stats_csv"),
         },
         reducers=None,
         read=outputs.read_parquet,

@@ -60,7 +60,7 @@ def test_every_plain_job_is_listed_and_has_both_twins():
     [
         ("--suite plain --contender python duckdb", 2 * len(PLAIN_JOBS)),
         ("--workload monthly_sales --contender no-compile mloop-mrjob", 2),
-        ("--suite tables --contender python batch pyarrow duckdb dask*", 13),
+        ("--suite tables --contender python batch pyarrow duckdb* dask*", 17),
         ("--suite workflows --contender python duckdb", 8),
         ("--suite thesis --workload sum queens --contender duckdb", 2),
     ],

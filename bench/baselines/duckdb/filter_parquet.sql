@@ -1,0 +1,1 @@
+COPY (FROM read_parquet($source) WHERE score > 0.5) TO $part (FORMAT parquet)
