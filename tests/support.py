@@ -45,6 +45,17 @@ def output_lines(directory):
     return b"".join(parts(directory).values()).decode().splitlines()
 
 
+# A workflow that adds an x to the file `runs` each time that it is started.
+MARKING = """
+    import mloop
+
+    def main(inputs, params):
+        with open("runs", "a") as file:
+            file.write("x")
+        return mloop.Job(lambda _, n: [(n, n)]).run(mloop.items([1]))
+"""
+
+
 def two_steps(interruption):
     """Return a workflow whose second step runs `interruption`. The first notes its calls in `first`."""
     return f"""

@@ -5,16 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import Mloop, output_lines
+from tests.support import MARKING, Mloop, output_lines
 
-MARKING = """
-    import mloop
-
-    def main(inputs, params):
-        with open("runs", "a") as file:
-            file.write("x")
-        return mloop.Job(lambda _, n: [(n, n)]).run(mloop.items([1]))
-"""
 BATCH_SCRIPT = {"SLURM_JOB_ID": "7", "SLURM_NTASKS": "4", "SLURM_PROCID": "0"}
 STEP = BATCH_SCRIPT | {"SLURM_STEP_ID": "0", "SLURM_STEP_NUM_TASKS": "4"}
 

@@ -8,19 +8,11 @@ from pathlib import Path
 import pytest
 
 from tests.slurm.fixtures import until
-from tests.support import EXAMPLES, output_lines, parts, two_steps
+from tests.support import EXAMPLES, MARKING, output_lines, parts, two_steps
 
 pytestmark = pytest.mark.slurm
 
 SRUN = "srun --mpi=pmix --kill-on-bad-exit"
-MARKING = """
-    import mloop
-
-    def main(inputs, params):
-        with open("runs", "a") as file:
-            file.write("x")
-        return mloop.Job(lambda _, n: [(n, n)]).run(mloop.items([1]))
-"""
 
 
 def typed(slurm, command, lines):

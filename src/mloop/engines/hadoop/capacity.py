@@ -2,7 +2,6 @@
 
 import json
 import re
-import subprocess
 import sys
 import urllib.request
 from collections.abc import Mapping
@@ -10,10 +9,10 @@ from http.client import HTTPException
 from typing import Any, NamedTuple
 
 from mloop.base.errors import Refused
+from mloop.engines.hadoop.asking import ask
 from mloop.fs import hadoop_site
 
 _ASSUMED = 16
-_YARN_SECONDS = 60
 
 
 class Node(NamedTuple):
@@ -76,22 +75,13 @@ def _from_web(settings: Mapping[str, str]) -> list[Node]:
 def _from_command() -> list[Node]:
     """Hadoop's own client knows Kerberos, needs no certificate and finds the active ResourceManager."""
     try:
-        listing = subprocess.run(
-            [hadoop_site.command("yarn"), "node", "-list", "-showDetails"],
-            env=hadoop_site.tools_environment(),
-            capture_output=True,
-            text=True,
-            timeout=_YARN_SECONDS,
-            check=True,
-        )
-        sizes = re.findall(r"Configured Resources : <memory:(\d+), vCores:(\d+)", listing.stdout)
+        listing = ask(hadoop_site.command("yarn"), "node", "-list", "-showDetails")
+        sizes = re.findall(r"Configured Resources : <memory:(\d+), vCores:(\d+)", listing)
         if sizes:
             return [Node(int(megabytes), int(vcores)) for megabytes, vcores in sizes]
         problem = "it has no running node"
     except Refused as error:
         problem = str(error)
-    except subprocess.SubprocessError:
-        problem = "`yarn node -list` failed"
     print(
         f"mloop: warning: cannot tell how many tasks the cluster runs at once ({problem}), so the input is "
         f"cut for {_ASSUMED}. --workers sets that number",

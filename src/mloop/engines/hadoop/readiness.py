@@ -1,17 +1,16 @@
 """Whether the configured cluster can take a job, for `mloop doctor`."""
 
-import subprocess
 import sys
 
 from mloop import fs
 from mloop.base.errors import Refused
 from mloop.base.options import Options
+from mloop.engines.hadoop.asking import ask
 from mloop.engines.hadoop.engine import HadoopEngine
 from mloop.engines.hdfs_home import Home
 from mloop.fs import hadoop_site
 from mloop.fs.namenodes import Unreachable
 
-_YARN_SECONDS = 60
 _NO_RETRIES = ("-Dyarn.resourcemanager.connect.max-wait.ms=3000", "-Dipc.client.connect.max.retries=1")
 
 
@@ -27,20 +26,7 @@ def readiness(options: Options) -> str:
         ) from None
     except OSError as error:
         raise Refused(str(error)) from None
-    try:
-        subprocess.run(
-            [mapred, "queue", *_NO_RETRIES, "-list"],
-            env=hadoop_site.tools_environment(),
-            capture_output=True,
-            text=True,
-            timeout=_YARN_SECONDS,
-            check=True,
-        )
-    except subprocess.TimeoutExpired:
-        raise Refused(f"YARN did not answer `{mapred} queue -list` in {_YARN_SECONDS} seconds") from None
-    except subprocess.CalledProcessError as error:
-        said = [line for line in error.stderr.splitlines() if line.strip() and not line.startswith("\t")]
-        raise Refused("\n".join([f"`{mapred} queue -list` failed:", *said[-2:]])) from None
+    ask(mapred, "queue", *_NO_RETRIES, "-list")
     return (
         f"HDFS at {root} and YARN answer, as configured in {hadoop_site.conf_folder()}\n"
         f"Each node needs Bash and Python {sys.version_info.major}.{sys.version_info.minor}"
