@@ -18,6 +18,7 @@ from mloop.compiler.state import Misfit
 from mloop.compiler.types import TooMuch
 from mloop.core.batch import Batch
 from mloop.core.columns import Rows
+from mloop.core.ownership import Owner
 from mloop.native.machine import Block
 
 _MOST_KERNELS = 6
@@ -133,7 +134,7 @@ class Runner:
             try:
                 found = Kernel(
                     function,
-                    self.owner,
+                    getattr(self.owner, "instance", None) if type(self.owner) is Owner else self.owner,
                     feed.forms,
                     self._sources,
                     self._memory,
