@@ -27,6 +27,7 @@ from mloop.core.workload import (
 
 if TYPE_CHECKING:
     from mloop.compiler.runner import Calls, Output, Runner
+    from mloop.core.ownership import Owner
 
 # Compiling takes about half as long as this.
 _COLD_SECONDS, _WARM_SECONDS = 0.3, 0.06
@@ -64,7 +65,7 @@ class Pace:
         self.runner: Runner | None = None
         self._keys: Column | None = None
         """Some that the interpreted calls have yielded."""
-        self.owner: object = None
+        self.owner: Owner | None = None
         """The task's own instance, which native code may change. It is up to date only after `release`."""
         self._step = 1
         self._seconds = 0.0

@@ -9,6 +9,7 @@ from typing import Any
 from mloop.base.errors import Refused, TaskError
 from mloop.core import context
 from mloop.core.failures import user_traceback
+from mloop.core.ownership import Owner
 from mloop.shipping import pickling
 
 Function = Callable[..., Any]
@@ -98,9 +99,10 @@ class UserFunction:
             return self.target, None
         return instance.__call__, getattr(instance, "close", None)
 
-    def instance_of(self, started: Function) -> object:
-        """Return the instance that `start` made for one task, or None."""
-        return None if started is self.target else getattr(started, "__self__", None)
+    def owner_of(self, started: Function, close: Function | None) -> Owner | None:
+        """Return the instance that `start` made for one task, as the compiler takes it."""
+        instance = None if started is self.target else getattr(started, "__self__", None)
+        return None if instance is None else Owner(instance, [started, close])
 
     def shared(self) -> Function:
         """Return what the running task calls, for a stage that is used a batch at a time."""

@@ -51,7 +51,7 @@ class RecordMapper(Mapper):
     def map(self, chunks: Iterator[Records]) -> Iterator[Batch]:
         function, close = self._function.start()
         collector, pace = Collector(function, self._function.name), self._pace()
-        pace.owner = self._function.instance_of(function)
+        pace.owner = self._function.owner_of(function, close)
         # Small files share a batch, since making one costs as much as mapping fifty lines.
         held: list[Records] = []
 
@@ -103,7 +103,7 @@ class RecordReducer(Reducer):
         function, close = self._function.start()
         collector = Collector(function, self._function.name)
         pace = pace_of(self, self._function.role, self._function.name, self._sources)
-        pace.owner = self._function.instance_of(function)
+        pace.owner = self._function.owner_of(function, close)
         for some in groups:
             some = gathered(some, groups) if some.unfinished and pace.is_eager else some
             pieces = grouping.pieces_of(some, groups)
