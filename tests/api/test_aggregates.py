@@ -1,3 +1,4 @@
+import decimal
 import random
 from datetime import date, timedelta
 from decimal import Decimal
@@ -31,6 +32,11 @@ def total(values):
     return sum(values[1:], values[0])
 
 
+def mean(values):
+    found = total(values) / len(values)
+    return round(found, 18) if isinstance(found, Decimal) and found.as_tuple().exponent < -18 else found
+
+
 # Each with its plain version, and its result for no values.
 ORDERING = {
     "Count": (mloop.Count, len, 0),
@@ -40,7 +46,7 @@ ORDERING = {
     "CountDistinct": (CountDistinct, lambda values: len(set(values)), 0),
     "Quantile": (Quantile(0.5), median, None),
 }
-ADDING = {"Sum": (mloop.Sum, total, None), "Mean": (mloop.Mean, lambda v: total(v) / len(v), None)}
+ADDING = {"Sum": (mloop.Sum, total, None), "Mean": (mloop.Mean, mean, None)}
 KINDS = {
     "ints": lambda rng: rng.randrange(-50, 50),
     "halves": lambda rng: rng.choice([1, 2.5, 1.0, -0.5, 4]),
@@ -79,6 +85,34 @@ def test_each_reducer_alone_and_all_in_one_dict_give_what_python_does(kind, size
         assert name in ("Quantile", "Sum") or repr(found) == repr(wanted)
     rows = [(key, dict.fromkeys(table, value)) for key, value in pairs]
     assert run({name: entry[0] for name, entry in table.items()}, rows, **sizes) == list(expected.items())
+
+
+@pytest.mark.parametrize("format", ["parquet", "avro"])
+def test_a_mean_of_decimals_fits_a_table(format):
+    pairs = [("k", Decimal(text)) for text in ("10.00", "0", "10")]
+    mloop.Job(emit, mloop.Mean, writer=format).run(mloop.items(pairs), "out", workers=0)
+    [(_, row)] = mloop.Job(reader=format).run("out", workers=0)
+    assert row == {"key": "k", "value": Decimal("6.666666666666666667")}
+
+
+@pytest.mark.parametrize(
+    ("first", "count", "context", "expected"),
+    [
+        ("3.0", 2, {}, "1.5"),
+        ("1E-30", 1, {}, "1E-30"),
+        ("1.00000000000000000000", 3, {}, "0.33333333333333333333"),
+        ("2", 3, {"rounding": decimal.ROUND_DOWN}, "0.666666666666666666"),
+        ("2", 3, {"prec": 5}, "0.66667"),
+        ("2", 3, {"prec": 30}, "0.666666666666666666666666666667"),
+        # Its 19th place would round up to a 5, and the 18th then up to an even digit.
+        ("2100000000.000000000000000031", 21, {}, "100000000.000000000000000001"),
+        ("Infinity", 3, {}, "Infinity"),
+    ],
+)
+def test_a_mean_of_decimals_is_rounded_once_and_only_if_need_be(first, count, context, expected):
+    with decimal.localcontext(**context):
+        [(_, found)] = run(mloop.Mean, [(0, Decimal(first))] + [(0, Decimal(0))] * (count - 1))
+    assert str(found) == expected
 
 
 def test_fields_are_combined_in_the_map_tasks(capsys):

@@ -113,6 +113,17 @@ def _empty_as_null(texts: Any) -> Any:
     return pc.if_else(pc.equal(texts, pa.scalar("")), pa.scalar(None, texts.type), texts)
 
 
+def _advice(given: Any, kind: Any) -> str:
+    if not pa.types.is_decimal(kind):
+        return ""
+    if getattr(given, "scale", 0) <= kind.scale:
+        return ". Give the writer a schema that holds it"
+    return (
+        f". Round it, or give the writer a schema: yield round(value, {kind.scale}), or make the column's "
+        "type float64 or a decimal with more places"
+    )
+
+
 def _to_leaf(array: Any, kind: Any, declared: bool) -> Column:
     change = source, target = named(array.type), named(kind)
     is_asked_for = source in ("text", "bytes") or change in (("float", "integer"), ("decimal", "float"))
@@ -134,8 +145,7 @@ def _to_leaf(array: Any, kind: Any, declared: bool) -> Column:
             if not np.array_equal(numbers, rounded, equal_nan=True):
                 raise ValueError("it is too large or too precise")
     except (ValueError, pa.ArrowNotImplementedError) as error:
-        advice = ". Round it, or give the writer a schema that holds it" if target == "decimal" else ""
-        raise ValueError(f"a value does not fit {kind} ({error}){advice}") from None
+        raise ValueError(f"a value does not fit {kind} ({error}){_advice(array.type, kind)}") from None
     return cast(Column, found)
 
 

@@ -12,7 +12,8 @@ from mloop.formats.arrow_casts import convert, is_list, item_type, list_parts, n
 from mloop.formats.arrow_types import BIG_INT, DIGITS, list_like, natural_leaf, with_leaves
 from mloop.formats.writer import Known
 
-_DECIMAL = pa.decimal128(DIGITS, 18)
+DECIMAL_PLACES = 18
+_DECIMAL = pa.decimal128(DIGITS, DECIMAL_PLACES)
 
 
 def _stable_leaf(kind: pa.DataType) -> pa.DataType:

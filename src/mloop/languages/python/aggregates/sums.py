@@ -3,8 +3,8 @@
 import decimal
 from collections.abc import Callable, Iterable, Iterator
 from datetime import timedelta
-from itertools import chain
-from typing import Any
+from itertools import chain, starmap
+from typing import Any, cast
 
 import numpy as np
 import pyarrow as pa
@@ -13,11 +13,13 @@ from mloop.core import arrays, columns, context, decimals, times
 from mloop.core.batch import Batch, Groups
 from mloop.core.columns import Column, Rows
 from mloop.core.vectors import Vectors
+from mloop.formats.kept_types import DECIMAL_PLACES
 from mloop.languages.python.aggregates.base import Aggregate, Condensed, Preparing, one_group, without_nones
 from mloop.languages.python.aggregates.totals import Fields, Running, Sums, limb_bound, magnitude
 from mloop.languages.python.records import value_iterators
 
 _UNROUNDED = decimal.Context(decimal.MAX_PREC, Emin=decimal.MIN_EMIN, Emax=decimal.MAX_EMAX)
+_USUAL_PRECISION = 28
 
 
 def _ones(length: int) -> Column:
@@ -235,6 +237,23 @@ def _totals_and_counts(groups: Groups) -> list[Groups]:
     return [Groups(groups.keys, groups.offsets, without_nones(f)[0]) for f in columns.fields(groups.values)]
 
 
+def _divided(total: Any, count: int) -> Any:
+    """Decimals keep the places that a table holds, unless they have more or the user asked for more digits.
+
+    Python would give a third of 10 as many as 27, and the job would fail at the very end, in its writer.
+    """
+    mean = total / count
+    if type(mean) is not decimal.Decimal or not mean.is_finite():
+        return mean
+    own, last = decimal.getcontext(), min(-DECIMAL_PLACES, total.as_tuple().exponent)
+    if own.prec > _USUAL_PRECISION or cast(int, mean.as_tuple().exponent) >= last:
+        return mean
+    # After this way of rounding, a second one gives what it would for the exact quotient.
+    with decimal.localcontext(rounding=decimal.ROUND_05UP):
+        mean = total / count
+    return mean.quantize(decimal.Decimal((0, (1,), last)))
+
+
 class Mean(Preparing):
     """Yields each key with the sum of its values divided by their number."""
 
@@ -259,7 +278,7 @@ class Mean(Preparing):
         if totals is None or counts is None:
             return None
         pairs = zip(columns.to_python(totals), columns.to_python(counts), strict=True)
-        return columns.from_python([total / count for total, count in pairs])
+        return columns.from_python(starmap(_divided, pairs))
 
     def of_pieces(self, key: Column, pieces: Iterator[Column]) -> Column:
         def add(groups: Groups) -> Column | None:
@@ -281,4 +300,5 @@ class Mean(Preparing):
                 number += count
                 yield total
 
-        return _sum(totals()) / number
+        total = _sum(totals())
+        return _divided(total, number)
