@@ -5,11 +5,13 @@ import io
 import uuid
 from decimal import Decimal
 
+import cramjam
 import fastavro
 import pyarrow as pa
 import pytest
 
 import mloop
+from mloop.base import limits
 from mloop.base.errors import JobFailed, Refused, TaskError
 from tests.formats.reading import chunks, raw, read, written
 from tests.support import parts
@@ -37,7 +39,7 @@ def saved(rows=ROWS, schema=SCHEMA, **options):
     return stream.getvalue()
 
 
-@pytest.mark.parametrize("codec", ["null", "deflate", "snappy", "zstandard"])
+@pytest.mark.parametrize("codec", ["null", "deflate", "snappy", "zstandard", "bzip2", "xz"])
 def test_records_and_their_numbers_at_any_split_size(write, codec):
     path = write("in", saved(codec=codec))
     for size in (None, 7, 200):
@@ -61,6 +63,25 @@ def test_a_cut_file_is_an_error(write):
     for length in set(range(len(data))) - {len(saved([]))}:
         with pytest.raises(TaskError, match="truncated or is not a valid Avro file"):
             read(write("in", data[:length]), "avro")
+
+
+@pytest.mark.parametrize("codec", ["null", "deflate", "snappy", "zstandard", "bzip2", "xz"])
+def test_a_block_cannot_expand_beyond_the_limit(write, monkeypatch, codec):
+    path = write("in", saved([bytes(4998)], "bytes", codec=codec))
+    monkeypatch.setattr(limits, "RECORD_BYTES", 5000)
+    assert read(path, "avro") == [(0, bytes(4998))]
+    monkeypatch.setattr(limits, "RECORD_BYTES", 4999)
+    with pytest.raises(TaskError, match="more than the limit") as raised:
+        read(path, "avro")
+    assert raised.value.place.endswith(f"in, byte {len(saved([], 'bytes', codec=codec))}")
+
+
+def test_lz4_as_fastavro_writes_it_and_an_unknown_codec(write):
+    head, block = saved([], "string").replace(b"\x08null", b"\x06lz4"), cramjam.lz4.compress_block(b"\2a")
+    data = head + bytes([2, 2 * len(block)]) + bytes(block) + head[-16:]
+    assert read(write("in", data), "avro") == [(0, "a")]
+    with pytest.raises(TaskError, match="its codec is 'lzo'"):
+        read(write("in", data.replace(b"lz4", b"lzo")), "avro")
 
 
 def test_values_read_back_as_they_were_yielded(write):

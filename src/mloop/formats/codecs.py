@@ -3,6 +3,7 @@
 import io
 import os
 import shutil
+import zlib
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, contextmanager
 from functools import partial
@@ -11,10 +12,11 @@ from typing import Any, BinaryIO, TypeVar, cast
 import pyarrow as pa
 
 from mloop import fs
+from mloop.base import limits
 from mloop.base.errors import Refused, TaskError
 from mloop.core import context
 from mloop.core.records import InputFile
-from mloop.formats.decompression import TrailingData, decompress
+from mloop.formats.decompression import TooLarge, TrailingData, decompress
 
 T = TypeVar("T")
 
@@ -29,6 +31,15 @@ _READ_BY_SUFFIX = _BY_SUFFIX | {
     ".tgz": "gzip",
     ".tbz2": "bzip2",
     ".txz": "xz",
+}
+JAVA_CODECS = {
+    "DefaultCodec": "deflate",
+    "DeflateCodec": "deflate",
+    "GzipCodec": "gzip",
+    "BZip2Codec": "bzip2",
+    "SnappyCodec": "snappy",
+    "Lz4Codec": "lz4",
+    "ZStandardCodec": "zstd",
 }
 _UNSUPPORTED = (".lzo", ".lzo_deflate")
 _BUFFER = 64 << 10
@@ -100,6 +111,12 @@ def blamed(content: Iterator[T], kind: str, file: InputFile) -> Generator[T]:
         raise TaskError(
             f"{file.path} has other data after its {kind} data, from byte {error}. If that is not needed, "
             f"`head -c {error}` makes a copy without it"
+        ) from None
+    except TooLarge as error:
+        raise TaskError(
+            f"a block or a record holds more than the limit of {limits.RECORD_BYTES >> 20:,} MiB once it is "
+            "decompressed. Write the file again with smaller ones",
+            place=f"{file.path}, byte {error}",
         ) from None
     except Exception as error:
         if isinstance(error, ImportError | MemoryError | TaskError) or getattr(error, "errno", None):
@@ -205,8 +222,6 @@ def _compressor(codec: str) -> Any:
 
         return lzma.LZMACompressor()
     # Not ISA-L, whose output depends on the processor.
-    import zlib
-
     return zlib.compressobj(wbits=zlib.MAX_WBITS + (16 if codec == "gzip" else 0))
 
 

@@ -3,8 +3,11 @@
 import io
 import os
 import sys
+import zlib
 from collections.abc import Callable, Iterator
 from typing import Any, BinaryIO, cast
+
+from mloop.base import limits
 
 _BUFFER = 64 << 10
 _FIRST_BYTES = {"gzip": b"\x1f", "bzip2": b"B", "xz": b"\xfd", "zstd": b"(PQRSTUVWXYZ[\\]^_", "deflate": b"x"}
@@ -17,10 +20,15 @@ _LZ4_FRAME, _SNAPPY_FRAME = b"\x04\x22\x4d\x18", b"\xff\x06\0\0"
 _LARGEST_HADOOP_BLOCK = 1 << 30
 _THREADED_BYTES = 2 << 20
 _MOST_THREADS = 8
+_SHORT_BYTES, _WINDOW_BITS = 4096, {"deflate": zlib.MAX_WBITS, "gzip": zlib.MAX_WBITS + 16}
 
 
 class TrailingData(Exception):
     """Sound compressed data, up to the byte in `args[0]`, is followed by something else."""
+
+
+class TooLarge(Exception):
+    """The record or block at the byte in `args[0]` holds more than `limits.RECORD_BYTES`."""
 
 
 def _decompressor(codec: str) -> Any:
@@ -130,8 +138,24 @@ def decompress(stored: BinaryIO, codec: str, size: int, on_stray: Callable[[int]
         yield from _members(stored, codec, on_stray)
 
 
-def decompress_bytes(data: bytes, codec: str) -> bytes:
-    def refuse(count: int) -> None:
-        raise TrailingData(len(data) - count)
+def _refuse_stray(count: int) -> None:
+    raise TrailingData
 
-    return b"".join(decompress(io.BytesIO(data), codec, 0, refuse))
+
+def decompress_bytes(data: bytes, codec: str, position: int) -> bytes:
+    """Return the whole content of the record or the block that starts at `position` in its file."""
+    if len(data) < _SHORT_BYTES and codec in _WINDOW_BITS:
+        # Hadoop's default is to compress each value by itself, and setting up a stream takes far longer.
+        member = zlib.decompressobj(_WINDOW_BITS[codec])
+        content = member.decompress(data, limits.RECORD_BYTES)
+        if member.eof and not member.unused_data:
+            return content
+    pieces, room = [], limits.RECORD_BYTES
+    try:
+        for piece in decompress(io.BytesIO(data), codec, 0, _refuse_stray):
+            if (room := room - len(piece)) < 0:
+                raise TooLarge(position)
+            pieces.append(piece)
+    except TrailingData:
+        raise ValueError(f"other data follows what is compressed at byte {position}") from None
+    return b"".join(pieces)

@@ -7,19 +7,21 @@ import codecs
 import copy
 import io
 import re
-from collections.abc import Iterator, Sequence
-from typing import Any, Self
+from collections.abc import Iterator
+from typing import Self
 
 import numpy as np
+import pyarrow as pa
 
 from mloop.base import limits
 from mloop.base.errors import Refused, TaskError
 from mloop.core import columns
 from mloop.core.batch import Batch
-from mloop.core.columns import Rows
-from mloop.core.records import BadRecord, Range, Records
+from mloop.core.columns import Column, Rows
+from mloop.core.records import Range, Records
+from mloop.formats.decoded import DecodedRecords
 from mloop.formats.encodings import Encoding
-from mloop.formats.text import DecodedRecords, PlacedRecords, TextReader, decimal, progress
+from mloop.formats.text import PlacedRecords, TextReader, decimal, progress
 
 _LINE_END = rb"(?:\r\n|\r(?!\n)|\n)"
 
@@ -27,7 +29,7 @@ _LINE_END = rb"(?:\r\n|\r(?!\n)|\n)"
 class DelimitedRecords(DecodedRecords, PlacedRecords):
     names = ("offset", "line")
 
-    def __init__(self, path: str, offsets: Rows, pieces: list[bytes], encoding: Encoding) -> None:
+    def __init__(self, path: str, offsets: Rows, pieces: Column, encoding: Encoding) -> None:
         self.path = path
         self.offsets = offsets
         self._pieces = pieces
@@ -36,21 +38,14 @@ class DelimitedRecords(DecodedRecords, PlacedRecords):
     def __len__(self) -> int:
         return len(self._pieces)
 
-    def _texts(self) -> list[str]:
-        found: list[str] = []
-        try:
-            for piece in self._pieces:
-                found.append(piece.decode(*self.encoding))
-        except UnicodeDecodeError as error:
-            message = self.encoding.explain(error, self.byte(len(found)) + error.start)
-            raise BadRecord(message, self, len(found)) from None
-        return found
+    def _texts(self) -> Column:
+        return self.encoding.decode_column(self._pieces, self, self.byte)
 
-    def pairs(self) -> tuple[Sequence[Any], Sequence[Any]]:
-        return self.offsets.tolist(), self._texts()
+    def batch(self) -> Batch:
+        return Batch(pa.array(self.offsets), self._texts())
 
     def raw(self) -> Batch:
-        return Batch(decimal(self.offsets), columns.from_frozen(self._pieces))
+        return Batch(decimal(self.offsets), self._pieces)
 
     def slice(self, start: int, stop: int) -> Self:
         part = copy.copy(self)
@@ -58,7 +53,13 @@ class DelimitedRecords(DecodedRecords, PlacedRecords):
         return part
 
     def describe(self, row: int) -> str:
-        return self._pieces[row].decode(self.encoding.name, "backslashreplace")
+        piece: bytes = self._pieces[row].as_py()
+        return piece.decode(self.encoding.name, "backslashreplace")
+
+
+def _parted(texts: Column, tab: str | bytes) -> Batch:
+    keys, _, values = zip(*(text.partition(tab) for text in columns.to_python(texts)), strict=True)
+    return Batch(columns.from_frozen(keys), columns.from_frozen(values))
 
 
 class DelimitedPairs(DelimitedRecords):
@@ -66,13 +67,15 @@ class DelimitedPairs(DelimitedRecords):
 
     names = ("key", "value")
 
-    def pairs(self) -> tuple[Sequence[Any], Sequence[Any]]:
-        keys, _, values = zip(*(text.partition("\t") for text in self._texts()), strict=True)
-        return keys, values
+    def batch(self) -> Batch:
+        return _parted(self._texts(), "\t")
 
     def raw(self) -> Batch:
-        keys, _, values = zip(*(piece.partition(b"\t") for piece in self._pieces), strict=True)
-        return Batch(columns.from_frozen(keys), columns.from_frozen(values))
+        return _parted(self._pieces, b"\t")
+
+
+def _lengths(pieces: list[bytes]) -> Rows:
+    return np.fromiter(map(len, pieces), np.int64, len(pieces))
 
 
 class DelimitedReader(TextReader):
@@ -89,14 +92,19 @@ class DelimitedReader(TextReader):
             exact = delimiter if isinstance(delimiter, bytes) else delimiter.encode(self.stream_encoding.name)
         except UnicodeError as error:
             raise Refused(f"the delimiter {delimiter!r} cannot be in {encoding.name} text: {error}") from None
-        pieces = exact.split(b"\n") if self._any_line_end else [exact]
-        self._pattern = re.compile(_LINE_END.join(map(re.escape, pieces)))
+        self._exact = exact
+        self._pattern = re.compile(b"(%b)" % _LINE_END.join(map(re.escape, exact.split(b"\n"))))
         self._alphabet = exact + b"\r" * self._any_line_end
         self._starts_with_line_end = self._any_line_end and exact.startswith(b"\n")
 
-    def _last(self, piece: bytes) -> bytes:
-        """Where the delimiter takes the other records' last line end, the last record loses its own too."""
-        return piece.removesuffix(b"\n").removesuffix(b"\r") if self._starts_with_line_end else piece
+    def _cut(self, data: bytes) -> tuple[list[bytes], Rows]:
+        """Return the pieces between the delimiters, and where each starts."""
+        if self._any_line_end and b"\r" in data:
+            parts = self._pattern.split(data)
+            pieces = [piece.replace(b"\r\n", b"\n").replace(b"\r", b"\n") for piece in parts[::2]]
+            return pieces, np.append(0, np.cumsum(_lengths(parts))[1::2])
+        pieces = data.split(self._exact)
+        return pieces, np.append(0, np.cumsum(_lengths(pieces)[:-1] + len(self._exact)))
 
     def _safe_start(self, stream: io.BufferedReader, start: int) -> int:
         """Return a byte before `start` that is in no delimiter, or 0. From there, they are found rightly."""
@@ -110,24 +118,24 @@ class DelimitedReader(TextReader):
 
     def _pieces(
         self, stream: io.BufferedReader, position: int, end: int | None, size: int, path: str
-    ) -> Iterator[tuple[list[int], list[bytes]]]:
+    ) -> Iterator[tuple[Rows, list[bytes]]]:
         """Yield where pieces start and their bytes. The first is no record, unless `position` is 0."""
         data, is_record = b"", not position
         while end is None or position < end:
             # An unfinished record is searched again only when it has doubled, which keeps the time linear.
             more = stream.read(min(max(size, len(data)), limits.RECORD_BYTES // 4))
             data += more
-            starts, pieces, start = [], [], 0
-            for match in self._pattern.finditer(data):
-                if more and match.end() == len(data):
-                    break  # Its CR may have an LF after it.
-                starts.append(position + start)
-                pieces.append(data[start : match.start()])
-                start = match.end()
-            if not more and start < len(data):
-                starts.append(position + start)
-                pieces.append(self._last(data[start:]))
-            yield (starts, pieces) if is_record else (starts[1:], pieces[1:])
+            pieces, starts = self._cut(data)
+            if more:
+                # A delimiter at the very end may be a CR that has an LF after it.
+                count = len(pieces) - (1 if pieces[-1] else 2)
+            else:
+                count = len(pieces) - (not pieces[-1])
+                if self._starts_with_line_end:
+                    # The delimiter takes the other records' last line end, so the last loses its own too.
+                    pieces[-1] = pieces[-1].removesuffix(b"\n")
+            first, start = int(not is_record), int(starts[count]) if more else len(data)
+            yield position + starts[first:count], pieces[first:count]
             data, position, is_record = data[start:], position + start, is_record or bool(start)
             # Or each of the many ranges inside a huge record would read all the rest of it.
             if not more or (not is_record and end is not None and position + len(data) > end):
@@ -142,21 +150,17 @@ class DelimitedReader(TextReader):
         file, start, end, _ = span
         with self.open(file, checked=not start) as (stream, stored):
             position = stream.seek(self._safe_start(stream, start)) if stream.seekable() else 0
-            for starts, pieces in self._pieces(stream, position, end, chunk_size, file.path):
-                if starts[:1] == [0] and pieces[0].startswith(codecs.BOM_UTF8):
+            for offsets, pieces in self._pieces(stream, position, end, chunk_size, file.path):
+                if pieces and not offsets[0] and pieces[0].startswith(codecs.BOM_UTF8):
                     pieces[0] = pieces[0].removeprefix(codecs.BOM_UTF8)
-                    if not pieces[0] and len(starts) == 1 and file.size <= 4:
+                    if pieces == [b""] and file.size <= 4:
                         return  # An empty file, as Notepad saves it.
-                if self._any_line_end:
-                    pieces = [piece.replace(b"\r\n", b"\n").replace(b"\r", b"\n") for piece in pieces]
-                offsets = np.array(starts, np.int64)
                 first, last = (
                     offsets.searchsorted(start),
                     len(offsets) if end is None else offsets.searchsorted(end),
                 )
                 if first < last:
-                    records = self._records(
-                        file.path, offsets[first:last], pieces[first:last], self.stream_encoding
-                    )
+                    chosen = pa.array(pieces[first:last], columns.BYTES)
+                    records = self._records(file.path, offsets[first:last], chosen, self.stream_encoding)
                     records.progress = progress(span, int(offsets[last - 1]), stored)
                     yield records

@@ -2,7 +2,8 @@
 
 import codecs
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import cache
 from typing import Any, BinaryIO, NamedTuple
 
@@ -11,6 +12,8 @@ import pyarrow as pa
 
 from mloop.base.errors import Refused, TaskError
 from mloop.core import columns
+from mloop.core.columns import Column
+from mloop.core.records import BadRecord, Records
 
 _PACKED = "compressed with {}, which MLoop knows by a name that ends in {}. Rename it, or decompress it"
 _FORMAT = "{} file. Use --input-format {}"
@@ -109,6 +112,25 @@ class Encoding(NamedTuple):
             f"the text at byte {offset} is not valid {self.name} ({reason}). Name the file's encoding with "
             "--encoding, such as cp1252 or utf-16, or go on with --encoding-errors replace"
         )
+
+    def decode_rows(self, rows: Column, records: Records, start: Callable[[int], int]) -> list[str]:
+        """Decode bytes of each of the `records`. `start` gives a row's offset, for an error."""
+        found: list[str] = []
+        try:
+            for row in columns.to_python(rows):
+                found.append(row.decode(self.name, self.errors))
+        except UnicodeDecodeError as error:
+            message = self.explain(error, start(len(found)) + error.start)
+            raise BadRecord(message, records, len(found)) from None
+        return found
+
+    def decode_column(self, rows: Column, records: Records, start: Callable[[int], int]) -> Column:
+        """Return what `decode_rows` does as a column."""
+        if self.name == "utf-8":
+            with suppress(pa.ArrowInvalid):  # Python names the byte, or applies the error policy.
+                (texts := rows.view(columns.STR)).validate(full=True)
+                return texts
+        return columns.from_frozen(self.decode_rows(rows, records, start))
 
     def transcode(self, stream: BinaryIO, path: str) -> Iterator[bytes]:
         """Yield a stream's text as UTF-8."""

@@ -11,7 +11,6 @@ from mloop.base import compute as pc
 from mloop.core import columns
 from mloop.core.batch import Batch
 from mloop.core.columns import Column, Rows
-from mloop.core.records import BadRecord
 from mloop.formats.encodings import Encoding
 from mloop.formats.text import PlacedRecords
 from mloop.formats.text_output import content, join
@@ -82,14 +81,7 @@ class RowRecords(PlacedRecords):
         return len(self.offsets)
 
     def decoded(self) -> list[str]:
-        found: list[str] = []
-        try:
-            for row in columns.to_python(self.rows):
-                found.append(row.decode(*self.encoding))
-        except UnicodeDecodeError as error:
-            offset = self.byte(len(found)) + error.start
-            raise BadRecord(self.encoding.explain(error, offset), self, len(found)) from None
-        return found
+        return self.encoding.decode_rows(self.rows, self, self.byte)
 
     def batch(self) -> Batch:
         return Batch(pa.array(self.offsets), columns.from_python(self.pairs()[1]))

@@ -4,37 +4,33 @@ After the header come records, or compressed blocks of them, with a sync marker 
 what follows the markers that start in it, and the first range also has what precedes them all.
 """
 
-import io
+import re
 import struct
-from collections.abc import Iterator, Sequence
-from itertools import accumulate, pairwise
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from typing import BinaryIO, NamedTuple
+
+import numpy as np
 
 from mloop import fs
 from mloop.base import limits
 from mloop.base.errors import TaskError
+from mloop.core import taking
+from mloop.core.batch import Batch
+from mloop.core.columns import Column, Rows
 from mloop.core.records import InputFile, Range, Records
 from mloop.core.stages import Reader
 from mloop.formats import markers
-from mloop.formats.codecs import blamed
-from mloop.formats.decompression import decompress_bytes
+from mloop.formats.codecs import JAVA_CODECS, blamed
+from mloop.formats.decompression import TooLarge, decompress_bytes
 from mloop.formats.encodings import Encoding
 from mloop.formats.text import even_bounds, progress
-from mloop.formats.writables import BYTES, TEXT, WritableRecords, varying, varying_size
+from mloop.formats.writables import BYTES, TEXT, WritableRecords, varying, varying_size, varying_sizes
 
-_CODECS = {
-    "DefaultCodec": "deflate",
-    "DeflateCodec": "deflate",
-    "GzipCodec": "gzip",
-    "BZip2Codec": "bzip2",
-    "SnappyCodec": "snappy",
-    "Lz4Codec": "lz4",
-    "ZStandardCodec": "zstd",
-}
 _ESCAPE = b"\xff" * 4
-_INTEGER = struct.Struct(">i").unpack
-
-Items = list[tuple[bytes, bytes]]
+_MARKER_BYTES, _HEAD_BYTES = 20, 8
+_INTEGER = struct.Struct(">i").unpack_from
+_LENGTH = re.compile(rb"[\0-\x7f]|\x8f.|\x8e..|\x8d...|\x8c....", re.DOTALL)
 
 
 def _exactly(stream: BinaryIO, count: int) -> bytes:
@@ -73,67 +69,131 @@ def _header(stream: BinaryIO) -> _Header:
     return _Header(types, codec, bool(by_block), _exactly(stream, 16), stream.tell())
 
 
-def _block(stream: BinaryIO, codec: str) -> Items:
-    count, sides = _varying(stream), []
-    for _ in ("keys", "values"):
-        lengths, data = (decompress_bytes(_field(stream), codec) for _ in range(2))
-        source = io.BytesIO(lengths)
-        bounds = [
-            0,
-            *accumulate(lengths if len(lengths) == count else (_varying(source) for _ in range(count))),
-        ]
-        if bounds[-1] != len(data):
-            raise ValueError("a block's lengths do not fit its data")
-        sides.append([data[start:end] for start, end in pairwise(bounds)])
-    return list(zip(*sides, strict=True))
+class _Side(NamedTuple):
+    """Where the keys or the values of some records are."""
+
+    data: bytes
+    starts: Rows
+    stops: Rows
+
+    @staticmethod
+    def joined(data: bytes, lengths: Sequence[int] | Rows) -> "_Side":
+        stops = np.cumsum(lengths, dtype=np.int64)
+        return _Side(data, stops - lengths, stops)
+
+    def payloads(self, kind: str) -> Column:
+        """Drop the lengths that `Text` and `BytesWritable` start with."""
+        starts = self.starts + (
+            varying_sizes(self.data, self.starts) if kind == TEXT else 4 * (kind == BYTES)
+        )
+        if (starts > self.stops).any():
+            raise ValueError(f"a {kind} lacks its length")
+        return taking.pieces(self.data, starts, self.stops)
 
 
-def _payloads(items: Items, types: Sequence[str]) -> Items:
-    """Drop the lengths that `Text` and `BytesWritable` start with."""
-
-    def side(kind: str, found: Sequence[bytes]) -> Sequence[bytes]:
-        if kind == TEXT:
-            return [data[1 if data[0] < 0x80 else varying_size(data[0]) :] for data in found]
-        return [data[4:] for data in found] if kind == BYTES else found
-
-    return list(zip(*map(side, types, zip(*items, strict=True)), strict=True))
+class _Run(NamedTuple):
+    keys: _Side
+    values: _Side
+    place: Callable[[int], str]
 
 
-def _runs(
-    stream: BinaryIO, header: _Header, codec: str | None, end: int | None, size: int
-) -> Iterator[tuple[int, int, Items]]:
-    """Yield runs of records, each after the position of their marker and the number of the first since."""
-    items: Items = []
-    marker, first, held = stream.tell(), 0, 0
-    while True:
-        start = stream.read(4)
-        if items and (start in (b"", _ESCAPE) or held >= size):
-            yield marker, first, _payloads(items, header.types)
-            items, first, held = [], first + len(items), 0
-        if not start:
+def _is_past(marker: bytes, position: int, header: _Header, end: int | None) -> bool:
+    """Check a marker, and say whether what follows it belongs to the next range."""
+    if marker != _ESCAPE + header.sync:
+        raise ValueError(f"the marker at byte {position} is damaged or missing")
+    return end is not None and position >= end
+
+
+def _block_side(stream: BinaryIO, codec: str, count: int, position: int) -> _Side:
+    stored, data = (decompress_bytes(_field(stream), codec, position) for _ in range(2))
+    lengths = np.frombuffer(stored, np.uint8).astype(np.int64)
+    if not stored.isascii():
+        if sum(map(len, found := _LENGTH.findall(stored))) != len(stored):
+            raise ValueError(f"the block at byte {position} has a damaged length")
+        lengths = np.fromiter(map(cache(varying), found), np.int64)
+    if len(lengths) != count or lengths.sum() != len(data):
+        raise ValueError(f"the lengths in the block at byte {position} do not fit its data")
+    return _Side.joined(data, lengths)
+
+
+def _block(stream: BinaryIO, codec: str, position: int) -> _Run:
+    count = _varying(stream)
+    keys, values = (_block_side(stream, codec, count, position) for _ in range(2))
+    return _Run(keys, values, lambda row: f"record {row} of the block at byte {position}")
+
+
+def _blocks(stream: BinaryIO, header: _Header, codec: str, end: int | None) -> Iterator[_Run]:
+    while marker := stream.read(_MARKER_BYTES):
+        if _is_past(marker, position := stream.tell() - len(marker), header, end):
             return
-        if start == _ESCAPE:
-            marker, first = stream.tell() - 4, 0
-            if _exactly(stream, 16) != header.sync:
-                raise ValueError(f"the marker at byte {marker} is damaged")
-            if end is not None and marker >= end:
-                return
-            if header.by_block and codec:
-                items = _block(stream, codec)
-        elif header.by_block:
-            raise ValueError(f"a marker is missing at byte {stream.tell() - len(start)}")
-        else:
-            length, key_length = struct.unpack(">ii", start + _exactly(stream, 8 - len(start)))
-            key, value = _exactly(stream, key_length), _exactly(stream, length - key_length)
-            items.append((key, value := decompress_bytes(value, codec) if codec else value))
-            held += 8 + key_length + len(value)
+        yield _block(stream, codec, position)
+
+
+def _records(stream: BinaryIO, header: _Header, end: int | None, size: int) -> Iterator[tuple[int, _Side]]:
+    """Yield stretches of the file, each after its position, with where its records are."""
+    position, data, lacking, is_over = stream.tell(), b"", 0, False
+    while not is_over and (more := stream.read(max(size, lacking))):
+        data += more
+        starts, at, last = [], 0, len(data) - _HEAD_BYTES
+        while at <= last:
+            if (length := _INTEGER(data, at)[0]) >= 0:
+                starts.append(at)
+                at += _HEAD_BYTES + length
+            elif len(marker := data[at : at + _MARKER_BYTES]) < _MARKER_BYTES or (
+                is_over := _is_past(marker, position + at, header, end)
+            ):
+                break
+            else:
+                at += _MARKER_BYTES
+        if (lacking := at - len(data)) > 0:
+            at = starts.pop()
+            if length > limits.RECORD_BYTES:
+                raise TooLarge(position + at)
+        if starts:
+            heads = np.array(starts, np.int64)
+            yield position, _Side(data, heads, heads + _HEAD_BYTES + _integers(data, heads))
+        position, data = position + at, data[at:]
+    if data and not is_over:
+        raise EOFError("it ends too soon")
+
+
+def _integers(data: bytes, starts: Rows) -> Rows:
+    return np.ndarray(len(data) - 3, ">i4", data, strides=(1,))[starts].astype(np.int64)
+
+
+def _runs(position: int, records: _Side, codec: str | None, size: int) -> Iterator[_Run]:
+    """Part records into keys and values, in runs whose values expand to about `size` bytes."""
+    data, heads, stops = records
+    starts, offsets = heads + _HEAD_BYTES, position + heads
+    middles = starts + _integers(data, heads + 4)
+    if (wrong := (middles < starts) | (middles > stops)).any():
+        raise ValueError(f"the record at byte {offsets[wrong.argmax()]} has a key of an impossible length")
+
+    def run(first: int, values: _Side) -> _Run:
+        rows = slice(first, first + len(values.starts))
+        return _Run(
+            _Side(data, starts[rows], middles[rows]), values, lambda row: f"byte {offsets[first + row]}"
+        )
+
+    if not codec:
+        yield run(0, _Side(data, middles, stops))
+        return
+    first, spans = 0, zip(offsets.tolist(), middles.tolist(), stops.tolist(), strict=True)
+    while first < len(heads):
+        values, room = [], size
+        for offset, start, stop in spans:
+            values.append(value := decompress_bytes(data[start:stop], codec, offset))
+            if (room := room - len(value)) < 0:
+                break
+        yield run(first, _Side.joined(b"".join(values), list(map(len, values))))
+        first += len(values)
 
 
 class SequenceRecords(WritableRecords):
-    marker = 0
+    place_in_file: Callable[[int], str]
 
     def place(self, row: int) -> str:
-        return f"{self.path}, record {self.first + row} after byte {self.marker}"
+        return f"{self.path}, {self.place_in_file(self.first + row)}"
 
 
 class SequenceReader(Reader):
@@ -147,7 +207,7 @@ class SequenceReader(Reader):
         file, start, end, _ = span
         with fs.open(file.location, "rb") as stream:
             header = _header(stream)
-            codec = header.codec and _CODECS.get(header.codec.rpartition(".")[2])
+            codec = header.codec and JAVA_CODECS.get(header.codec.rpartition(".")[2])
             if header.codec and not codec:
                 raise TaskError(
                     f"MLoop cannot read {header.codec}; use --engine hadoop with --java-reader",
@@ -159,10 +219,16 @@ class SequenceReader(Reader):
                 ) is None:
                     return
                 stream.seek(found)
-            for marker, first, items in _runs(stream, header, codec, end, chunk_size):
-                records = SequenceRecords(file.path, header.types, items, self._encoding, first)
-                records.marker, records.progress = marker, progress(span, stream.tell(), stream)
-                yield records
+            if header.by_block and codec:
+                runs = _blocks(stream, header, codec, end)
+            else:
+                stretches = _records(stream, header, end, chunk_size)
+                runs = (run for stretch in stretches for run in _runs(*stretch, codec, chunk_size))
+            for keys, values, place in runs:
+                stored = Batch(*map(_Side.payloads, (keys, values), header.types))
+                if records := SequenceRecords(file.path, header.types, stored, self._encoding):
+                    records.place_in_file, records.progress = place, progress(span, stream.tell(), stream)
+                    yield records
 
     def read(self, span: Range, chunk_size: int) -> Iterator[Records]:
         return blamed(self._read(span, chunk_size), "sequence", span.file)

@@ -4,8 +4,6 @@ import os
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-import pyarrow as pa
-
 from mloop import fs
 from mloop.base import limits
 from mloop.base.errors import Refused
@@ -13,10 +11,11 @@ from mloop.core import columns
 from mloop.core.batch import Batch
 from mloop.core.records import InputFile, Range, Records
 from mloop.core.stages import Reader
-from mloop.formats.text import text_table
+from mloop.formats.decoded import DecodedRecords
 
 
-class WholeRecord(Records):
+class WholeRecord(DecodedRecords):
+    names = ("path", "content")
     progress = 1.0
 
     def __init__(self, path: str, data: bytes) -> None:
@@ -31,10 +30,6 @@ class WholeRecord(Records):
 
     def batch(self) -> Batch:
         return Batch(columns.from_frozen([self.path]), columns.from_frozen([self._data]))
-
-    def table(self) -> pa.RecordBatch:
-        batch = self.batch()
-        return text_table(self, {"path": batch.keys, "content": batch.values})
 
     def raw(self) -> Batch:
         return Batch(columns.from_frozen([os.fsencode(self.path)]), columns.from_frozen([self._data]))

@@ -22,7 +22,7 @@ class JavaLines(WritableRecords):
     names = ("offset", "line")
 
     def text_start(self, row: int) -> int:
-        return int.from_bytes(self.items[row][0])
+        return int.from_bytes(self.stored.keys[row].as_py())
 
     def place(self, row: int) -> str:
         return f"{self.path}, byte {self.text_start(row)}"
@@ -46,15 +46,20 @@ class JavaReader(Reader):
     def read(self, span: Range, chunk_size: int) -> Iterator[Records]:
         items: list[tuple[bytes, bytes]] = []
         first = size = 0
-        records = JavaLines if self.reads_lines else JavaRecords
+
+        def records() -> Records:
+            stored = Batch(*map(columns.from_frozen, zip(*items, strict=True)))
+            kind = JavaLines if self.reads_lines else JavaRecords
+            return kind(span.file.path, self.types, stored, self.encoding, first)
+
         for item in self._connection.map_items():
             items.append(item)
             size += len(item[0]) + len(item[1])
             if size >= chunk_size or len(items) == BATCH_ROWS:
-                yield records(span.file.path, self.types, items, self.encoding, first)
+                yield records()
                 items, first, size = [], first + len(items), 0
         if items:
-            yield records(span.file.path, self.types, items, self.encoding, first)
+            yield records()
 
 
 class JavaWriter(Writer):

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 import pyarrow as pa
 
-from mloop.core import columns, gathering
+from mloop.core import columns, decimals, gathering
 from mloop.formats.arrow_rows import UNFIT
 from mloop.formats.avro.schemas import to_arrow
 from mloop.native.machine import Block, Context, FellBack, load
@@ -117,9 +117,7 @@ def _array(field: Field, data: Any, low: Any, high: Any, present: Any) -> Any:
     if field.kind == _BYTES:
         values = gathering.pieces(data, low, high).cast(kind)
     elif field.kind == _DECIMAL:
-        values = pa.Array.from_buffers(
-            kind, len(low), [None, pa.py_buffer(np.column_stack([low, high]).data)]
-        )
+        values = decimals.from_halves(low, high, kind.scale).view(kind)
         values.validate(full=True)
     elif field.symbols is not None:
         values = pa.array(field.symbols, kind).take(low)

@@ -115,41 +115,41 @@ def _runs(blocks: Iterator[Block], size: int) -> Iterator[list[Block]]:
     run, room = [], size
     for block in blocks:
         run.append(block)
-        if (room := room - block.size) <= 0:
+        if (room := room - len(block.content)) <= 0:
             yield run
             run, room = [], size
     if run:
         yield run
 
 
-def _as_objects(path: str, first: int, block: Block, schema: Any, size: int) -> Iterator[Records]:
-    values, done = block.values(), 0
-    step = min(BATCH_ROWS, max(1, block.rows * size // max(1, block.size)))
+def _as_objects(path: str, first: int, block: Block, file: Container, size: int) -> Iterator[Records]:
+    values, done = file.values(block), 0
+    step = min(BATCH_ROWS, max(1, block.rows * size // max(1, len(block.content))))
     while some := list(islice(values, step)):
-        records = AvroRecords(path, first + done, (block.position, done), some, schema)
+        records = AvroRecords(path, first + done, (block.position, done), some, file.schema)
         records.progress, done = block.progress, done + len(some)
         yield records
 
 
-def _records(path: str, first: int, blocks: Iterator[Block], schema: Any, size: int) -> Iterator[Records]:
+def _records(path: str, first: int, blocks: Iterator[Block], file: Container, size: int) -> Iterator[Records]:
     work, fields = workload(), None
     if (work.input_size >= _REPAYING_BYTES or is_forced()) and work.memory >= LEAST_MEMORY and has_llvm():
         from mloop.formats.avro import decoding
 
-        fields = decoding.flat_fields(schema)
+        fields = decoding.flat_fields(file.schema)
     for run in _runs(blocks, size if fields else 0):
         *firsts, first = accumulate((block.rows for block in run), initial=first)
         table = None
-        # A cell takes 17 bytes while it is decoded, and one block may be as large as its file.
+        # A cell takes 17 bytes while it is decoded, and one block may be very large.
         if fields and 17 * len(fields) * (first - firsts[0]) <= work.memory // 2:
-            table = decoding.decoded(fields, [(block.rows, block.content.bytes_.getvalue()) for block in run])
+            table = decoding.decoded(fields, [(block.rows, block.content) for block in run])
         if table is None:
             for number, block in zip(firsts, run, strict=True):
-                yield from _as_objects(path, number, block, schema, size)
+                yield from _as_objects(path, number, block, file, size)
             continue
         places = [(number, block.position) for number, block in zip(firsts, run, strict=True)]
         whole = AvroColumns(path, firsts[0], table, places)
-        step = -(-len(table) // max(1, sum(block.size for block in run) // size))
+        step = -(-len(table) // max(1, sum(len(block.content) for block in run) // size))
         for start in range(0, len(table), step):
             records = whole.slice(start, start + step)
             records.progress = run[-1].progress
@@ -181,7 +181,7 @@ class AvroReader(Reader):
             file = Container(stream, span.file.size)
             if (start := file.first_block(span)) is not None:
                 first = file.count(start) if self._numbered else 0
-                yield from _records(span.file.path, first, file.blocks(start, span), file.schema, chunk_size)
+                yield from _records(span.file.path, first, file.blocks(start, span), file, chunk_size)
 
     def read(self, span: Range, chunk_size: int) -> Iterator[Records]:
         return blamed(self._read(span, chunk_size), "Avro", span.file)
