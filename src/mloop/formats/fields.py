@@ -19,8 +19,8 @@ def joined(*parts: Column | bytes) -> Column:
 
 
 def as_lines(*parts: Column | bytes) -> memoryview:
-    """Return one line, ended by LF, for each row of `joined(*parts)`."""
-    return columns.string_buffers(joined(*parts, b"\n"))[1].data
+    """Return one line, ended by LF, for each row of `join(*parts)`."""
+    return columns.string_buffers(join(*parts, b"\n"))[1].data
 
 
 class Lines:

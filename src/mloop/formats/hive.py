@@ -18,7 +18,7 @@ from mloop.formats.rows import tab_joined
 from mloop.formats.text_output import join, objects_to_text
 from mloop.formats.wrapping import Wrapper, arrow_schema
 
-_NULL = "__HIVE_DEFAULT_PARTITION__"
+NULL_FOLDER = "__HIVE_DEFAULT_PARTITION__"
 _PARSERS: dict[pa.DataType, Callable[[str], Any]] = {
     pa.int64(): int,
     pa.date32(): datetime.date.fromisoformat,
@@ -29,7 +29,7 @@ TYPED = (pa.int64(), pa.date32())
 
 def folders(path: str) -> dict[str, str | None]:
     found = re.findall(r"(?<![^/])([^/=]+)=([^/]*)(?=/)", path.partition("?")[0] if "://" in path else path)
-    return {unquote(name): None if text == _NULL else unquote(text) for name, text in found}
+    return {unquote(name): None if text == NULL_FOLDER else unquote(text) for name, text in found}
 
 
 def _fits(text: str | None, kind: pa.DataType) -> bool:

@@ -21,13 +21,13 @@ from mloop.core.batch import Batch
 from mloop.core.columns import BYTES, Column
 from mloop.core.spill import external_sort
 from mloop.core.stages import Writer
+from mloop.formats.hive import NULL_FOLDER
 from mloop.formats.json_text import is_collection, plain, printed
 from mloop.formats.table_output import as_declared
 from mloop.formats.table_rows import Naming, as_given, rows_of, whole_columns
 from mloop.formats.text_output import by_variant, join, python_values
 from mloop.formats.writer import FileWriter, naming_record, parts_below
 
-_NULL = "__HIVE_DEFAULT_PARTITION__"
 _LONGEST_NAME = 255
 # Spark takes each escape for a whole character, so only ASCII is escaped. DuckDB takes `null` for a null.
 _ESCAPED = re.compile(r"[^\w .\-\x80-\U0010ffff]|^(?i:n(?=ull$))")
@@ -41,11 +41,11 @@ def _text(value: Any) -> str:
     if isinstance(value, tuple) or is_collection(value):
         raise TypeError("it is not a single value")
     if (value := plain(value.value if isinstance(value, enum.Enum) else value)) is None:
-        return _NULL
+        return NULL_FOLDER
     text = value.decode() if isinstance(value, bytes) else printed(value)
     if not text:
         raise ValueError("Spark cannot read a folder without a value. Yield None or some text in its place")
-    if text == _NULL:
+    if text == NULL_FOLDER:
         raise ValueError("readers would take it for None")
     return text.lower() if isinstance(value, bool) else _escaped(text)
 

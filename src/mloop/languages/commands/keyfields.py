@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 
 from mloop.core import columns
 from mloop.core.columns import BYTES, Column, Rows
-from mloop.formats.fields import Lines, as_lines, joined
+from mloop.core.taking import join
+from mloop.formats.fields import Lines, as_lines
 
 _POSITION = r"(\d{1,9})(?:\.(\d{1,9}))?([nr]*)"
 _KEY = re.compile(rf"-k{_POSITION}(?:,{_POSITION})?")
@@ -77,7 +78,7 @@ def parse(options: str, separator: bytes) -> list[KeyField]:
 def _descending(texts: Column) -> Column:
     """Return bytes that sort in the opposite order. The ending puts a text after those that extend it."""
     escaped = pc.replace_substring(texts, b"\0", b"\0\1")
-    offsets, data = columns.string_buffers(joined(escaped, b"\0\0"))
+    offsets, data = columns.string_buffers(join(escaped, b"\0\0"))
     return columns.from_buffers(BYTES, offsets, ~data)
 
 
@@ -89,7 +90,7 @@ def _by_number(texts: Column, reverse: bool) -> list[Column]:
     """Order by signed length and then by digits, which is exact for numbers of any size."""
     matches: Any = pc.extract_regex(texts, _NUMBER)
     sign, whole, fraction = columns.fields(matches)
-    digits = joined(whole, fraction)
+    digits = join(whole, fraction)
     magnitudes = np.where(_lengths(digits) > 0, _lengths(whole) + 1, 0)
     falling = ((_lengths(sign) > 0) != reverse) & (magnitudes > 0)
     ordered = cast(Column, pc.if_else(pa.array(falling), _descending(digits), digits))

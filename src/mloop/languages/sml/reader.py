@@ -1,8 +1,6 @@
 """A job's own reader: setUpReader and mloop_read."""
 
-import os
-import shutil
-import tempfile
+import secrets
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -11,7 +9,7 @@ from mloop.core import columns, context
 from mloop.core.batch import Batch
 from mloop.core.records import InputFile, Range, Records
 from mloop.core.stages import Reader
-from mloop.formats.codecs import codec_of, open_input
+from mloop.formats.codecs import codec_of, unpack
 from mloop.formats.pairs import PairRecords
 from mloop.formats.text import even_bounds
 from mloop.languages.sml import frames
@@ -31,10 +29,8 @@ class Section(NamedTuple):
         file = span.file
         if not codec_of(file.path):
             return Section(file.location, span.start, file.size if span.end is None else span.end)
-        descriptor, location = tempfile.mkstemp(dir=context.task().scratch)
-        with open(descriptor, "wb") as copy, open_input(file) as (stream, _):
-            shutil.copyfileobj(stream, copy)
-        return Section(location, 0, os.path.getsize(location))
+        copy = unpack(file, f"{context.task().scratch}/{secrets.token_hex(8)}")
+        return Section(copy.location, 0, copy.size)
 
     def enter(self, conversation: Conversation) -> None:
         """Run setUpReader."""
