@@ -1,7 +1,8 @@
 """Seeded random programs in the subset of Python that is compiled.
 
 In a template, `$I` is an int, `$F` a float, `$S` a str, `$B` a bool, `$N` a list of ints, `$W` a list of
-words, `$D` a dict from words to ints, `$P` a pair of an int and a word, and `$V` any of several types.
+words, `$D` a dict from words to ints, `$P` a pair of an int and a word, `$C` a decimal, `$T` a datetime,
+`$L` a length of time, and `$V` any of several types.
 """
 
 import re
@@ -15,6 +16,9 @@ VARIABLES = {
     "W": ["words"],
     "D": ["counts"],
     "P": ["pair"],
+    "C": ["price"],
+    "T": ["when"],
+    "L": ["gap"],
     "V": ["v"],
 }
 CONSTANTS = {
@@ -26,6 +30,9 @@ CONSTANTS = {
     "W": ["['b', 'a']"],
     "D": ["dict(SCORES)", "{'a': 1, 'b': 2}"],
     "P": ["(1, 'a')"],
+    "C": ["CENT", "Decimal('-2.50')", "Decimal(7)", "Decimal('1E+2')", "Decimal('0.125000000000')"],
+    "T": ["START", "datetime(1999, 12, 31, 23, 59, 59)"],
+    "L": ["HOUR", "timedelta(days=-1, microseconds=5)"],
     "V": ["None", "1", "1.0", "True", "'a'"],
 }
 EXPRESSIONS = {
@@ -40,13 +47,14 @@ EXPRESSIONS = {
         sum(k * $I for k in ODD); either((k + 1 for k in $N), $B); len(($S or v).split(t))
         Entry($I, $S).count; Entry(*$P)[0]; Box($N).add($I); clamp(*$N[:2]); len(deque($N, 2)); vowels($S)
         max($I, *$N); min(*$N); deque($N).popleft(); statistics.mode($N); Counter($W).total()
-        nested(document, $I % 3); sum(1 for _ in ($V or $D))
+        nested(document, $I % 3); sum(1 for _ in ($V or $D)); int($C); round($C); $T.day; $T.weekday()
+        $L.days; $L.seconds; $T.hour; bucket($I); day_of($I)[0]; len({$C, $C, $I}); {$T: $I}.get($T, $I)
     """,
     "F": """
         $F + $F; $F - $I; $F * $F; $I / $I; $F / $F; $F // $F; $F % $F; -$F; abs($F); $F ** 2; float($I)
         float($S); round($F, 1); max($F, $F); math.sqrt($F); math.log($I); sum([$F, $F, $F])
         statistics.stdev([$F, $F, $I]); statistics.pvariance([$F, $F]); statistics.variance($N) + 0.0
-        sum(k / 10 for k in $N) + 0.0; $F if $B else $F
+        sum(k / 10 for k in $N) + 0.0; $F if $B else $F; float($C); $L.total_seconds()
     """,
     "S": """
         $S + $S; $S[$I]; $S[$I:]; $S[:$I]; $S[::-1]; $S * ($I % 3); $S.lower(); $S.upper(); $S.strip()
@@ -54,7 +62,8 @@ EXPRESSIONS = {
         max($W, key=len); min($S, $S); '{}:{:.1f}'.format($S, $F); '%d%s' % ($I, $S); f'{i:02d}{u}'
         $S if $B else $S; $S or $S; $S.partition(',')[2]; re.sub('[ab]+', '-', $S)
         max($D, key=lambda k: -len(k)); json.dumps([$S, $D], ensure_ascii=False, sort_keys=True)
-        urlsplit($S + '/?' + $S).query; ''.join(sorted($S)); str(document['text'])
+        urlsplit($S + '/?' + $S).query; ''.join(sorted($S)); str(document['text']); str($C); f'{price:,.1f}'
+        $T.isoformat(); $T.strftime('%d %b %y'); str($T.date()); label($S); label($S, end=$S)
     """,
     "B": """
         $I < $I; $I == $I; $I <= $I < $I; $F > $F; $I >= $F; $F == $I; $S < $S; $S != $S; $S in $S; $S in $W
@@ -62,7 +71,8 @@ EXPRESSIONS = {
         v is None; $V == $V; $P < $P; $P == $P; $N < $N; $W == $W; any(k > $I for k in $N); all($W)
         $S.isdigit(); $S.startswith($S); isinstance($V, int); isinstance($V, (str, float))
         Entry(*$P) <= $P; set($N) <= set($N); $I in deque($N, maxlen=2)
-        $I in range($I % 9); set($N) == set($N)
+        $I in range($I % 9); set($N) == set($N); $C < $C; $C == $I; $C >= $F; not $C; $C in [$C, $I]
+        $T < $T; $T == $T; $L <= $L; not $L; $T.date() == $T.date(); $T in ($T, $T); $V == $C; $V == $T
     """,
     "N": """
         [$I, $I]; $N + $N; $N[$I:]; $N[:$I]; $N[::-1]; $N[$I:$I:-2]; [$I] * ($I % 4); sorted($N)
@@ -87,6 +97,16 @@ EXPRESSIONS = {
         dict.fromkeys($W, $I); $D.copy(); dict(Counter($W))
     """,
     "P": "($I, $S); max($P, $P); $P if $B else $P; ($I,) + $P[1:]; min(zip($N, $W))",
+    "C": """
+        $C + $C; $C - $I; $C * $C; $I * $C; -$C; abs($C); $C / 4; round($C / 3, 2); $C % $C; $C // $C
+        Decimal($I); Decimal($S); $C.quantize(CENT); $C.normalize(); max($C, $C); sum([$C, $I], CENT)
+        $C if $B else $C; $C or $C; sorted([$C, $C])[0]; PRICES.get($S, $C)
+    """,
+    "T": """
+        $T + $L; $T - $L; max($T, $T); $T if $B else $T; $T.replace(day=$I % 32); sorted([$T, $T])[0]
+        datetime.fromisoformat($T.isoformat()); datetime.strptime('2021 ' + $S, '%Y %m'); day_of($I)[1]
+    """,
+    "L": "$T - $T; $L + $L; $L - $L; timedelta(hours=$I); timedelta($I, seconds=$I); min($L, $L); $L or $L",
     "V": "$I; $F; $S; $B; $V or $V; $V if $B else $V; $D.get($S); max($I, $F); [$V, $V][$I % 2]",
 }
 STATEMENTS = """
@@ -98,7 +118,8 @@ STATEMENTS = """
     counts[$S] = $I; counts[u] = counts.get(u, 0) + 1; counts[$S] += $I; counts.setdefault($S, $I)
     counts.pop($S, None); counts.update($D); assert $B or $B
     numbers[$I:$I] = $N; del others[$I:]; counts.clear(); heapq.heappush(numbers, $I)
-    document['text'] = $S; note('seen'); note('total', $I % 5)
+    document['text'] = $S; note('seen'); note('total', $I % 5); price = $C; price += $C; when = $T
+    when += $L; gap = $L
 """
 LOOPS = """
     for i in range($I % 5); for j in $N[:4]; for u in $W[:4]; for u in $S[:4]
@@ -108,13 +129,18 @@ LOOPS = """
 PATTERNS = """
     1 | None; 'a' | True; int(j) if $B; str() as u; [int(i), *_]; [*_, 1]; (int(j), str(u)); {'a': i}; []
 """
-YIELDS = "$S, $I; $I, $F; $P, $V; $S, $N[:]; $B, ($W[:], $F); u, (i, j, x); i, {'count': $I, 'word': $S}"
+YIELDS = """
+    $S, $I; $I, $F; $P, $V; $S, $N[:]; $B, ($W[:], $F); u, (i, j, x); i, {'count': $I, 'word': $S}
+    shown($C), shown($T); shown($T.date()), [shown($C), $V]
+"""
 CAUGHT = ["ValueError", "(IndexError, KeyError)", "ArithmeticError", *["Exception"] * 5]
 
 PRELUDE = """\
 import heapq, json, math, re, statistics
 from collections import Counter, deque, namedtuple
 from dataclasses import dataclass
+from datetime import datetime, timedelta
+from decimal import Decimal
 from functools import lru_cache
 from itertools import accumulate, groupby
 from urllib.parse import urlsplit
@@ -135,6 +161,20 @@ class Box:
 def vowels(text):
     return sum(letter in "aeé" for letter in text)
 
+@lru_cache(None)
+def bucket(k):
+    return LIMIT // k
+
+@lru_cache(3)
+def day_of(k):
+    return k % 7, datetime(2024, 2, 1 + k % 30)
+
+@lru_cache
+def label(text, end="!"):
+    return text.strip()[:3] + end
+
+CENT, PRICES = Decimal("0.01"), {"a": Decimal("19.99"), "12": Decimal("-0.5")}
+START, HOUR = datetime(2024, 2, 28, 22, 30), timedelta(hours=1)
 LIMIT, PRIMES, STOP, SCORES = 5, (2, 3, 5, 7), {"a", "the"}, {"a": 1, "é": -2, "12": 30}
 ODD = frozenset({1, 3, 9})
 
@@ -160,6 +200,7 @@ def evens(items):
 def pairs(s, t, n):
     i, j, x, y, u, flag, v, pair = n, len(s), n / 4, 0.3, t, n > 2, None, (n, t)
     numbers, others, words, counts = [n, 4, 1], [2, len(t)], s.split(), {t: n}
+    price, when, gap = len(s) * CENT, datetime(2024, 1 + n % 12, 29), timedelta(minutes=len(t))
     document = json.loads(json.dumps({"text": s}))
 """
 
@@ -222,12 +263,13 @@ def _statement(rng, depth, in_loop):
 def a_program(rng):
     """Return a module whose generator `pairs(s, t, n)` takes two texts and an int, and always ends.
 
-    It calls `note(name, n=1)`, which the caller must add.
+    The caller must add `note(name, n=1)`, and `shown(value)`, through which it yields decimals and dates.
     """
     lines = []
     for _ in range(3):
         lines += ["try:", *_block(rng, 2, False), f"except {rng.choice(CAUGHT)}:", "    yield 'caught', i"]
     lines.append("yield u, (i, j, x, y, flag, v, pair, numbers, others, words, list(counts.items()))")
+    lines.append("yield shown(price), (shown(when), gap.total_seconds())")
     return PRELUDE + "".join(f"    {line}\n" for line in lines)
 
 
@@ -240,7 +282,7 @@ def with_state(source):
     return f"""{head.replace("def pairs(s, t, n)", "def pairs(s, t, n, own)")}\
     document = json.loads{first}
     if len(repr((own.u, own.v, own.pair, own.numbers, own.words, list(own.counts.items())))) > 200:
-        own.__init__()  # Or the values might double with each call.
+        own.start()  # Or the values might double with each call.
     {names} = {attributes}
     own.calls += 1
     numbers.insert(n % 3, n % 7), words.append(t), counts.setdefault(t, 1)
@@ -254,7 +296,7 @@ def with_state(source):
 class Mapper:
     calls = 0
 
-    def __init__(own):
+    def start(own):
         {attributes} = 0.5, "", None, (0, "a"), [1], [], dict(a=1)
 
     def __call__(own, offset, line):
@@ -265,7 +307,7 @@ class Mapper:
             yield "raised", own.calls
 
     def close(own):
-        yield "closed", repr(sorted(vars(own).items()))
+        yield "closed", repr((own.calls, {attributes}))
 """
 
 

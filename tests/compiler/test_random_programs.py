@@ -1,9 +1,13 @@
 """A random program gives what CPython gives, or falls back. `MLOOP_FUZZ_SCALE=100` runs a long campaign."""
 
+import io
+import os
 import random
+from unittest import mock
 
 import pytest
 
+from mloop.languages.python import compiling
 from mloop.native import machine
 from tests.compiler import harness
 from tests.compiler.evaluation import Compiled
@@ -14,12 +18,18 @@ AS_FUNCTION = """
 def note(name, n=1):
     pass
 
+shown = str
+
 def f(s, t, n):
     return list(pairs(s, t, n))
 """
-AS_STAGES = """
+IN_A_JOB = """
 from mloop import increment as note
 
+def shown(value):
+    return value
+"""
+AS_STAGES = f"""{IN_A_JOB}
 def mapper(offset, line):
     s, t, n = line.split("|")
     yield from pairs(s, t, int(n))
@@ -27,6 +37,26 @@ def mapper(offset, line):
 def reducer(key, values):
     for n in values:
         yield from pairs(key[0], key[1], n)
+"""
+AS_INSTANCE = f"""{IN_A_JOB}
+class Stage(Mapper):
+    __init__ = Mapper.start
+"""
+AS_MRJOB = """
+from mloop import increment as note
+from mloop.mrjob import MRJob
+
+shown = str
+
+class Job(Mapper, MRJob):
+    mapper_init, mapper, mapper_final = Mapper.start, Mapper.__call__, Mapper.close
+
+    def combiner(self, key, values):
+        for value in values:
+            yield key, value
+
+    def reducer(self, key, values):
+        yield key, [value for value in values if value != 1]
 """
 
 
@@ -55,8 +85,27 @@ def as_mapper(source, cases):
 
 def as_instance(source, cases):
     records = harness.lines(f"{s}|{t}|{n}" for s, t, n in cases)
-    scope = harness.define(with_state(source) + "from mloop import increment as note")
-    return harness.compare_mapper(scope["Mapper"], records).compiled
+    return harness.compare_mapper(harness.define(with_state(source) + AS_INSTANCE)["Stage"], records).compiled
+
+
+def as_mrjob(source, cases):
+    job_class = harness.define(with_state(source) + AS_MRJOB)["Job"]
+    data, paces = "".join(f"{s}|{t}|{n}\n" for s, t, n in cases).encode(), []
+
+    def outcome():
+        with job_class(["--no-conf"]).sandbox(io.BytesIO(data)).make_runner() as runner:
+            runner.run()
+            return b"".join(runner.cat_output()).splitlines(), runner.counters()
+
+    expected = outcome()
+    # A job that runs in this process is never compiled by itself.
+    with (
+        mock.patch.dict(os.environ, MLOOP_COMPILE="always"),
+        mock.patch.object(compiling.Pace, "is_open", True),
+        compiling.watched(paces),
+    ):
+        assert outcome() == expected
+    return sum(pace.runner.compiled_calls for pace in paces if pace.role == "mapper")
 
 
 def as_reducer(source, cases):
@@ -73,7 +122,7 @@ def as_reducer(source, cases):
 
 @pytest.mark.parametrize("seed", range(SCALE))
 @pytest.mark.parametrize(
-    ("run", "programs"), [(as_function, 10), (as_mapper, 4), (as_instance, 2), (as_reducer, 3)]
+    ("run", "programs"), [(as_function, 10), (as_mapper, 4), (as_instance, 2), (as_reducer, 3), (as_mrjob, 2)]
 )
 def test_random_programs(run, programs, seed, monkeypatch):
     monkeypatch.setattr(machine, "_memory", fenced_memory)
