@@ -1,10 +1,13 @@
 """What caches and overridden methods do out of sight, compiled code must do too or leave to Python."""
 
 import decimal
+import importlib
+import string
 import sys
 
 import pytest
 
+from mloop.base.errors import TaskError
 from mloop.languages.python.records import RecordMapper
 from tests.compiler.harness import compare_mapper, define, lines, outcome_of
 
@@ -84,6 +87,62 @@ def test_a_cache_in_another_module(body, end, change, tmp_path, monkeypatch):
         return found
 
     assert outcome(True) == outcome(False)
+
+
+@pytest.fixture
+def beside_rates(tmp_path, monkeypatch):
+    """Gives a job's outcome, if it has the module `rates` and some other files."""
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(string, "digits", string.digits)
+
+    def outcome(files, change, compiles):
+        helper = HELPER.format(body="return RATE + len(string.digits)", end="import string")
+        for name, text in {"rates.py": helper, **files}.items():
+            (tmp_path / name).parent.mkdir(exist_ok=True)
+            (tmp_path / name).write_text(text)
+        importlib.invalidate_caches()
+        try:
+            return cached_outcome(USER.format(change=change), compiles)
+        finally:
+            string.digits = "0123456789"
+            for name in ("rates", "third", "third.inner", "fourth"):
+                sys.modules.pop(name, None)
+
+    return outcome
+
+
+CHANGE = "def change():\n import rates\n rates.RATE = 2"
+
+
+@pytest.mark.parametrize(
+    ("files", "change"),
+    [
+        ({"third.py": CHANGE}, "import third; third.change()"),
+        ({"third.py": "import fourth", "fourth.py": CHANGE}, "import third; third.fourth.change()"),
+        (
+            {"third/__init__.py": "from .inner import change", "third/inner.py": CHANGE},
+            "from third import change; change()",
+        ),
+        ({"third/inner.py": CHANGE}, "from third import inner; inner.change()"),
+        ({"third.py": "def put(*given):\n setattr(*given)"}, "import third; third.put(rates, 'RATE', 2)"),
+        ({"third.py": CHANGE}, "__import__('third').change()"),
+        ({}, "from unittest import mock; mock.patch('rates.RATE', 2).start()"),
+        ({}, "import string; string.digits = '1'"),
+    ],
+)
+def test_a_cache_whose_module_is_changed_from_afar(files, change, beside_rates):
+    assert beside_rates(files, change, True)[0].pairs == "[('a', 11), ('change', 11), ('b', 11)]"
+
+
+def test_a_cache_beside_harmless_modules_is_compiled(beside_rates):
+    third = "import rates\nclass Own:\n def __init__(self):\n  self.RATE = rates.RATE"
+    assert beside_rates({"third.py": third}, "import third; third.Own()", True)[1] > 0
+
+
+def test_a_change_that_no_file_shows_fails_the_task(beside_rates):
+    change = "import operator; operator.attrgetter('__dict__')(rates)['RATE'] = 2"
+    with pytest.raises(TaskError, match=r"changed RATE, which look_up\(\) reads under lru_cache"):
+        beside_rates({}, change, True)
 
 
 def test_a_recursive_function_is_checked_again_under_a_cache():

@@ -181,8 +181,10 @@ def test_a_reducer_keeps_its_instance_too():
 
 
 SHARING = """
-import threading
+import contextvars, threading, weakref, mloop, numpy
+from collections import Counter
 SHARED, BOX, STOP = {{}}, [], threading.Event()
+ARRAY, VARIABLE = numpy.empty(1, object), contextvars.ContextVar("latest")
 class Other:
     pass
 class Stage:
@@ -190,6 +192,9 @@ class Stage:
     def __init__(self):
         {start}
     def __call__(self, key, line):
+        if line == "b":
+            id(line)
+            {later}
         {own}[line] = key
         yield line, 1
     def wait(self):
@@ -219,7 +224,49 @@ def look():
     ],
 )
 def test_code_that_runs_between_calls_sees_what_the_instance_shares(start, own, seen):
-    scope, sizes = define(SHARING.format(start=start, own=own, seen=seen)), []
+    assert sizes_between_calls(start=start, later="", own=own, seen=seen) == [3, 5]
+
+
+@pytest.mark.parametrize("when", ["start", "later"])
+@pytest.mark.parametrize(
+    ("sharing", "seen"),
+    [
+        ("numpy.latest = self", "numpy.latest.names"),
+        ("numpy.latest = self.wait", "numpy.latest.__self__.names"),
+        ("mloop.task().latest = self", "mloop.task().latest.names"),
+        ("ARRAY[0] = self", "ARRAY[0].names"),
+        ("VARIABLE.set(self)", "VARIABLE.get().names"),
+        ("BOX.append(weakref.ref(self))", "BOX[0]().names"),
+        ("BOX.append(weakref.ref(self.names))", "BOX[0]()"),
+    ],
+)
+def test_an_instance_is_found_wherever_it_is_stored(sharing, seen, when, monkeypatch):
+    monkeypatch.setattr("numpy.latest", None, raising=False)
+    start, later = (sharing, "") if when == "start" else ("", sharing)
+    start = f"self.names = Counter(); {start}"
+    assert sizes_between_calls(start=start, later=later, own="self.names", seen=seen) == [3, 5]
+
+
+def test_garbage_that_refers_to_the_instance_is_no_obstacle():
+    stage = stage_of('pass\nself.seen += 1\nif line == "b":\n    id(line), self.litter()')
+    stage.litter = lambda self: (loop := [self]).append(loop)
+    assert compare_mapper(stage, lines("abcbd")).compiled == 3
+
+
+def test_an_instance_is_compiled_again_after_a_constant_has_changed():
+    stage = stage_of('pass\nself.seen += LIMIT\nif line == "b":\n    globals()["LIMIT"] = self.seen')
+    scope = stage.__call__.__globals__
+
+    def work():
+        scope["LIMIT"] = 1
+        return RecordMapper(stage).map(iter([lines("ab"), lines("cb"), lines("de")]))
+
+    found, compiled, _ = outcome_of(work, True, None)
+    assert (found, compiled) == (outcome_of(work, False, None)[0], 4)
+
+
+def sizes_between_calls(**parts):
+    scope, sizes = define(SHARING.format(**parts)), []
 
     def work():
         for batch in RecordMapper(scope["Stage"]).map(iter([lines("abc"), lines("de")])):
@@ -230,4 +277,4 @@ def test_code_that_runs_between_calls_sees_what_the_instance_shares(start, own, 
         outcome_of(work, True, None)
     finally:
         scope["STOP"].set()
-    assert sizes == [3, 5]
+    return sizes[-2:]

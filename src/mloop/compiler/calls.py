@@ -44,6 +44,7 @@ class Translator(Matching):
         self._sources = sources
         self._active: list[_Function] = []
         self._apart: dict[Hashable, tuple[int, Sequence[Value]]] = {}
+        self.cached_reads: dict[Hashable, memoizing.Read] = {}
 
     def call(self, callee: Value, /, *given: Value, **named: Value) -> Value:
         kind, target = callee.type, callee.known
@@ -83,7 +84,7 @@ class Translator(Matching):
         if target in ENTRIES:
             return self.apply(target, *given, **named)
         function = self.outside.read((target, "wrapped"), lambda: target.__wrapped__)
-        if type(function) is not FunctionType or memoizing.is_inspected(function, self._sources):
+        if type(function) is not FunctionType or {memoizing.ANY, memoizing.COUNTS} & self._changed(function):
             self.refuse(f"{target.__name__}() under lru_cache")
         # Among several arguments, 1 would find the result for 1.0.
         is_alone = len(given) == 1 and not named
@@ -107,6 +108,19 @@ class Translator(Matching):
         finally:
             self.is_cached = outer
         return checked(found, types.is_unchanging)
+
+    def _changed(self, function: FunctionType) -> set[str]:
+        callers = [each.owner for each in self._active if not is_library(each.owner)]
+        found: set[str] = self.inference.kept(
+            ("changed", function), lambda: memoizing.changed_by(function, callers, self._sources)
+        )
+        return found
+
+    def require_bound_once(self, name: str, key: Hashable, look: Callable[[], Any]) -> None:
+        function, plain = self.frame.function, name.lstrip(".")
+        if {name, f".{plain}", memoizing.ANY} & self._changed(function):
+            self.refuse(f"reading {plain}, which may change, under lru_cache")
+        self.cached_reads[key] = memoizing.Read(plain, function.__name__, look, look())
 
     def standalone(self, function: Value) -> Any:
         kind = function.type

@@ -91,6 +91,10 @@ class Coder(Flow, ABC):
     def standalone(self, function: Value) -> Any:
         """Return a function that a type can hold, as itself or as a `Value`. None if it needs a frame."""
 
+    @abstractmethod
+    def require_bound_once(self, name: str, key: Hashable, look: Callable[[], Any]) -> None:
+        """Refuse to read under a cache a name, or an attribute after a dot, that may get another value."""
+
     def inline(self, function: Callable[..., Any], *given: Value) -> Value:
         """Call a function that is written in Python."""
         return self.call(self.constant(function), *given)

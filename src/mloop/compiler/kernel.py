@@ -25,6 +25,7 @@ from mloop.compiler.values import Value, integer
 from mloop.core import context
 from mloop.core.batch import BATCH_ROWS, Batch
 from mloop.core.columns import Rows
+from mloop.core.ownership import Owner
 from mloop.core.workload import workload
 from mloop.native import ir
 from mloop.native.machine import Block, Context, FellBack, program_for
@@ -52,7 +53,7 @@ class Kernel:
     def __init__(
         self,
         function: Any,
-        owner: Any,
+        owner: Owner | None,
         forms: tuple[Form, Form],
         sources: Mapping[str, str],
         memory: int,
@@ -61,7 +62,7 @@ class Kernel:
     ) -> None:
         """Raises `NotCompiled`. With `traces`, `obstacle` can name the line of any fall back.
 
-        `owner` is the instance that the function may change, or None. `cases` are those of `Flow.expect`.
+        `owner` has the instance that the function may change. `cases` are those of `Flow.expect`.
         """
         self.function = function
         inference = Inference()
@@ -78,15 +79,16 @@ class Kernel:
             self.outside = Outside(inference, most_objects)
             self._output: _Output = inference.kept("output", lambda: _Output(memory // 32 & -64))
             c = Translator(inference, self.outside, sources)
-            c.places, c.keeper = [] if traces else None, Keeper(c, owner, claimed)
+            c.places, c.keeper = [] if traces else None, Keeper(c, owner and owner.instance, claimed)
             loop = c.subroutine("loop", [ir.INT] * 3, [ir.INT], lambda: self._write_loop(c, forms))  # noqa: B023
             c.keeper.check()
         self._obstacles, self._places, self.surprises = c.obstacles, c.places, c.surprises
         is_idle = self._output.keys.is_empty and self._output.counters.is_empty and not c.keeper.is_used
         if c.obstacles and (is_idle or not self._ends):
             raise NotCompiled(min(c.obstacles, key=lambda obstacle: obstacle.construct == UNUSUAL))
-        keeper = c.keeper
-        self.state = State(owner, keeper.layout, keeper.takes_sets, memory // 8) if keeper.is_used else None
+        self.state, self.cached_reads = None, c.cached_reads
+        if owner and c.keeper.is_used:
+            self.state = State(owner, c.keeper.layout, c.keeper.takes_sets, memory // 8)
         self.uses_path = inference.holds("uses the path")
         self._program = program_for(c.module, "loop", loop)
         self._context, self._memory = Context(memory // (2 if self.state else 8)), self._output.strips.block()

@@ -1,28 +1,37 @@
-"""Proving that `lru_cache` makes no difference to a function but to its time.
+"""Making sure that `lru_cache` makes no difference to a function but to its time.
 
-Compiled code passes the cache by, which would go on giving what it had found before some change.
+Compiled code passes the cache by, which would go on giving what it had found before some change. So a cached
+function is compiled only if the job's files show no way to change what it reads. If the job finds a way
+all the same, the task fails.
 """
 
 import ast
 import linecache
+import os
 import re
 import sys
 from collections import Counter
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from decimal import Decimal
 from functools import cache, lru_cache
+from importlib.machinery import PathFinder
 from types import BuiltinFunctionType, FunctionType, ModuleType, NoneType
-from typing import Any
+from typing import Any, NamedTuple
 
+from mloop.base.errors import TaskError
 from mloop.compiler.source import parsed
-from mloop.shipping.modules import user_modules
+from mloop.core import context
+from mloop.shipping.modules import ALWAYS_THERE, is_users_file, user_modules
 
 CACHED = type(cache(len))
+ANY, COUNTS = "*", "cache_info"
+"""Among the names that `changed_by` returns, these stand for every name, and for a cache's own counts."""
 
 _FIXED = (NoneType, bool, int, float, str, bytes, range, Decimal, re.Pattern, FunctionType, CACHED)
-_ANY = "*"
-_INDIRECT = re.compile(r"(?<![\w.])(setattr|globals|vars|exec)\(|\.__(dict|globals)__\b")
+_INDIRECT = re.compile(
+    r"(?<![\w.])(setattr|delattr|globals|vars|exec)\(|\b(import_module|__import__|reload|patch)\b[(.]"
+    r"|\.(__(dict|globals|code|defaults|kwdefaults|setattr)__|f_globals|cell_contents)\b"
+)
 
 
 def is_fixed(given: Any) -> bool:
@@ -31,52 +40,145 @@ def is_fixed(given: Any) -> bool:
     if kind is tuple or kind is frozenset:
         return all(map(is_fixed, given))
     if kind is ModuleType or kind is type:
-        module = given.__name__ if kind is ModuleType else given.__module__
-        return module.partition(".")[0] in sys.stdlib_module_names
+        return _package(given.__name__ if kind is ModuleType else given.__module__) in sys.stdlib_module_names
     if kind is BuiltinFunctionType:
         return given.__self__ is None or is_fixed(given.__self__)
     return kind in _FIXED
 
 
-def _texts(function: FunctionType, sources: Mapping[str, str]) -> Iterator[str]:
-    """Yield the function's file, the stage's, and those that import its package or a cache from there."""
-    package = str(function.__module__).partition(".")[0]
-
-    def leads_there(given: Any) -> bool:
-        home = given.__name__ if type(given) is ModuleType else type(given) is CACHED and given.__module__
-        return str(home).partition(".")[0] == package
-
-    scopes = [vars(sys.modules[name]) for name in user_modules()]
-    paths = {scope.get("__file__") or "" for scope in scopes if any(map(leads_there, scope.values()))}
-    for path in {function.__code__.co_filename, *sources, *paths}:
-        yield sources.get(path) or "".join(linecache.getlines(path))
+def _package(module: object) -> str:
+    return str(module).partition(".")[0]
 
 
-def _assigned(node: ast.AST) -> list[str]:
-    return [n.id for n in ast.walk(node) if isinstance(n, ast.Name) and not isinstance(n.ctx, ast.Load)]
+def _assigned(node: ast.AST) -> Iterator[str]:
+    for each in ast.walk(node):
+        if isinstance(each, ast.Name) and not isinstance(each.ctx, ast.Load):
+            yield each.id
+        elif isinstance(each, ast.FunctionDef | ast.ClassDef):
+            yield each.name
 
 
-@lru_cache(64)
-def _rebound(text: str) -> frozenset[str]:
-    """Return the names that a file may give a second value, whatever their scope."""
-    with suppress(SyntaxError, ValueError):  # The file is no longer what was run.
-        counts = Counter(_assigned(tree := parsed(text)))
-        found = {name for name, count in counts.items() if count > 1}
-        for node in ast.walk(tree):
-            if isinstance(node, ast.Global | ast.Nonlocal):
-                found.update(node.names)
-            elif isinstance(node, ast.For | ast.While):
-                found.update(_assigned(node))
-            elif isinstance(node, ast.Attribute) and not isinstance(node.ctx, ast.Load):
-                found.add(node.attr)
-        return frozenset([_ANY] if _INDIRECT.search(text) else found)
-    return frozenset([_ANY])
+def _rebound(tree: ast.Module) -> Iterator[str]:
+    """Yield the names that a file may give a second value, whatever their scope."""
+    imports: dict[str, str] = {}
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Global | ast.Nonlocal):
+            yield from node.names
+        elif isinstance(node, ast.For | ast.While):
+            yield from _assigned(node)
+        elif isinstance(node, ast.Import | ast.ImportFrom):
+            origin = getattr(node, "module", "")
+            imports |= {f"{origin} {a.name} {a.asname}": a.asname or a.name for a in node.names}
+    yield from (name for name, count in Counter([*_assigned(tree), *imports.values()]).items() if count > 1)
 
 
-def may_be_rebound(name: str, function: FunctionType, sources: Mapping[str, str]) -> bool:
-    """Say so of a global or a closure's variable that the function reads."""
-    return any({name, _ANY} & _rebound(text) for text in _texts(function, sources))
+class _File(NamedTuple):
+    own: frozenset[str]
+    """The names of its own that it may give a second value."""
+    others: frozenset[str]
+    """The attributes that it may change, each after a dot, with `ANY` and `COUNTS`."""
+    imports: list[tuple[int, str]]
+    """The modules that it may import, each after the number of dots before its name."""
 
 
-def is_inspected(function: FunctionType, sources: Mapping[str, str]) -> bool:
-    return any("cache_info" in text for text in _texts(function, sources))
+@lru_cache(256)
+def _read(text: str) -> _File:
+    try:
+        tree = parsed(text)
+    except (SyntaxError, ValueError):  # The file is no longer what was run.
+        return _File(frozenset(), frozenset([ANY]), [])
+    others, imports = {ANY} if _INDIRECT.search(text) else set(), []
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Attribute) and not isinstance(node.ctx, ast.Load):
+            others.update([] if getattr(node.value, "id", "") == "self" else [f".{node.attr}"])
+        elif isinstance(node, ast.Import):
+            imports += [(0, each.name) for each in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            imports += [(node.level, f"{node.module or ''}.{each.name}".lstrip(".")) for each in node.names]
+    return _File(
+        frozenset(_rebound(tree)), frozenset(others | ({COUNTS} if COUNTS in text else set())), imports
+    )
+
+
+def _imports(text: str, package: str) -> bool:
+    return package in text and any(_package(name) == package for _, name in _read(text).imports)
+
+
+def _imported(importer: str, level: int, name: str) -> Iterator[str]:
+    """Yield the files that an import would run, without running them."""
+    if not level and _package(name) in ALWAYS_THERE:
+        return
+    folders = [os.path.normpath(os.path.join(importer, *[os.pardir] * level))] if level else None
+    for part in name.split("."):
+        loaded = getattr(sys.modules.get(part), "__spec__", None) if folders is None else None
+        if (spec := loaded or PathFinder.find_spec(part, folders)) is None:
+            return
+        yield spec.origin or ""
+        folders = list(spec.submodule_search_locations or ())
+
+
+def _files_of(function: FunctionType) -> set[str]:
+    """Return the files of the functions that share its globals. In a notebook, each cell is a file."""
+    scope = function.__globals__
+    members = [member for each in scope.values() if type(each) is type for member in vars(each).values()]
+    functions = [each for each in (function, *scope.values(), *members) if type(each) is FunctionType]
+    return {each.__code__.co_filename for each in functions if each.__globals__ is scope}
+
+
+def changed_by(
+    function: FunctionType, callers: Iterable[FunctionType], sources: Mapping[str, str]
+) -> set[str]:
+    """Return the names that the job may change for a function, and the attributes, each after a dot.
+
+    It reads the files that could get hold of the function's module, and all the user's that they import.
+    """
+
+    def text(path: str) -> str:
+        return sources.get(path) or "".join(linecache.getlines(path))
+
+    package, own = _package(function.__module__), _files_of(function)
+    paths, users = own.union(sources, *map(_files_of, callers)), set(user_modules())
+    for name, module in list(sys.modules.items()):
+        if (is_near := _package(name) == package != "__main__") or name in users:
+            path = getattr(module, "__file__", None) or ""
+            if path.endswith(".py") and (is_near or _imports(text(path), package)):
+                paths.add(path)
+    found, left = set(), list(paths)
+    while left and ANY not in found:
+        file = _read(text(path := left.pop()))
+        found |= file.others | (file.own if path in own else set())
+        imported = {each for level, name in file.imports for each in _imported(path, level, name)}
+        left += (new := {each for each in imported - paths if each.endswith(".py") and is_users_file(each)})
+        paths |= new
+    return found
+
+
+class Read(NamedTuple):
+    """Something that a function has read under a cache."""
+
+    name: str
+    function: str
+    look: Callable[[], Any]
+    seen: Any
+
+
+def _check(reads: dict[Hashable, Read]) -> None:
+    for name, function, look, seen in reads.values():
+        if look() is not seen:
+            raise TaskError(
+                f"the job has changed {name}, which {function}() reads under lru_cache, so its results "
+                f"depend on what is in the cache. Pass {name} as an argument, or run with --no-compile"
+            )
+
+
+def rely_on(reads: Mapping[Hashable, Read]) -> None:
+    """Fail the running task, now or at its end, if what compiled code reads under a cache has changed."""
+
+    def begin() -> dict[Hashable, Read]:
+        context.task().resources.push(lambda error, *_: None if error else _check(earliest))
+        return {}
+
+    if reads:
+        earliest = context.task().once(rely_on, begin)
+        earliest.update({**reads, **earliest})
+        _check(earliest)

@@ -1,6 +1,5 @@
 """Making calls in native code, and giving those that fall back to the interpreter, in order."""
 
-import gc
 import sys
 import time
 from collections import Counter
@@ -10,6 +9,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from mloop.compiler import memoizing
 from mloop.compiler.feeds import Feed, Unfit
 from mloop.compiler.flow import Obstacle
 from mloop.compiler.kernel import Kernel, NotCompiled
@@ -28,6 +28,7 @@ _OBJECTS_PER_CALL = 40
 _CALLS_PER_OWN_OBJECT = 3
 _PATIENCE = 20_000
 _CHECKED_EACH_TIME = 10_000
+_SHARED = Obstacle("", 0, "changing attributes that other code can reach")
 
 
 Output = tuple[Batch, Callable[[], Rows]]
@@ -78,7 +79,7 @@ class Runner:
         """What has kept how many calls from running compiled."""
         self.checked: set[Kernel] = set()
         """The kernels whose lookup tables have been checked since the interpreter last made a call."""
-        self.owner: Any = None
+        self.owner: Owner | None = None
         """The instance that the function may change. Whoever sets it must call `release` at the end."""
         self._holder: Kernel | None = None
         self._sources, self._memory, self._is_forced = sources, memory, is_forced
@@ -131,35 +132,33 @@ class Runner:
             self._put_back()
             self._builds += 1
             self.has_given_up |= self._builds >= _MOST_KERNELS and not self._is_forced
-            try:
-                found = Kernel(
-                    function,
-                    getattr(self.owner, "instance", None) if type(self.owner) is Owner else self.owner,
-                    feed.forms,
-                    self._sources,
-                    self._memory,
-                    self._is_forced,
-                    self._cases,
-                )
-                if found.state:
-                    gc.collect()  # What is left of the passes would count as sharing the attributes.
-                if not self._has_state(found):
-                    found = Obstacle("", 0, "changing attributes that other code can reach")
-            except NotCompiled as refusal:
-                found = refusal.obstacle
-            except (TooMuch, RecursionError) as error:
-                found = Obstacle("", 0, str(error))
-            except Exception as error:
-                # The interpreter gives the right result, so a fault in the compiler need not fail a job.
-                if self._is_forced:
-                    raise
-                print(
-                    f"mloop: a function stays interpreted, as compiling it failed: {error!r}", file=sys.stderr
-                )
-                found = Obstacle("", 0, repr(error))
-            self._kernels[feed.forms] = found
+            self._kernels.pop(feed.forms, None)
             self.checked.intersection_update(self._kernels.values())
+            started = time.thread_time()
+            found = self._kernels[feed.forms] = self._compiled(function, feed)
+            self.seconds_compiling += time.thread_time() - started
         return found
+
+    def _compiled(self, function: Any, feed: Feed) -> Kernel | Obstacle:
+        owner = self.owner
+        try:
+            was_private = owner and owner.is_private()
+            made = Kernel(
+                function, owner, feed.forms, self._sources, self._memory, self._is_forced, self._cases
+            )
+            if owner and was_private and made.state:
+                owner.admit(made.outside)
+            return made if self._has_state(made) else _SHARED
+        except NotCompiled as refusal:
+            return refusal.obstacle
+        except (TooMuch, RecursionError) as error:
+            return Obstacle("", 0, str(error))
+        except Exception as error:
+            # The interpreter gives the right result, so a fault in the compiler need not fail a job.
+            if self._is_forced:
+                raise
+            print(f"mloop: a function stays interpreted, as compiling it failed: {error!r}", file=sys.stderr)
+            return Obstacle("", 0, repr(error))
 
     def _charge(self, obstacle: Obstacle, calls: int, cost: int) -> None:
         self.obstacles[obstacle] += calls
@@ -171,12 +170,11 @@ class Runner:
         feed, stop = Feed(self._spare), len(calls)
         try:
             calls.fill(feed)
-            started, kernels = time.thread_time(), [*self._kernels.values()]
             found = self._kernel(calls.function, feed)
-            self.seconds_compiling += 0 if found in kernels else time.thread_time() - started
         except Unfit as error:
             found = Obstacle("", 0, str(error))
         if isinstance(found, Kernel):
+            memoizing.rely_on(found.cached_reads)
             self.checked.add(found)
             found.begin(feed, start, stop)
             yield from self._run(found, calls)

@@ -15,10 +15,11 @@ from typing import Any
 
 import numpy as np
 
-from mloop.compiler import sharing, types
+from mloop.compiler import types
 from mloop.compiler.outside import MISSING, Packer, has_shape, shape_of
 from mloop.compiler.types import DictOf, ListOf, TupleOf, Type, Union
 from mloop.core.columns import Rows
+from mloop.core.ownership import Owner
 from mloop.native.machine import Block
 
 # Offsets in the state's header.
@@ -181,7 +182,7 @@ ATOMS = frozenset(_ATOMS)
 
 
 class State:
-    def __init__(self, owner: Any, layout: dict[str, Type], takes_sets: bool, memory: int) -> None:
+    def __init__(self, owner: Owner, layout: dict[str, Type], takes_sets: bool, memory: int) -> None:
         self._owner, self._layout, self._takes_sets = owner, layout, takes_sets
         self.header, self._log, self._texts = Block(HEADER), Block(_LOG_SIZE), Block(memory)
         self._packed: Block | None = None
@@ -193,10 +194,8 @@ class State:
             return
         packer, owner, root = _OwnPacker(self._takes_sets), self._owner, []
         for name, kind in self._layout.items():
-            root += packer.attribute(current(owner, name), kind)
-        if not sharing.are_private(owner, self._layout, packer.changeable) or not sharing.is_out_of_reach(
-            owner
-        ):
+            root += packer.attribute(current(owner.instance, name), kind)
+        if not owner.is_private() or not owner.keeps_to_itself(self._layout, packer.changeable):
             raise Misfit
         start = packer.add(root)
         self._packed = packer.block()
@@ -229,6 +228,6 @@ class State:
             found = unpacker.values(kind, words[words[:, 0] != UNSET, 1:])
             if words[0, 0] >= ASSIGNED:
                 assigned[int(words[0, 0])] = name, found[0]
-        vars(self._owner).update(assigned[order] for order in sorted(assigned))
+        vars(self._owner.instance).update(assigned[order] for order in sorted(assigned))
         self._packed, self._originals = None, {}
         return unpacker.count

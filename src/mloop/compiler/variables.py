@@ -1,7 +1,7 @@
 """Translating names: local variables, closures and globals."""
 
 import ast
-from collections.abc import Mapping
+from functools import partial
 from types import FunctionType
 from typing import Any
 
@@ -27,8 +27,6 @@ def _global(function: Any, name: str) -> Any:
 
 
 class Lookups(Coder):
-    _sources: Mapping[str, str]
-
     def variable(self, name: str) -> Variable | None:
         """Return the compiled variable that a name stands for, if it does."""
         frame: Frame | None = self.frame
@@ -45,21 +43,22 @@ class Lookups(Coder):
             self.refuse(f"the private name {name}")
 
     def _of_name(self, node: ast.Name) -> Value:
-        if key := self.variable(node.id):
-            return self._local(key)
+        if variable := self.variable(node.id):
+            return self._local(variable)
         function, frame = self.frame.function, self.frame
         while frame.parent and node.id not in frame.names.declared_global:
             frame = frame.parent
         look = _global if node.id in frame.names.declared_global else _outer
-        found = self.outside.read((look, function, node.id), lambda: look(function, node.id))
+        found = self.outside.read(key := (look, function, node.id), partial(look, function, node.id))
         if found is MISSING:
             self.refuse(f"the undefined name {node.id}")
         if self.is_cached and not source.is_library(function):
-            self.require_fixed(node.id, found, memoizing.may_be_rebound(node.id, function, self._sources))
+            self.require_fixed(node.id, found)
+            self.require_bound_once(node.id, key, partial(look, function, node.id))
         return self.constant(found)
 
-    def require_fixed(self, name: str, found: Any, may_be_rebound: bool = False) -> None:
-        if may_be_rebound or not memoizing.is_fixed(found):
+    def require_fixed(self, name: str, found: Any) -> None:
+        if not memoizing.is_fixed(found):
             self.refuse(f"reading {name}, which may change, under lru_cache")
 
     def _local(self, key: Variable) -> Value:

@@ -12,9 +12,10 @@ from typing import Any, NamedTuple
 from mloop.compat.mrjob.aliases import Aliases
 from mloop.compat.mrjob.base import BaseJob, ReadLine, WriteLine
 from mloop.compat.mrjob.script import Script
-from mloop.compat.mrjob.step import MRStep
+from mloop.compat.mrjob.step import PARTS, MRStep
 from mloop.core import context
 from mloop.core.batch import Batch
+from mloop.core.ownership import Owner
 from mloop.languages.commands.directory import Directories
 from mloop.languages.commands.environment import Environment
 from mloop.languages.python.functions import blaming
@@ -25,7 +26,7 @@ class Started(NamedTuple):
     step: MRStep
     read: ReadLine
     write: WriteLine
-    job: BaseJob
+    owner: Owner
 
 
 class _Leftovers:
@@ -133,7 +134,8 @@ class Visit:
         assert isinstance(job_class, type)
         with blaming(f"{job_class.__name__}()"):
             job = job_class(self._arguments)
-            return Started(job.steps()[program.step], *job.pick_protocols(program.step, self._role), job)
+            step, (read, write) = job.steps()[program.step], job.pick_protocols(program.step, self._role)
+            return Started(step, read, write, Owner(job, [read, write, *(step[name] for name in PARTS)]))
 
     def _forget_modules(self, earlier: set[str]) -> None:
         """Make the next task import the user's modules for itself. The driver keeps all but sent ones."""

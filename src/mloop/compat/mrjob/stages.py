@@ -134,14 +134,14 @@ class StepMapper(_Part, Mapper):
     def _call(self, visit: Visit, chunks: Iterator[Records]) -> Iterator[Batch]:
         # The task knows its file only once it has begun to read.
         first = next(chunks, None)
-        step, read, write, job = visit.start()
+        step, read, write, owner = visit.start()
         encoder = Encoder(write, self.destination)
         yield from _hook(step, "mapper_init", encoder)
         pace, halves = self.pace(), Encoder(write, compiled.Halves(self.destination))
         native = (
             None if step["mapper_raw"] else compiled.mapper(step["mapper"], read, write, self.destination)
         )
-        pace.owner = job
+        pace.owner = owner
         for records in chain([first] if first else [], chunks):
             assert isinstance(records, TextRecords)
             if native and pace.is_likely:
@@ -249,7 +249,7 @@ class StepReducer(_Part, Reducer):
             )
 
     def _call(self, visit: Visit, groups: Iterator[Groups]) -> Iterator[Batch]:
-        step, read, write, job = visit.start()
+        step, read, write, owner = visit.start()
         encoder = Encoder(write, self.destination)
         for batch in _hook(step, f"{self.role}_init", encoder):
             # The least of keys, so that headings stay on top.
@@ -259,7 +259,7 @@ class StepReducer(_Part, Reducer):
         native = compiled.reducer(step[self.role], write, self.destination) if in_bulk else None
         if native and pace.is_likely:
             halves = Encoder(write, compiled.Halves(self.destination))
-            pace.owner = job
+            pace.owner = owner
             groups = yield from self._natively(step, native, halves, groups)
             pace.release()
         pieces = decoders.by_json_columns(groups) if in_bulk else decoders.by_lines(groups, read)

@@ -26,6 +26,7 @@ from mloop.compiler.expressions import get_method, require_method
 from mloop.compiler.flow import UNUSUAL
 from mloop.compiler.memoizing import CACHED
 from mloop.compiler.outside import CONTAINERS, MISSING
+from mloop.compiler.source import is_library
 from mloop.compiler.table import Outer, Single, Str, operation
 from mloop.compiler.types import Static
 from mloop.compiler.values import Value, boolean
@@ -88,6 +89,8 @@ def _attribute(c: Coder, owner: Any, name: str) -> Value:
         c.refuse(f"the attribute {name} of a {kind.__name__}")
     if c.is_cached and (kind in (FunctionType, CACHED) or type(found) in (list, dict, set)):
         c.refuse(f"reading {name}, which may change, under lru_cache")
+    if c.is_cached and not is_library(c.frame.function):
+        c.require_bound_once(f".{name}", (id(owner), name), partial(_find, owner, name))
     if not hasattr(type(found), "__get__") or (
         not is_class and name in getattr(owner, "__dict__", ()) and not hasattr(type(found), "__set__")
     ):
