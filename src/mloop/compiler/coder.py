@@ -172,6 +172,10 @@ class Coder(Flow, ABC):
             return self.from_outside(value.known)
         return value
 
+    def split_opened(self, value: Value, path: Callable[[Value], Value | None]) -> Value:
+        """Write `path` for each type that a value may have once it is opened."""
+        return self.split(value, lambda single: self.split(self.opened(single), path))
+
     def from_outside(self, container: Any) -> Value:
         f, (index, kind) = self.f, self.outside.table(container)
         return Value(kind, [f.load(f.binary("+", f.fixed(TABLES), 8 * index))], container)
@@ -195,10 +199,11 @@ class Coder(Flow, ABC):
             if isinstance(iterator.type, Stream):
                 iterator.type.push(body)
             elif is_short and iterator.type.most and not self._is_writing_out:
-                self._is_writing_out, done = True, Join()
-                self.follow(lambda: written_out(iterator.type, done), done)
-                self._is_writing_out = False
-                self.arrive(done)
+                self._is_writing_out = True
+                try:
+                    self.joined(lambda done: written_out(iterator.type, done))
+                finally:
+                    self._is_writing_out = False
             else:
                 self.repeat(lambda done: body(iterator.type.pull(done)))
 

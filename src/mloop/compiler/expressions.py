@@ -11,6 +11,7 @@ from mloop.compiler import types
 from mloop.compiler.flow import Dead, Join
 from mloop.compiler.values import NONE, Value, tuple_of
 from mloop.compiler.variables import Lookups
+from mloop.native.ir import Word
 
 OPERATORS: dict[type, Any] = {
     ast.Add: operator.add,
@@ -134,25 +135,18 @@ class Expressions(Lookups):
         )
 
     def _of_boolop(self, node: ast.BoolOp) -> Value:
-        end = Join()
+        def settles(value: Value) -> Word:
+            return self.truth(value) if isinstance(node.op, ast.Or) else self.negation(value).word
 
-        def settle(value: Value) -> None:
-            self.leave_if(
-                self.truth(value) if isinstance(node.op, ast.Or) else self.negation(value).word, end, value
-            )
-
-        def path() -> Value:
+        def path(end: Join) -> Value:
             for part in node.values[:-1]:
-                self.split(self.value(part), settle)
+                self.split(self.value(part), lambda single: self.leave_if(settles(single), end, single))
             return self.value(node.values[-1])
 
-        self.follow(path, end)
-        return self.arrive(end)
+        return self.joined(path)
 
     def _of_compare(self, node: ast.Compare) -> Value:
-        end = Join()
-
-        def path() -> Value:
+        def path(end: Join) -> Value:
             left = self.value(node.left)
             for op, other in zip(node.ops, node.comparators, strict=True):
                 kind = _NEGATED.get(type(op), type(op))
@@ -165,8 +159,7 @@ class Expressions(Lookups):
                     self.leave_if(self.negation(found).word, end, found)
             return found
 
-        self.follow(path, end)
-        return self.arrive(end)
+        return self.joined(path)
 
     def _searched(self, node: ast.expr, comparisons: int) -> Value:
         """What is written out only to be searched need not be built each time."""

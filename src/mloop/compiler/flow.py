@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import count
 from types import FunctionType
 from typing import Any, NamedTuple, NoReturn
@@ -212,6 +213,12 @@ class Flow:
         self.variables.update({key: slot.get() for key, slot in slots.items()})
         return self.variables.pop(result)
 
+    def joined(self, path: Callable[[Join], Value | None]) -> Value:
+        """Write a path that may also leave early for the join that it is given, and go on from there."""
+        end = Join()
+        self.follow(partial(path, end), end)
+        return self.arrive(end)
+
     def after(self, join: Join, path: Callable[[], Value | None]) -> Callable[[], Value | None]:
         """Return the path that starts at `join`."""
         return lambda: self.arrive(join) and path()
@@ -284,9 +291,7 @@ class Flow:
 
     def repeat(self, body: Callable[[Join], Any]) -> Value:
         """Repeat `body` until it leaves for the join that it is given, and go on from there."""
-        done = Join()
-        self.follow(lambda: self.loop(lambda: body(done)), done)
-        return self.arrive(done)
+        return self.joined(lambda done: self.loop(lambda: body(done)))
 
     def count(self, stop: Operand, body: Callable[[Word], Any]) -> None:
         """Write `body` for each number from 0 up to `stop`."""

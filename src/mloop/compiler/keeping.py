@@ -51,18 +51,10 @@ def _kept_text(header: int, start: int, size: int) -> int:
     return top
 
 
-def _parts(kind: Type) -> tuple[Type, ...]:
-    if isinstance(kind, TupleOf | Union):
-        return kind.items if isinstance(kind, TupleOf) else kind.variants
-    if isinstance(kind, ListOf | DictOf):
-        return (kind.item.type,) if isinstance(kind, ListOf) else (kind.key.type, kind.value.type)
-    return ()
-
-
 def _within(kind: Type) -> list[Type]:
     found = [kind]
     for each in found:
-        found += [part for part in _parts(each) if part not in found]
+        found += [part for part in types.parts(each) if part not in found]
     return found
 
 
@@ -149,9 +141,8 @@ class Keeper:
         return self._c.f.binary("+", self._c.f.fixed(STATE), offset)
 
     def _place(self, name: str) -> Word:
-        earlier = list(self._cells)[: list(self._cells).index(name)]
-        offset = sum(8 + size_of(self._cells[each].type) for each in earlier)
-        return self._c.f.binary("+", self._c.f.load(self._header(state.ROOT)), offset)
+        f = self._c.f
+        return f.binary("+", f.load(self._header(state.ROOT)), values.offset_of(self._cells, name))
 
     def get(self, name: str) -> Value | None:
         """Return None for an attribute that is no part of the state."""
@@ -244,7 +235,7 @@ class Keeper:
         c, f, kind = self._c, self._c.f, container.type
         f.store(self._header(IS_PINNED), 1)
         is_list = isinstance(kind, ListOf)
-        item, first = TupleOf(_parts(kind)), 0 if is_list else 16
+        item, first = TupleOf(types.parts(kind)), 0 if is_list else 16
         if all(part in (types.NONE, types.BOOL, types.INT) for part in item.items):
             return
         items, count = (f.load(f.binary("+", container.word, at)) for at in (16, 0 if is_list else 24))

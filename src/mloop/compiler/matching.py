@@ -18,7 +18,7 @@ Captures = list[tuple[str, Value]]
 
 class Matching(Statements):
     def _do_match(self, node: ast.Match) -> None:
-        subject, end = self.value(node.subject), Join()
+        subject = self.value(node.subject)
 
         def attempt(case: ast.match_case, otherwise: Join) -> None:
             self._match([(case.pattern, subject)], [], otherwise)
@@ -26,13 +26,12 @@ class Matching(Statements):
                 self.test(case.guard, otherwise)
             self.block(case.body)
 
-        def path() -> None:
+        def path(end: Join) -> None:
             for case in node.cases:
                 self.follow(partial(attempt, case, otherwise := Join()), end)
                 self.arrive(otherwise)
 
-        self.follow(path, end)
-        self.arrive(end)
+        self.joined(path)
 
     def _match(self, left: list[tuple[ast.pattern, Value]], captures: Captures, otherwise: Join) -> None:
         """Match each pattern to its value. As in Python, names are bound only once all have matched."""
@@ -46,18 +45,16 @@ class Matching(Statements):
             named = [(pattern.name, subject)] if pattern.name else []
             self._match([*inner, *rest], [*captures, *named], otherwise)
         elif isinstance(pattern, ast.MatchOr):
-            end = Join()
             if rest and any(getattr(node, "name", None) for node in ast.walk(pattern)):
                 self.unsupported(pattern)
 
-            def path() -> None:
+            def path(end: Join) -> None:
                 for choice in pattern.patterns:
                     self.follow(partial(self._match, [(choice, subject)], [], other := Join()), end)
                     self.arrive(other)
                 self.leave(otherwise)
 
-            self.follow(path, end)
-            self.arrive(end)
+            self.joined(path)
             self._match(rest, captures, otherwise)
         elif isinstance(pattern, ast.MatchValue | ast.MatchSingleton):
             if isinstance(pattern, ast.MatchValue):
@@ -71,7 +68,7 @@ class Matching(Statements):
             def by_type(single: Value) -> None:
                 self._match([*self._parts(pattern, single, otherwise), *rest], captures, otherwise)
 
-            self.split(subject, lambda one: self.split(self.opened(one), by_type))
+            self.split_opened(subject, by_type)
 
     def _unless(self, condition: Value, otherwise: Join) -> None:
         self.leave_if(self.negation(condition).word, otherwise)

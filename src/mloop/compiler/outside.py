@@ -34,6 +34,11 @@ def _contents(container: Any) -> Iterable[Any]:
     return chain(container, container.values()) if isinstance(container, dict) else container
 
 
+def stored_in(places: Iterable[Any], name: str) -> Any:
+    """Return an attribute as the first of some objects or classes stores it, or `MISSING`."""
+    return next((vars(place)[name] for place in places if name in vars(place)), MISSING)
+
+
 class Outside:
     def __init__(self, inference: Inference, most_objects: float = math.inf) -> None:
         self._inference, self._room = inference, most_objects

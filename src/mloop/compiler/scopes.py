@@ -35,9 +35,7 @@ class Scopes(Expressions):
                 consume(item()) if depth + 1 == len(clauses) else nest(depth + 1, consume)
 
             def body(given: Value) -> None:
-                skip = Join()
-                self.follow(lambda: step(given, skip), skip)
-                self.arrive(skip)
+                self.joined(lambda skip: step(given, skip))
 
             self.each(self.value(clauses[depth].iter) if depth else first, body, is_short)
 

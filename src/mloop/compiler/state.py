@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from mloop.compiler import types
-from mloop.compiler.outside import MISSING, Packer, has_shape, shape_of
+from mloop.compiler.outside import MISSING, Packer, has_shape, shape_of, stored_in
 from mloop.compiler.types import DictOf, ListOf, TupleOf, Type, Union
 from mloop.core.columns import Rows
 from mloop.core.ownership import Owner
@@ -49,8 +49,7 @@ def own_shape(given: Any, whole: bool = False) -> Any:
 
 
 def current(owner: Any, name: str) -> Any:
-    places = (owner, *type(owner).__mro__)
-    return next((vars(place)[name] for place in places if name in vars(place)), MISSING)
+    return stored_in((owner, *type(owner).__mro__), name)
 
 
 class _OwnPacker(Packer):
@@ -136,7 +135,7 @@ class _Unpacker:
             empty = partial(defaultdict, kind.factory) if kind.python is defaultdict else kind.python
             self._made |= {at: self._originals[at] if at in self._originals else empty() for at in addresses}
         is_list = isinstance(kind, ListOf)
-        item = kind.item.type if is_list else TupleOf((kind.key.type, kind.value.type))
+        item = kind.item.type if is_list else TupleOf(types.parts(kind))
         headers = _rows(np.array(addresses, np.int64), 1, 3 if is_list else 4)
         if is_list:
             words = _rows(headers[:, 2], headers[:, 0], len(item.kinds))

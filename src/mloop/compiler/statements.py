@@ -104,7 +104,7 @@ class Statements(Scopes):
                 return self.apply(in_place or OPERATORS[type(node.op)], single, given)
 
             given = self.value(node.value)
-            return self.split(old, lambda one: self.split(self.opened(one), update))
+            return self.split_opened(old, update)
 
         if isinstance(target := node.target, ast.Name):
             self.assign(target, updated(self.value(target)))
@@ -155,20 +155,19 @@ class Statements(Scopes):
         self.branch(node.test, lambda: self.block(node.body), lambda: self.block(node.orelse))
 
     def _looping(self, node: ast.For | ast.While, run: Callable[[Callable[[], None]], Any]) -> None:
-        end, loops = Join(), self.frame.loops
+        loops = self.frame.loops
 
-        def body() -> None:
+        def body(end: Join) -> None:
             loops.append((onward := Join(), end))
             self.follow(lambda: self.block(node.body), onward)
             loops.pop()
             self.arrive(onward)
 
-        def whole() -> None:
-            run(body)
+        def whole(end: Join) -> None:
+            run(partial(body, end))
             self.block(node.orelse)
 
-        self.follow(whole, end)
-        self.arrive(end)
+        self.joined(whole)
 
     def _do_while(self, node: ast.While) -> None:
         def step(body: Callable[[], None], done: Join) -> None:

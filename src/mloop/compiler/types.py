@@ -27,6 +27,11 @@ class Type:
     """The machine words of a value."""
 
     @property
+    def stands_for(self) -> Any:
+        """The class that the values have in the interpreter."""
+        return self.python
+
+    @property
     def shape(self) -> Hashable:
         """Types of one shape merge into one type, and others into a union."""
         return self
@@ -249,16 +254,25 @@ def _lengths(given: Type) -> int:
     return max([len(tuples), *(_lengths(item) for each in tuples for item in each.items)])
 
 
+def parts(given: Type) -> tuple[Type, ...]:
+    """Return the variants of a union, or the types that a container holds."""
+    if isinstance(given, TupleOf | Union):
+        return given.items if isinstance(given, TupleOf) else given.variants
+    if isinstance(given, ListOf | DictOf):
+        return (given.item.type,) if isinstance(given, ListOf) else (given.key.type, given.value.type)
+    return ()
+
+
 def is_flat(given: Type) -> bool:
     """Say whether values of a type hold no address."""
     if isinstance(given, TupleOf | Union):
-        return all(map(is_flat, given.items if isinstance(given, TupleOf) else given.variants))
+        return all(map(is_flat, parts(given)))
     return not given.kinds or given in (BOOL, INT, FLOAT, DECIMAL, RANGE)
 
 
 def is_unchanging(given: Type) -> bool:
     if isinstance(given, TupleOf | Union):
-        return all(map(is_unchanging, given.items if isinstance(given, TupleOf) else given.variants))
+        return all(map(is_unchanging, parts(given)))
     return type(given) is Simple
 
 

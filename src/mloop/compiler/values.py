@@ -1,6 +1,7 @@
 """A Python value while it is being compiled: its type, and the machine words that will hold it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import takewhile
 from typing import Any
 
 from mloop.compiler import decimals, types
@@ -137,6 +138,11 @@ def widened(f: Function, value: Value, target: Type) -> list[Word]:
 
 def size_of(kind: Type) -> int:
     return 8 * len(kind.kinds)
+
+
+def offset_of(attributes: Mapping[str, types.Cell], name: str | None) -> int:
+    """Return where an attribute lies, or for None where all end. Each has a word that says if it is set."""
+    return sum(8 + size_of(attributes[each].type) for each in takewhile(lambda own: own != name, attributes))
 
 
 def load(f: Function, kind: Type, address: Operand, offset: int = 0) -> Value:

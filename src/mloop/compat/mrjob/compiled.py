@@ -12,7 +12,7 @@ import numpy as np
 
 from mloop.compat.mrjob import json_columns, plain, protocol
 from mloop.compat.mrjob.base import ReadLine, WriteLine
-from mloop.compat.mrjob.encoders import Destination, ToOutput
+from mloop.compat.mrjob.encoders import Destination, ToOutput, protocol_of
 from mloop.core import columns
 from mloop.core.batch import Batch
 from mloop.core.columns import Column
@@ -69,19 +69,15 @@ def delivered(batch: Batch, destination: Destination) -> Batch:
     return batch if is_whole else destination.of_halves(batch.keys, batch.values)
 
 
-def _protocol(method: ReadLine | WriteLine) -> type:
-    return type(getattr(method, "__self__", None))
-
-
 def _with_plain_value(key: Any, value: Any) -> Any:
     return json.dumps(key).encode(), plain.as_sent(value)
 
 
 def _encoding(write: WriteLine, destination: Destination) -> Function | None:
-    if _protocol(write) is protocol.JSONProtocol and destination.takes_values:
+    if protocol_of(write) is protocol.JSONProtocol and destination.takes_values:
         return _with_plain_value
-    is_possible = _protocol(write) is protocol.JSONProtocol or isinstance(destination, ToOutput)
-    return _WRITES.get(_protocol(write)) if is_possible else None
+    is_possible = protocol_of(write) is protocol.JSONProtocol or isinstance(destination, ToOutput)
+    return _WRITES.get(protocol_of(write)) if is_possible else None
 
 
 def _encoded(pairs: Any, encode: Function) -> Iterator[Any]:
@@ -92,7 +88,7 @@ def _encoded(pairs: Any, encode: Function) -> Iterator[Any]:
 
 def mapper(method: Function, read: ReadLine, write: WriteLine, destination: Destination) -> Function | None:
     """Return a mapper of lines, or None if the protocols are not the standard ones."""
-    decode, encode = _READS.get(_protocol(read)), _encoding(write, destination)
+    decode, encode = _READS.get(protocol_of(read)), _encoding(write, destination)
     if decode is None or encode is None:
         return None
 

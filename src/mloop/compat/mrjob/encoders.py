@@ -26,9 +26,9 @@ from mloop.languages.commands.stages import ordered
 _MOST_RECORDS = 1 << 14
 
 
-def belongs_to(method: Any, protocol: type) -> bool:
-    """Say whether a `read` or `write` is that of exactly this protocol, and not of a subclass."""
-    return type(getattr(method, "__self__", None)) is protocol
+def protocol_of(method: object) -> type:
+    """Return the exact class that a `read` or `write` belongs to, since a subclass may behave otherwise."""
+    return type(getattr(method, "__self__", None))
 
 
 class Destination(ABC):
@@ -77,7 +77,7 @@ class Encoder:
     def __init__(self, write: WriteLine, destination: Destination) -> None:
         self._write = write
         self._destination = destination
-        self._take = self._take_json if belongs_to(write, JSONProtocol) else self._take_lines
+        self._take = self._take_json if protocol_of(write) is JSONProtocol else self._take_lines
         # Grows until a batch has a good size, since records may be huge.
         self._limit = 16
         self.taken: list[Any] = []

@@ -74,7 +74,7 @@ def read(c: Coder, value: Single) -> Any:
     if value.type is types.BYTES:
         return c.apply(json.loads, Value(types.STR, value.words))
     if isinstance(value.type, types.ListOf):
-        return lists.collected(c, lambda add: c.each(value, lambda item: add(c.apply(plain.as_read, item))))
+        return lists.gathered(c, value, lambda item: c.apply(plain.as_read, item))
     parts = [c.apply(plain.as_read, part) for part in _parts(c, value)]
     if isinstance(value.type, types.Record):
         return records.new_record(c, value.type.names, parts)

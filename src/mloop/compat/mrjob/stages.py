@@ -15,7 +15,7 @@ from mloop.base.errors import TaskError
 from mloop.compat.mrjob import compiled, decoders, json_columns, plain
 from mloop.compat.mrjob.base import ReadLine
 from mloop.compat.mrjob.calls import Arguments, StepCalls, encoded, pairs_of
-from mloop.compat.mrjob.encoders import Destination, Encoder, ToOutput, ToShuffle, belongs_to, shuffled_lines
+from mloop.compat.mrjob.encoders import Destination, Encoder, ToOutput, ToShuffle, protocol_of, shuffled_lines
 from mloop.compat.mrjob.program import StepProgram, Visit
 from mloop.compat.mrjob.protocol import JSONProtocol, JSONValueProtocol, TextValueProtocol
 from mloop.compat.mrjob.script import Script
@@ -190,14 +190,14 @@ class StepMapper(_Part, Mapper):
         if step["mapper_raw"]:
             given = Arguments([self._local_copy()])
             return given, starmap(step["mapper_raw"], given)
-        if belongs_to(read, TextValueProtocol) and not _has_latin_1(records):
+        if protocol_of(read) is TextValueProtocol and not _has_latin_1(records):
             given = Arguments(records.lines())
             return given, map(mapper, repeat(None), given)
-        if self.reads_own_lines and belongs_to(read, JSONProtocol):
+        if self.reads_own_lines and protocol_of(read) is JSONProtocol:
             found, values = map(json_columns.decode, Cut().apply(records.content))
             given = Arguments(found)
             return given, map(mapper, given, values)
-        if any(belongs_to(read, protocol) for protocol in (JSONProtocol, JSONValueProtocol)):
+        if protocol_of(read) in (JSONProtocol, JSONValueProtocol):
             records.text()  # For its error, which names the byte and the remedy.
         given = Arguments(_content(records).split(b"\n")[:-1])
         return given, starmap(mapper, map(read, given))
@@ -254,7 +254,7 @@ class StepReducer(_Part, Reducer):
         for batch in _hook(step, f"{self.role}_init", encoder):
             # The least of keys, so that headings stay on top.
             yield replace(batch, origins=pa.nulls(len(batch))) if self.tracks_origins else batch
-        in_bulk = self.reads_own_lines and belongs_to(read, JSONProtocol) and self.shuffle.cut == Cut()
+        in_bulk = self.reads_own_lines and protocol_of(read) is JSONProtocol and self.shuffle.cut == Cut()
         pace = self.pace()
         native = compiled.reducer(step[self.role], write, self.destination) if in_bulk else None
         if native and pace.is_likely:

@@ -68,12 +68,11 @@ def equal_texts(c: Coder, a: Text, b: Text) -> Value:
 
 def _first_difference(c: Coder, a: Value, b: Value, differ: Any, otherwise: Any) -> Value:
     """Give `differ` the first items of two sequences that are not equal, or else `otherwise` the lengths."""
-    end = Join()
 
-    def look(x: Value, y: Value) -> None:
-        c.choose(same(c, x, y), lambda: None, lambda: c.leave(end, differ(x, y)))
+    def path(end: Join) -> Any:
+        def look(x: Value, y: Value) -> None:
+            c.choose(same(c, x, y), lambda: None, lambda: c.leave(end, differ(x, y)))
 
-    def path() -> Any:
         if isinstance(a.type, TupleOf) and isinstance(b.type, TupleOf):
             for pair in zip(a.items, b.items, strict=False):
                 look(*pair)
@@ -81,8 +80,7 @@ def _first_difference(c: Coder, a: Value, b: Value, differ: Any, otherwise: Any)
             c.each(c.apply(zip, a, b), lambda pair: look(*pair.items))
         return otherwise(c.apply(len, a), c.apply(len, b))
 
-    c.follow(path, end)
-    return c.arrive(end)
+    return c.joined(path)
 
 
 def _are_sequences(a: Value, b: Value) -> bool:
@@ -101,7 +99,7 @@ def equal(c: Coder, a: Single, b: Single) -> Any:
         )
     if _is_plain_object(a) and _is_plain_object(b):
         return boolean(a.known == b.known)
-    first, second = (_FAMILIES.get(getattr(v.type, "stands_for", v.type.python)) for v in (a, b))
+    first, second = (_FAMILIES.get(v.type.stands_for) for v in (a, b))
     if first is None or second is None or (first is second and first is not NoneType):
         return NotImplemented
     return boolean(first is second)
@@ -206,15 +204,12 @@ def hashed(c: Coder, key: Value) -> Word:
 
 @operation(operator.contains)
 def in_tuple(c: Coder, items: Tuple, wanted: Value) -> Value:
-    end = Join()
-
-    def path() -> Value:
+    def path(end: Join) -> Value:
         for item in items.items:
             c.leave_if(same(c, item, wanted), end, boolean(True))
         return boolean(False)
 
-    c.follow(path, end)
-    return c.arrive(end)
+    return c.joined(path)
 
 
 @operation(operator.contains)
@@ -223,9 +218,7 @@ def in_list(c: Coder, items: Items, wanted: Value) -> Value:
 
 
 def _search(c: Coder, items: Value, wanted: Value) -> Word:
-    end = Join()
-
-    def path() -> Value:
+    def path(end: Join) -> Value:
         c.count(
             c.apply(len, items).word,
             lambda i: c.leave_if(
@@ -234,8 +227,7 @@ def _search(c: Coder, items: Value, wanted: Value) -> Word:
         )
         return integer(-1)
 
-    c.follow(path, end)
-    return c.arrive(end).word
+    return c.joined(path).word
 
 
 @operation(".index")

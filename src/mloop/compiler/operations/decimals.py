@@ -3,16 +3,13 @@
 import decimal
 import math
 import operator
-import re
 from decimal import Decimal
 from functools import cache
 from typing import Annotated, Any, NamedTuple
 
 from mloop.compiler.coder import EFFECTS, Coder
 from mloop.compiler.decimals import FLAGS, SIGNALS
-from mloop.compiler.expressions import concatenate
 from mloop.compiler.operations.comparing import ORDERS, hashed, hashed_number
-from mloop.compiler.operations.formatting import ascii_text
 from mloop.compiler.operations.numbers import as_int
 from mloop.compiler.table import Float, Int, Str, operation
 from mloop.compiler.text import decimals, padding
@@ -27,15 +24,10 @@ Dec = Annotated[Value, Decimal]
 Exact = Annotated[Value, Decimal, int, bool]
 
 # The dividend and the divisor. All that can be done with it is to round it further, as averages are.
-_QUOTIENT = Simple(type("Decimal that division has rounded", (), {}), *DECIMAL.kinds * 2)
-Roundable = Annotated[Value, Decimal, _QUOTIENT.python]
+QUOTIENT = Simple(type("Decimal that division has rounded", (), {}), *DECIMAL.kinds * 2)
+Roundable = Annotated[Value, Decimal, QUOTIENT.python]
 # With so many digits, the context's own rounding never carries such a quotient across a tie.
 _AMPLE = DIGITS + 4
-
-_SPEC = re.compile(
-    r"(?P<padding>(?:[ -z]?[<>^])?)(?P<sign>[-+ ]?)(?P<zero>0(?=[1-9]))?(?P<width>(?:[1-9][0-9]{0,3})?)"
-    r"(?P<separator>,?)(?:(?:\.(?P<places>[0-9]|1[0-8]))?(?P<type>[fF%]))?"
-)
 
 
 class _Context(NamedTuple):
@@ -67,7 +59,7 @@ def _current() -> _Context:
     )
 
 
-def _context(c: Coder) -> _Context:
+def context_of(c: Coder) -> _Context:
     found: _Context = c.outside.read("decimal context", _current)
     if not found.has_room:
         c.refuse("a decimal context that limits exponents")
@@ -83,7 +75,7 @@ def _flag(c: Coder, signal: Any, condition: Operand) -> None:
 
 
 def _signal(c: Coder, signal: Any, condition: Operand = True) -> None:
-    if signal in _context(c).traps:
+    if signal in context_of(c).traps:
         c.fail_if(condition)
     else:
         _flag(c, signal, condition)
@@ -100,14 +92,14 @@ class _Parts(NamedTuple):
         return self.coefficient, self.exponent
 
 
-def _parts(c: Coder, number: Value) -> _Parts:
+def parts_of(c: Coder, number: Value) -> _Parts:
     if number.type is DECIMAL:
         return _Parts(number.word, *c.run(padding.exponents, number.words[1]))
     return _Parts(c.run(padding.within, as_int(c, number), MOST), 0, 0)
 
 
 def _result(c: Coder, coefficient: Operand, exponent: Operand, ideal: Operand) -> Value:
-    *words, is_rounded = c.run(padding.padded, coefficient, exponent, ideal, _context(c).precision)
+    *words, is_rounded = c.run(padding.padded, coefficient, exponent, ideal, context_of(c).precision)
     _signal(c, decimal.Rounded, is_rounded)
     return Value(DECIMAL, words)
 
@@ -119,13 +111,13 @@ def zero(c: Coder) -> Value:
 
 @operation(Decimal)
 def from_number(c: Coder, number: Exact) -> Value:
-    return number if number.type is DECIMAL else Value(DECIMAL, _parts(c, number).value)
+    return number if number.type is DECIMAL else Value(DECIMAL, parts_of(c, number).value)
 
 
 @operation(Decimal)
 def from_text(c: Coder, text: Str) -> Value:
     *words, is_valid = c.run(decimals.parse, *text.span)
-    is_trapped = decimal.InvalidOperation in _context(c).traps
+    is_trapped = decimal.InvalidOperation in context_of(c).traps
     _flag(c, decimal.InvalidOperation, c.f.negation(is_valid))
     c.require(is_valid, decimal.InvalidOperation if is_trapped else None)
     return Value(DECIMAL, words)
@@ -136,7 +128,7 @@ EFFECTS.add(Decimal)
 
 
 def _sum(c: Coder, a: _Parts, b: _Parts) -> Value:
-    context = _context(c)
+    context = context_of(c)
     words = c.run(decimals.add, *a.value, *b.value, context.most)
     if context.rounding == decimal.ROUND_FLOOR:
         c.require(words[0])  # It may be a negative zero.
@@ -148,12 +140,12 @@ def _difference(c: Coder, a: _Parts, b: _Parts) -> Value:
 
 
 def _product(c: Coder, a: _Parts, b: _Parts) -> Value:
-    coefficient, exponent = c.run(decimals.multiply, *a.value, *b.value, _context(c).most)
+    coefficient, exponent = c.run(decimals.multiply, *a.value, *b.value, context_of(c).most)
     return _result(c, coefficient, exponent, c.f.binary("+", a.shown, b.shown))
 
 
 def _ratio(c: Coder, a: _Parts, b: _Parts) -> Value:
-    context = _context(c)
+    context = context_of(c)
     coefficient, exponent, ends = c.run(decimals.divide, *a.value, *b.value, context.most)
 
     def exact() -> Value:
@@ -163,14 +155,14 @@ def _ratio(c: Coder, a: _Parts, b: _Parts) -> Value:
         c.require(context.precision >= _AMPLE)
         _signal(c, decimal.Inexact)
         _signal(c, decimal.Rounded)
-        return Value(_QUOTIENT, [*a.value, *b.value])
+        return Value(QUOTIENT, [*a.value, *b.value])
 
     return c.choose(ends, exact, endless)
 
 
-def _for_rounding(c: Coder, a: Value, exponent: Operand) -> tuple[Operand, ...]:
+def for_rounding(c: Coder, a: Value, exponent: Operand) -> tuple[Operand, ...]:
     if a.type is DECIMAL:
-        return _parts(c, a).value
+        return parts_of(c, a).value
     return c.run(decimals.near_quotient, *a.words, exponent), c.f.binary("-", exponent, 1)
 
 
@@ -179,13 +171,13 @@ def _no_negative_zero(c: Coder, coefficient: Word, sign: Operand) -> None:
 
 
 def _quotient(c: Coder, a: _Parts, b: _Parts) -> Value:
-    quotient, _ = c.run(decimals.divide_whole, *a.value, *b.value, _context(c).most)
+    quotient, _ = c.run(decimals.divide_whole, *a.value, *b.value, context_of(c).most)
     _no_negative_zero(c, quotient, c.f.binary("^", a.coefficient, b.coefficient))
     return Value(DECIMAL, [quotient, 0])
 
 
 def _rest(c: Coder, a: _Parts, b: _Parts) -> Value:
-    _, rest = c.run(decimals.divide_whole, *a.value, *b.value, _context(c).most)
+    _, rest = c.run(decimals.divide_whole, *a.value, *b.value, context_of(c).most)
     _no_negative_zero(c, rest, a.coefficient)
     least = BUILTINS["min"]
     return _result(c, rest, c.run(least, a.exponent, b.exponent), c.run(least, a.shown, b.shown))
@@ -198,18 +190,18 @@ def _compared(c: Coder, symbol: str, a: _Parts, b: _Parts) -> Value:
 def _enter_binary(key: Any, write: Any) -> None:
     @operation(key)
     def of_decimal(c: Coder, a: Dec, b: Exact) -> Any:
-        return write(c, _parts(c, a), _parts(c, b))
+        return write(c, parts_of(c, a), parts_of(c, b))
 
     @operation(key)
     def of_integer(c: Coder, a: Int, b: Dec) -> Any:
-        return write(c, _parts(c, a), _parts(c, b))
+        return write(c, parts_of(c, a), parts_of(c, b))
 
 
 def _beside_float(c: Coder, symbol: str, a: Value, b: Value) -> Value:
     """The nearest float orders as the decimal does, unless it is the very float that it is compared with."""
     _signal(c, decimal.FloatOperation)
     if b.is_known and (equal := c.constant(Decimal.from_float(b.known))).type is DECIMAL:
-        return _compared(c, symbol, _parts(c, a), _parts(c, equal))
+        return _compared(c, symbol, parts_of(c, a), parts_of(c, equal))
     f, near = c.f, to_float(c, a).word
     c.require(f.binary("|", f.compare("<", near, b.word), f.compare(">", near, b.word)))
     return boolean(f.compare(symbol, near, b.word))
@@ -240,13 +232,13 @@ for _key, _symbol in (*ORDERS.items(), (operator.eq, "==")):
 
 @operation(operator.pos)
 def positive(c: Coder, a: Dec) -> Value:
-    parts = _parts(c, a)
+    parts = parts_of(c, a)
     return _sum(c, parts._replace(coefficient=0), parts)
 
 
 @operation(operator.neg)
 def negative(c: Coder, a: Dec) -> Value:
-    parts = _parts(c, a)
+    parts = parts_of(c, a)
     return _difference(c, parts._replace(coefficient=0), parts)
 
 
@@ -262,7 +254,7 @@ def absolute(c: Coder, a: Dec) -> Value:
 
 @operation(".normalize")
 def normalized(c: Coder, a: Dec) -> Value:
-    return Value(DECIMAL, c.run(decimals.normalize, *_parts(c, positive(c, a)).value))
+    return Value(DECIMAL, c.run(decimals.normalize, *parts_of(c, positive(c, a)).value))
 
 
 @operation(bool)
@@ -282,18 +274,18 @@ _enter_test(".is_finite", lambda f, coefficient: True)
 _enter_test(".is_nan", lambda f, coefficient: False)
 
 
-def _rounding(c: Coder, given: Value) -> int:
-    name = _context(c).rounding if given.known is None else given.known
+def rounding_of(c: Coder, given: Value) -> int:
+    name = context_of(c).rounding if given.known is None else given.known
     if type(name) is not str or name not in ROUNDINGS:
         c.refuse("a way of rounding that varies or is wrong")
     return ROUNDINGS[name]
 
 
 def _quantized(c: Coder, a: Value, exponent: Operand, rounding: Value) -> Value:
-    f, words = c.f, _for_rounding(c, a, exponent)
-    coefficient = c.run(decimals.quantize, *words, exponent, _rounding(c, rounding), _context(c).most)
+    f, words = c.f, for_rounding(c, a, exponent)
+    coefficient = c.run(decimals.quantize, *words, exponent, rounding_of(c, rounding), context_of(c).most)
     if a.type is DECIMAL:  # A quotient has given both signals already.
-        is_shorter = f.compare(">", exponent, _parts(c, a).shown)
+        is_shorter = f.compare(">", exponent, parts_of(c, a).shown)
         _signal(c, decimal.Rounded, f.binary("&", is_shorter, f.truth(a.word)))
         _signal(c, decimal.Inexact, f.truth(c.run(decimals.order, *words, coefficient, exponent)))
     return Value(DECIMAL, [coefficient, exponent])
@@ -301,15 +293,15 @@ def _quantized(c: Coder, a: Value, exponent: Operand, rounding: Value) -> Value:
 
 @operation(".quantize", keywords=["exp", "rounding"])
 def quantized(c: Coder, a: Roundable, exp: Exact, rounding: Value = NONE) -> Value:
-    return _quantized(c, a, _parts(c, exp).shown, rounding)
+    return _quantized(c, a, parts_of(c, exp).shown, rounding)
 
 
 @operation(".to_integral_value", ".to_integral", keywords=["rounding"])
 def integral(c: Coder, a: Dec, rounding: Value = NONE) -> Value:
-    parts = _parts(c, a)
+    parts = parts_of(c, a)
     exponent = c.run(BUILTINS["max"], parts.shown, 0)
     return Value(
-        DECIMAL, [c.run(decimals.quantize, *parts.value, exponent, _rounding(c, rounding), MOST), exponent]
+        DECIMAL, [c.run(decimals.quantize, *parts.value, exponent, rounding_of(c, rounding), MOST), exponent]
     )
 
 
@@ -321,8 +313,8 @@ def round_to_places(c: Coder, a: Roundable, ndigits: Int) -> Value:
 def _enter_whole(rounding: str, *keys: Any) -> None:
     @operation(*keys)
     def to_int(c: Coder, a: Dec) -> Value:
-        _context(c)
-        return integer(c.run(decimals.to_int, *_parts(c, a).value, ROUNDINGS[rounding]))
+        context_of(c)
+        return integer(c.run(decimals.to_int, *parts_of(c, a).value, ROUNDINGS[rounding]))
 
 
 _enter_whole(decimal.ROUND_DOWN, int, math.trunc)
@@ -333,63 +325,12 @@ _enter_whole(decimal.ROUND_HALF_EVEN, round)
 
 @operation(float)
 def to_float(c: Coder, a: Dec) -> Value:
-    return real(c.run(decimals.to_float, *_parts(c, a).value))
+    return real(c.run(decimals.to_float, *parts_of(c, a).value))
 
 
 @operation(hashed_number)
 def hash_of(c: Coder, a: Dec) -> Value:
-    number, is_whole = c.run(decimals.whole_number, *_parts(c, a).value)
+    number, is_whole = c.run(decimals.whole_number, *parts_of(c, a).value)
     return c.choose(
         is_whole, lambda: integer(hashed(c, integer(number))), lambda: integer(hashed(c, to_float(c, a)))
-    )
-
-
-def _text(c: Coder, a: Value, separator: int) -> Value:
-    parts = _parts(c, a)
-    zeros = c.f.binary("-", parts.exponent, parts.shown)
-    return ascii_text(c.run(decimals.text, *parts.value, zeros, separator, ord(_context(c).letter)))
-
-
-@operation(str)
-def to_str(c: Coder, a: Dec) -> Value:
-    return _text(c, a, 0)
-
-
-@operation(repr)
-def representation(c: Coder, a: Dec) -> Value:
-    return c.apply(concatenate, c.constant("Decimal('"), to_str(c, a), c.constant("')"))
-
-
-def _fixed(c: Coder, a: Value, spec: re.Match[str], separator: int) -> Value:
-    is_percent = spec["type"] == "%"
-    exponent, shown = (c.f.binary("+", each, 2 * is_percent) for each in _parts(c, a)[1:])
-    places = int(spec["places"]) if spec["places"] else c.run(BUILTINS["max"], c.f.binary("-", 0, shown), 0)
-    text = ascii_text(c.run(decimals.fixed, a.word, exponent, places, separator, _rounding(c, NONE)))
-    return c.apply(concatenate, text, c.constant("%")) if is_percent else text
-
-
-@operation(format)
-def formatted(c: Coder, a: Roundable, spec: Str = NONE) -> Value:
-    if not spec.is_known:
-        c.refuse("a format spec that varies")
-    found = _SPEC.fullmatch(spec.known or "")
-    if not found or (found["zero"] and (found["padding"] or found["separator"] or found["sign"] == " ")):
-        c.refuse(f"the format {spec.known!r} of a Decimal")
-    if a.type is _QUOTIENT:
-        if not found["places"]:
-            c.refuse(f"the format {spec.known!r} of a {a.type.name}")
-        a = Value(DECIMAL, _for_rounding(c, a, -int(found["places"]) - 2 * (found["type"] == "%")))
-    separator = ord(found["separator"] or "\0")
-    text = _fixed(c, a, found, separator) if found["type"] else _text(c, a, separator)
-    if found["sign"] in ("+", " "):
-        sign = c.choose(
-            c.f.compare("<", a.word, 0), lambda: c.constant(""), lambda: c.constant(found["sign"])
-        )
-        text = c.apply(concatenate, sign, text)
-    if found["zero"]:
-        return c.apply(".zfill", text, integer(int(found["width"])))
-    return (
-        c.apply(format, text, c.constant((found["padding"] or ">") + found["width"]))
-        if found["width"]
-        else text
     )

@@ -157,7 +157,7 @@ def in_view(c: Coder, view: AnyView, wanted: Value) -> Value:
 
 
 def is_mapping(given: Value) -> bool:
-    return getattr(given.type, "stands_for", given.type.python) in _MAPPINGS
+    return given.type.stands_for in _MAPPINGS
 
 
 @operation(".update")

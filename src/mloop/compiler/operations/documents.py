@@ -92,7 +92,9 @@ def opened(
 
 
 class _Object(types.Simple):
-    stands_for = dict
+    @property
+    def stands_for(self) -> Any:
+        return dict
 
 
 JSON = Opaque("JSON value", opened, ir.INT)

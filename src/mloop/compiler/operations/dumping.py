@@ -2,13 +2,12 @@
 
 import json
 import operator
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from mloop.compiler import types
 from mloop.compiler.coder import Coder
 from mloop.compiler.expressions import concatenate
-from mloop.compiler.operations import lists, records
+from mloop.compiler.operations import records
 from mloop.compiler.operations.dicts import is_mapping
 from mloop.compiler.operations.documents import NODES, SCALARS, opened
 from mloop.compiler.operations.formatting import MOST_NESTING, ascii_text, listing
@@ -47,14 +46,6 @@ def _unescaped(text: str) -> str:
     return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
 
 
-def _listing(c: Coder, brackets: str, items: Value, show: Callable[[Value], Value], comma: str) -> Value:
-    if comma == ", ":
-        return listing(c, brackets[0], items, brackets[1], show)
-    shown = lists.collected(c, lambda add: c.each(items, lambda item: add(show(item))))
-    inside = c.apply(".join", c.constant(comma), shown)
-    return c.apply(concatenate, c.constant(brackets[0]), inside, c.constant(brackets[1]))
-
-
 def _dumped(c: Coder, value: Value, depth: int, style: _Style) -> Value:
     comma, colon = style.separators
 
@@ -88,16 +79,16 @@ def _dumped(c: Coder, value: Value, depth: int, style: _Style) -> Value:
     if kind is types.STR or kind is types.FLOAT:
         return ascii_text(c.run(_quoted if kind is types.STR else json_output.float_text, *value.span))
     if isinstance(kind, types.TupleOf | types.ListOf):
-        return _listing(c, "[]", value, inner, comma)
+        return listing(c, "[", value, "]", inner, comma)
     if isinstance(kind, types.Record):
         names = sorted(kind.names) if style.sort_keys else kind.names
         pairs = (tuple_of([c.constant(n), records.field(c, value, kind.names.index(n))]) for n in names)
-        return _listing(c, "{}", tuple_of(pairs), pair, comma)
+        return listing(c, "{", tuple_of(pairs), "}", pair, comma)
     if is_mapping(value):
         items = c.apply(".items", value)
         if style.sort_keys:
             items = c.apply(sorted, items, key=c.apply(operator.itemgetter, integer(0)))
-        return _listing(c, "{}", items, pair, comma)
+        return listing(c, "{", items, "}", pair, comma)
     return c.refuse(f"json.dumps() of a {kind.name}")
 
 

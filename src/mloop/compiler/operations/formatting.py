@@ -63,13 +63,15 @@ def to_float(c: Coder, text: Text) -> Value:
     return real(number)
 
 
-def listing(c: Coder, opening: str, items: Value, closing: str, show: Callable[[Value], Value]) -> Value:
+def listing(
+    c: Coder, opening: str, items: Value, closing: str, show: Callable[[Value], Value], comma: str = ", "
+) -> Value:
     """Return the text of each item, with commas between them."""
     if isinstance(items.type, TupleOf):
-        parts = [part for item in items.items for part in (c.constant(", "), show(item))][1:]
+        parts = [part for item in items.items for part in (c.constant(comma), show(item))][1:]
     else:
-        shown = lists.collected(c, lambda add: c.each(items, lambda item: add(show(item))))
-        parts = [c.apply(".join", c.constant(", "), shown)]
+        shown = lists.gathered(c, items, show)
+        parts = [c.apply(".join", c.constant(comma), shown)]
     return c.apply(concatenate, c.constant(opening), *parts, c.constant(closing))
 
 
@@ -77,7 +79,7 @@ def _shown(c: Coder, value: Value, depth: int) -> Value:
     def inner(item: Value) -> Value:
         if depth > MOST_NESTING:
             c.refuse("the text of values that are nested so deeply")
-        return c.split(item, lambda one: c.split(c.opened(one), lambda v: _shown(c, v, depth + 1)))
+        return c.split_opened(item, lambda one: _shown(c, one, depth + 1))
 
     def pair(given: Value) -> Value:
         return c.apply(concatenate, inner(given.items[0]), c.constant(": "), inner(given.items[1]))

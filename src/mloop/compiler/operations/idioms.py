@@ -47,7 +47,7 @@ def _ragged_columns(c: Coder, given: Value) -> Value:
     def sequence(row: Value) -> Value:
         return c.split(row, lambda one: c.apply(as_sequence, c.opened(one)))
 
-    f, rows = c.f, lists.collected(c, lambda add: c.each(given, lambda row: add(sequence(row))))
+    f, rows = c.f, lists.gathered(c, given, sequence)
     f.set(following := f.variable(INT), 0)
 
     def pull(done: Join) -> Value:
@@ -58,7 +58,7 @@ def _ragged_columns(c: Coder, given: Value) -> Value:
             c.leave_if(f.compare(">=", index, lists.length(c, row)), done)
             return lists.item_at(c, row, index)
 
-        column = lists.collected(c, lambda add: c.each(rows, lambda row: add(item(row))), tuple)
+        column = lists.gathered(c, rows, item, tuple)
         f.set(following, f.binary("+", index, 1))
         return column
 
@@ -73,7 +73,7 @@ def transposed(c: Coder, rows: Value) -> Value:
         return _ragged_columns(c, rows)
 
     def column(index: int) -> Value:
-        return lists.collected(c, lambda add: c.each(rows, lambda row: add(row.items[index])), tuple)
+        return lists.gathered(c, rows, lambda row: row.items[index], tuple)
 
     c.f.set(is_used := c.f.variable(BOOL), False)
     return Value(_Columns(tuple_of(map(column, range(len(kind.items)))), is_used))

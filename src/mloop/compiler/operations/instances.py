@@ -16,10 +16,10 @@ from mloop.compiler import types, values
 from mloop.compiler.coder import Callee, Coder, Cursor, Stream, as_sequence
 from mloop.compiler.expressions import construct, get_slice, unpack
 from mloop.compiler.operations.formatting import AnyName
-from mloop.compiler.outside import MISSING
+from mloop.compiler.outside import MISSING, stored_in
 from mloop.compiler.table import Outer, Single, Str, operation
 from mloop.compiler.types import Instance
-from mloop.compiler.values import Value, boolean, size_of, tuple_of
+from mloop.compiler.values import Value, boolean, offset_of, tuple_of
 from mloop.native.primitives import allocate
 
 Object = Annotated[Value, Instance]
@@ -31,10 +31,7 @@ _MADE_IN_PYTHON, _IMMUTABLE_TYPE = 1 << 9, 1 << 8
 
 
 def _in_class(c: Coder, made: type, name: str) -> Any:
-    def look() -> Any:
-        return next((vars(base)[name] for base in made.__mro__ if name in vars(base)), MISSING)
-
-    return c.outside.read((id(made), name, "in class"), look)
+    return c.outside.read((id(made), name, "in class"), lambda: stored_in(made.__mro__, name))
 
 
 def _layout(c: Coder, made: type) -> dict[str, types.Cell]:
@@ -42,17 +39,12 @@ def _layout(c: Coder, made: type) -> dict[str, types.Cell]:
     return found
 
 
-def _offset(layout: Mapping[str, types.Cell], name: str | None) -> int:
-    names = list(layout)
-    return sum(8 + size_of(layout[each].type) for each in names[: names.index(name) if name else None])
-
-
 def _new(c: Coder, made: type) -> Value:
     layout = _layout(c, made)
     # Objects of no size would share an address.
-    found = Value(Instance(made), [c.run(allocate, max(8, _offset(layout, None)))])
+    found = Value(Instance(made), [c.run(allocate, max(8, offset_of(layout, None)))])
     for name in layout:
-        c.f.store(c.f.binary("+", found.word, _offset(layout, name)), 0)
+        c.f.store(c.f.binary("+", found.word, offset_of(layout, name)), 0)
     return found
 
 
@@ -60,7 +52,7 @@ def _put(c: Coder, owner: Value, name: str, value: Value) -> None:
     if name not in (layout := _layout(c, owner.type.python)):
         layout[name], c.inference.changed = c.inference.cell((owner.type.python, name)), True
     layout[name].widen(value.type)
-    c.f.store(place := c.f.binary("+", owner.word, _offset(layout, name)), 1)
+    c.f.store(place := c.f.binary("+", owner.word, offset_of(layout, name)), 1)
     values.store(c.f, value, layout[name].type, place, 8)
 
 
@@ -111,7 +103,7 @@ def attribute(c: Coder, owner: Object, name: Str) -> Any:
         return NotImplemented
     if name.known not in (layout := _layout(c, owner.type.python)):
         return _of_class(c, owner, name.known)
-    place, kind = c.f.binary("+", owner.word, _offset(layout, name.known)), layout[name.known].type
+    place, kind = c.f.binary("+", owner.word, offset_of(layout, name.known)), layout[name.known].type
     shared = _in_class(c, owner.type.python, name.known)
     return c.choose(
         c.f.load(place),

@@ -79,14 +79,11 @@ def zipped(c: Coder, first: Value, *others: Value, strict: Value = NONE) -> Valu
         return c.arrive(end)
 
     def push(body: Callable[[Value], Any]) -> None:
-        done = Join()
-
-        def path() -> None:
+        def path(done: Join) -> None:
             leader.type.push(lambda item: body(row(item, done)))
             finish(done)
 
-        c.follow(path, done)
-        c.arrive(done)
+        c.joined(path)
 
     if not isinstance(leader.type, Cursor):
         return Value(Stream(push))

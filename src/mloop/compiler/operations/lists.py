@@ -154,6 +154,11 @@ def collected(c: Coder, fill: Callable[[Callable[[Value], None]], Any], python: 
     return made
 
 
+def gathered(c: Coder, iterable: Value, change: Callable[[Value], Value], python: type = list) -> Value:
+    """Return a list of what `change` makes of each item."""
+    return collected(c, lambda add: c.each(iterable, lambda item: add(change(item))), python)
+
+
 @operation(list_display)
 def display(c: Coder, *items: Value) -> Value:
     made = new_list(c, len(items) or _FIRST_CAPACITY)
@@ -247,9 +252,7 @@ def part(c: Coder, items: Items, start: IntOrNone, stop: IntOrNone, step: IntOrN
     if step.known in (None, 1):
         return _sliced(c, items, *bounds(c, start, stop, length(c, items)), items.type.python)
     indexes = c.apply(get_slice, c.apply(range, count(c, items)), start, stop, step)
-    return collected(
-        c, lambda add: c.each(indexes, lambda i: add(item_at(c, items, i.word))), items.type.python
-    )
+    return gathered(c, indexes, lambda index: item_at(c, items, index.word), items.type.python)
 
 
 @operation(iter)

@@ -156,7 +156,7 @@ def attribute(c: Coder, owner: Value, name: Str) -> Value:
         return c.constant(c.outside.read(("task", name.known), lambda: getattr(context.task(), name.known)))
     if isinstance(owner.type, Static) and type(owner.known) not in (*CONTAINERS, re.Pattern, int, str):
         return _attribute(c, owner.known, name.known)
-    kinds = [getattr(kind, "stands_for", kind.python) for kind in types.variants(owner.type)]
+    kinds = [kind.stands_for for kind in types.variants(owner.type)]
     found = [getattr(type(owner.known) if owner.is_known else kind, name.known, None) for kind in kinds]
     if not all(map(callable, found)):
         c.refuse(f"the attribute {name.known}")
@@ -258,7 +258,7 @@ def _class_of(c: Coder, value: Value) -> Any:
     if isinstance(value.type, Static):
         given = value.known
         return None if given is _TASK else c.outside.read((id(given), type), partial(type, given))
-    found = getattr(value.type, "stands_for", value.type.python)
+    found = value.type.stands_for
     is_users = isinstance(value.type, types.Instance) and not found.__module__.startswith("mloop.")
     return found if is_users or found in _CLASSES else None
 

@@ -196,7 +196,7 @@ def all_matches(c: Coder, pattern: Outer, string: Text) -> Value:
         return tuple_of(items) if len(items) > 1 else items[0] if items else _group(c, match, 0)
 
     matches = _matches(c, pattern, string, kept=False)
-    return lists.collected(c, lambda add: c.each(matches, lambda match: add(found(match))))
+    return lists.gathered(c, matches, found)
 
 
 def _pieces(c: Coder, matches: Value, text: Value, instead: Callable[[Value], list[Value]]) -> Value:

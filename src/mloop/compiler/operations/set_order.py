@@ -84,9 +84,7 @@ def _hash(c: Coder, member: Value) -> Value:
         c.refuse(f"the hash of a {member.type.name}")
     total = ir.word(_PRIME_5)
     for item in member.items:
-        total = c.run(
-            _with_item, total, c.split(item, lambda one: c.split(c.opened(one), lambda v: _hash(c, v))).word
-        )
+        total = c.run(_with_item, total, c.split_opened(item, lambda one: _hash(c, one)).word)
     return integer(c.run(_hash_of_tuple, total, len(member.items)))
 
 
@@ -177,13 +175,9 @@ def _not_in(a: Any, b: Any) -> Any:
 def _in_order(c: Coder, members: Value) -> Value:
     if not _IS_KNOWN_PYTHON or c.inference.holds("sets of unknown order"):
         c.refuse("the order of a set, where sets are made from sets, dicts or displays, or lose members")
-    order = lists.collected(
-        c, lambda add: c.each(members, lambda one: add(c.split(one, lambda v: _hash(c, v))))
-    )
+    order = lists.gathered(c, members, lambda one: c.split(one, lambda v: _hash(c, v)))
     c.run(_arrange, lists.address(c, order, 0), lists.length(c, order))
-    return lists.collected(
-        c, lambda add: c.each(order, lambda index: add(lists.item_at(c, members, index.word)))
-    )
+    return lists.gathered(c, order, lambda index: lists.item_at(c, members, index.word))
 
 
 @operation(iter)

@@ -99,7 +99,7 @@ def sort(c: Coder, items: List, *, key: Value = NONE, reverse: Int = NONE) -> No
     held = lists.copied(c, items)
     f.store(items.word, 0)
     with c.uncaught():
-        marked = lists.collected(c, lambda add: c.each(held, lambda v: add(tuple_of([c.call(key, v), v]))))
+        marked = lists.gathered(c, held, lambda v: tuple_of([c.call(key, v), v]))
     c.fail_if(lists.length(c, items))
     _sort(c, marked, lambda pair: pair.items[0], bool(reverse.known))
     c.each(marked, lambda pair: lists.push(c, items, pair.items[1]))

@@ -168,9 +168,7 @@ def lines(c: Coder, text: Text, keepends: Int = NONE) -> Value:
 
 def only_text(c: Coder, given: Value, kind: types.Type) -> Value:
     """Return a value that Python needs to be a `str` or `bytes`. Any other falls back."""
-    return c.split(
-        given, lambda one: c.split(c.opened(one), lambda v: v if v.type is kind else c.fall_back())
-    )
+    return c.split_opened(given, lambda one: one if one.type is kind else c.fall_back())
 
 
 @operation(".join")
@@ -178,7 +176,7 @@ def joined(c: Coder, between: Text, pieces: Value) -> Value:
     kind = between.type
     if not (isinstance(pieces.type, types.ListOf) and pieces.type.item.type is kind):
         given = pieces
-        pieces = lists.collected(c, lambda add: c.each(given, lambda item: add(only_text(c, item, kind))))
+        pieces = lists.gathered(c, given, lambda item: only_text(c, item, kind))
     start, size, are_narrow = c.run(splitting.join, *between.span, pieces.word)
     return like(between, (start, size), c.f.binary("&", are_narrow, narrow(between)))
 

@@ -243,17 +243,14 @@ def _enter_edge(test: str, removal: str, is_last: bool) -> None:
 
     @operation(test)
     def has_any_edge(c: Coder, text: Text, edges: Tuple, *bounds: IntOrNone) -> Value:
-        end = Join()
-
-        def path() -> Value:
+        def path(end: Join) -> Value:
             for edge in edges.items:
                 # A tuple inside the tuple is an error.
                 only = c.split(edge, lambda one: one if one.type is text.type else c.fall_back())
                 c.leave_if(c.apply(test, text, only, *bounds).word, end, boolean(True))
             return boolean(False)
 
-        c.follow(path, end)
-        return c.arrive(end)
+        return c.joined(path)
 
     @operation(removal)
     def without_edge(c: Coder, text: Text, edge: Text) -> Value:

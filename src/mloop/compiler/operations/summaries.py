@@ -11,6 +11,7 @@ from mloop.compiler.operations import lists
 from mloop.compiler.operations.numbers import as_float, is_exact
 from mloop.compiler.table import in_python, operation
 from mloop.compiler.values import Value, real
+from mloop.native.ir import Word
 from mloop.native.primitives import external, f64, fall_back
 from mloop.native.routines import native
 
@@ -103,19 +104,17 @@ def _spread(items: int, count: int, shares: int, is_root: bool) -> float:
     return near + rest  # type: ignore[no-any-return]
 
 
-def _floats(c: Coder, numbers: Value) -> Value:
+def _floats(c: Coder, numbers: Value) -> tuple[Word, Word]:
+    """Return the address and the number of their floats."""
+
     def converted(number: Value) -> Value:
         if number.type not in (types.INT, types.FLOAT):
             c.refuse(f"an exact sum of a {number.type.name}")
         c.require(number.type is types.FLOAT or c.run(is_exact, number.word))
         return real(as_float(c, number))
 
-    return lists.collected(
-        c,
-        lambda add: c.each(
-            numbers, lambda item: add(c.split(item, lambda one: c.split(c.opened(one), converted)))
-        ),
-    )
+    floats = lists.gathered(c, numbers, lambda item: c.split_opened(item, converted))
+    return lists.address(c, floats, 0), lists.length(c, floats)
 
 
 def _share(numbers: Any, shares: int) -> Any:
@@ -124,8 +123,7 @@ def _share(numbers: Any, shares: int) -> Any:
 
 @operation(_share)
 def share(c: Coder, numbers: Value, shares: Value) -> Value:
-    floats = _floats(c, numbers)
-    return real(c.run(_exact_share, lists.address(c, floats, 0), lists.length(c, floats), shares.word))
+    return real(c.run(_exact_share, *_floats(c, numbers), shares.word))
 
 
 def _length_of(numbers: Any) -> Any:
@@ -134,8 +132,7 @@ def _length_of(numbers: Any) -> Any:
 
 @operation(_length_of)
 def length_of(c: Coder, numbers: Value) -> Value:
-    floats = _floats(c, numbers)
-    return real(c.run(_norm, lists.address(c, floats, 0), lists.length(c, floats)))
+    return real(c.run(_norm, *_floats(c, numbers)))
 
 
 @in_python(math.hypot)
@@ -208,10 +205,7 @@ def _spread_of(numbers: Any, shares: int, is_root: bool) -> Any:
 
 @operation(_spread_of)
 def spread_of(c: Coder, numbers: Value, shares: Value, is_root: Value) -> Value:
-    floats = _floats(c, numbers)
-    return real(
-        c.run(_spread, lists.address(c, floats, 0), lists.length(c, floats), shares.word, is_root.word)
-    )
+    return real(c.run(_spread, *_floats(c, numbers), shares.word, is_root.word))
 
 
 def _enter_spread(key: Any, is_sample: bool, is_root: bool) -> None:

@@ -30,13 +30,9 @@ def setting(c: Coder, read: Callable[[str], str | None], name: Value) -> Value:
     return c.apply(operator.getitem, c.from_outside(c.inference.kept(key, lambda: [found])), integer(0))
 
 
-def _variable(c: Coder, name: Value) -> Value:
-    return setting(c, os.getenv, name)
-
-
 @operation(os.getenv, keywords=["key", "default"])
 def variable_or(c: Coder, key: Str, default: Value = NONE) -> Value:
-    return default if (found := _variable(c, key)) is NONE else found
+    return default if (found := setting(c, os.getenv, key)) is NONE else found
 
 
 @operation(Mapping.get, keywords=["key", "default"])
@@ -48,12 +44,12 @@ def get(c: Coder, mapping: Outer, key: Str, default: Value = NONE) -> Any:
 def variable(c: Coder, mapping: Outer, key: Str) -> Any:
     if mapping.known is not os.environ:
         return NotImplemented
-    return c.throw(KeyError) if (found := _variable(c, key)) is NONE else found
+    return c.throw(KeyError) if (found := setting(c, os.getenv, key)) is NONE else found
 
 
 @operation(operator.contains)
 def has_variable(c: Coder, mapping: Outer, key: Str) -> Any:
-    return boolean(_variable(c, key) is not NONE) if mapping.known is os.environ else NotImplemented
+    return boolean(setting(c, os.getenv, key) is not NONE) if mapping.known is os.environ else NotImplemented
 
 
 def _enter_level(method: Any, level: int) -> None:
