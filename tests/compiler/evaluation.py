@@ -64,7 +64,7 @@ class Compiled:
             assert inference.passes < 60
             inference.begin_pass()
             c = Translator(inference, outside := Outside(inference), {_FILE: source})
-            c.frame = Frame(0, self.function, Names(frozenset(), frozenset(), frozenset(), False))
+            c.frame = Frame(0, self.function, Names())
             entry = c.subroutine("f", [*text.kinds * 2, ir.INT], [ir.INT], lambda c=c: self._write(c))
         self._program, self._tables = Program(c.module, {"f": entry}), outside.packed()
         self._context, self._rng = Context(0), random.Random(0)

@@ -21,6 +21,7 @@ from mloop.compiler.types import Fleeting, Inference, Static
 from mloop.compiler.values import NONE, UNBOUND, Value, tuple_of
 from mloop.native import ir
 from mloop.native.primitives import Primitive
+from mloop.shipping.caches import CACHED_FUNCTION
 
 _ENTERED = (type, FunctionType, BuiltinFunctionType, Primitive)
 _MOST_NESTING = 40
@@ -68,7 +69,7 @@ class Translator(Matching):
             return self._enter(self._outer_function(target), given, named)
         if type(target) is type and "__module__" in vars(target):
             return self.apply(construct, callee, *given, **named)
-        if type(target) is memoizing.CACHED:
+        if type(target) is CACHED_FUNCTION:
             return self._cached(target, given, named)
         if isinstance(target, type) or type(target) is BuiltinFunctionType:
             return self._builtin(target, given, named)

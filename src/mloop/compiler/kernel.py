@@ -34,7 +34,6 @@ _MOST_PASSES = 30
 # Laying out an object of a lookup table takes as long as several interpreted calls, maybe in every task.
 _SMALL_TABLES, _RECORDS_PER_OBJECT = 5000, 24
 _ROW = INPUT_PATH + 16
-_NO_NAMES = Names(frozenset(), frozenset(), frozenset(), False)
 
 
 class NotCompiled(Exception):
@@ -101,7 +100,7 @@ class Kernel:
         """It takes the rows to do and the address of `ends`, and returns the row at which it stopped."""
         f, output = c.f, self._output
         start, stop, ends = f.parameters
-        c.frame, c.counters = Frame(0, load, _NO_NAMES), output.counters  # type: ignore[arg-type]
+        c.frame, c.counters = Frame(0, load, Names()), output.counters  # type: ignore[arg-type]
         f.set(count := f.variable(ir.INT), f.load(f.binary("+", ends, f.binary("<<", start, 3))))
         arena = f.load(c.context(ir.ARENA_TOP))
         self._ends = False

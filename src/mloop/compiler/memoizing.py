@@ -7,27 +7,26 @@ all the same, the task fails.
 
 import ast
 import linecache
-import os
 import re
 import sys
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from decimal import Decimal
-from functools import cache, lru_cache
-from importlib.machinery import PathFinder
-from types import BuiltinFunctionType, FunctionType, ModuleType, NoneType
+from functools import lru_cache
+from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType, NoneType
 from typing import Any, NamedTuple
 
 from mloop.base.errors import TaskError
-from mloop.compiler.source import parsed
+from mloop.compiler.source import compiled, parsed
 from mloop.core import context
-from mloop.shipping.modules import ALWAYS_THERE, is_users_file, user_modules
+from mloop.shipping.caches import CACHED_FUNCTION
+from mloop.shipping.imports import Imports, imported
+from mloop.shipping.modules import user_modules
 
-CACHED = type(cache(len))
 ANY, COUNTS = "*", "cache_info"
 """Among the names that `changed_by` returns, these stand for every name, and for a cache's own counts."""
 
-_FIXED = (NoneType, bool, int, float, str, bytes, range, Decimal, re.Pattern, FunctionType, CACHED)
+_FIXED = (NoneType, bool, int, float, str, bytes, range, Decimal, re.Pattern, FunctionType, CACHED_FUNCTION)
 _INDIRECT = re.compile(
     r"(?<![\w.])(setattr|delattr|globals|vars|exec)\(|\b(import_module|__import__|reload|patch)\b[(.]"
     r"|\.(__(dict|globals|code|defaults|kwdefaults|setattr)__|f_globals|cell_contents)\b"
@@ -73,48 +72,23 @@ def _rebound(tree: ast.Module) -> Iterator[str]:
 
 
 class _File(NamedTuple):
-    own: frozenset[str]
+    own: set[str]
     """The names of its own that it may give a second value."""
-    others: frozenset[str]
+    others: set[str]
     """The attributes that it may change, each after a dot, with `ANY` and `COUNTS`."""
-    imports: list[tuple[int, str]]
-    """The modules that it may import, each after the number of dots before its name."""
+    code: CodeType
 
 
 @lru_cache(256)
 def _read(text: str) -> _File:
     try:
-        tree = parsed(text)
+        code = compiled(tree := parsed(text))
     except (SyntaxError, ValueError):  # The file is no longer what was run.
-        return _File(frozenset(), frozenset([ANY]), [])
-    others, imports = {ANY} if _INDIRECT.search(text) else set(), []
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Attribute) and not isinstance(node.ctx, ast.Load):
-            others.update([] if getattr(node.value, "id", "") == "self" else [f".{node.attr}"])
-        elif isinstance(node, ast.Import):
-            imports += [(0, each.name) for each in node.names]
-        elif isinstance(node, ast.ImportFrom):
-            imports += [(node.level, f"{node.module or ''}.{each.name}".lstrip(".")) for each in node.names]
-    return _File(
-        frozenset(_rebound(tree)), frozenset(others | ({COUNTS} if COUNTS in text else set())), imports
-    )
-
-
-def _imports(text: str, package: str) -> bool:
-    return package in text and any(_package(name) == package for _, name in _read(text).imports)
-
-
-def _imported(importer: str, level: int, name: str) -> Iterator[str]:
-    """Yield the files that an import would run, without running them."""
-    if not level and _package(name) in ALWAYS_THERE:
-        return
-    folders = [os.path.normpath(os.path.join(importer, *[os.pardir] * level))] if level else None
-    for part in name.split("."):
-        loaded = getattr(sys.modules.get(part), "__spec__", None) if folders is None else None
-        if (spec := loaded or PathFinder.find_spec(part, folders)) is None:
-            return
-        yield spec.origin or ""
-        folders = list(spec.submodule_search_locations or ())
+        return _read("")._replace(others={ANY})
+    stores = (n for n in ast.walk(tree) if isinstance(n, ast.Attribute) and not isinstance(n.ctx, ast.Load))
+    others = {f".{node.attr}" for node in stores if getattr(node.value, "id", "") != "self"}
+    others.update([ANY] if _INDIRECT.search(text) else [], [COUNTS] if COUNTS in text else [])
+    return _File(set(_rebound(tree)), others, code)
 
 
 def _files_of(function: FunctionType) -> set[str]:
@@ -136,21 +110,22 @@ def changed_by(
     def text(path: str) -> str:
         return sources.get(path) or "".join(linecache.getlines(path))
 
-    package, own = _package(function.__module__), _files_of(function)
-    paths, users = own.union(sources, *map(_files_of, callers)), set(user_modules())
+    def imports_it(source: str) -> bool:
+        return package in source and package in map(_package, imported(_read(source).code, ""))
+
+    package, own, users = _package(function.__module__), _files_of(function), set(user_modules())
+    paths, names = own.union(sources, *map(_files_of, callers)), []
     for name, module in list(sys.modules.items()):
-        if (is_near := _package(name) == package != "__main__") or name in users:
-            path = getattr(module, "__file__", None) or ""
-            if path.endswith(".py") and (is_near or _imports(text(path), package)):
-                paths.add(path)
-    found, left = set(), list(paths)
-    while left and ANY not in found:
-        file = _read(text(path := left.pop()))
-        found |= file.others | (file.own if path in own else set())
-        imported = {each for level, name in file.imports for each in _imported(path, level, name)}
-        left += (new := {each for each in imported - paths if each.endswith(".py") and is_users_file(each)})
-        paths |= new
-    return found
+        is_near = _package(name) == package != "__main__"
+        path = (getattr(module, "__file__", None) or "") if is_near or name in users else ""
+        if path.endswith(".py") and (is_near or imports_it(text(path))):
+            paths.add(path)
+            names.append(name)
+    files = Imports(names, [_read(text(path)).code for path in paths]).files.values()
+    paths.update(str(path) for path in files if path.suffix == ".py")
+    return set().union(
+        *(_read(text(path)).others for path in paths), *(_read(text(path)).own for path in own)
+    )
 
 
 class Read(NamedTuple):

@@ -22,8 +22,7 @@ class Scopes(Expressions):
         elif isinstance(node, ast.GeneratorExp):
             first = self.iterator(first)
         local = frozenset(n.id for c in clauses for n in ast.walk(c.target) if isinstance(n, ast.Name))
-        names = Names(local, frozenset(), frozenset(), False)
-        frame = Frame(self.site("frame"), self.frame.function, names, self.frame)
+        frame = Frame(self.site("frame"), self.frame.function, Names(local), self.frame)
         self.frame.is_captured = True
         is_short = len(clauses) == 1 and self._is_short(node)
 

@@ -10,14 +10,15 @@ from functools import lru_cache
 from types import CodeType, FunctionType
 from typing import Any, NamedTuple
 
+from mloop.shipping.imports import codes_in
+
 Definition = ast.FunctionDef | ast.Lambda
 
 
 class Names(NamedTuple):
-    local: frozenset[str]
-    declared_global: frozenset[str]
-    declared_nonlocal: frozenset[str]
-    is_generator: bool
+    local: frozenset[str] = frozenset()
+    declared_global: frozenset[str] = frozenset()
+    is_generator: bool = False
 
 
 def _own_nodes(node: ast.AST) -> Iterator[ast.AST]:
@@ -50,21 +51,15 @@ def names_in(definition: Definition) -> Names:
             local.add(name)
         is_generator |= isinstance(node, ast.Yield | ast.YieldFrom)
     outer, enclosing = map(frozenset, declared.values())
-    return Names(frozenset(local - outer - enclosing), outer, enclosing, is_generator)
-
-
-def _codes(code: CodeType) -> Iterator[CodeType]:
-    yield code
-    for inner in code.co_consts:
-        if isinstance(inner, CodeType):
-            yield from _codes(inner)
+    return Names(frozenset(local - outer - enclosing), outer, is_generator)
 
 
 @lru_cache(64)
-def _compiled(node: ast.Module | ast.stmt, flags: int) -> list[CodeType]:
+def compiled(node: ast.Module | ast.stmt, flags: int = 0) -> CodeType:
     module = node if isinstance(node, ast.Module) else ast.Module([node], [])
     with warnings.catch_warnings(action="ignore"):
-        return list(_codes(compile(module, "", "exec", flags, dont_inherit=True)))
+        code: CodeType = compile(module, "", "exec", flags, dont_inherit=True)
+    return code
 
 
 @lru_cache(64)
@@ -97,7 +92,7 @@ def _find(code: CodeType, text: str) -> Definition | None:
                 continue
             found = [node for node in ast.walk(statement) if _defines(node, code)]
             # A notebook compiles each statement by itself, which can give other code.
-            if found and any(code in _compiled(unit, flags) for unit in (statement, module)):
+            if found and any(code in codes_in(compiled(unit, flags)) for unit in (statement, module)):
                 return found[0] if len(found) == 1 and isinstance(found[0], Definition) else None
     except (SyntaxError, ValueError):
         pass  # The file is no longer what the function came from.

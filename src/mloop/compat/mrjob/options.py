@@ -13,18 +13,8 @@ from mloop.compat.mrjob.step import ROLES
 _ENGINES = {"inline": "local", "local": "local", "hadoop": "hadoop", "spark": "spark", "mpi": "mpi"}
 _FOREIGN_RUNNERS = {"emr": "EMR", "dataproc": "Dataproc"}
 _OWN = (
-    *(
-        "memory",
-        "no_compile",
-        "master",
-        "queue",
-        "node_python",
-        "platform",
-        "split_size",
-        "encoding",
-        "encoding_errors",
-    ),
-    *("reducers", "attempts", "skip_bad_records", "overwrite", "summary", "report"),
+    *("memory", "no_compile", "master", "queue", "node_python", "platform", "split_size", "encoding"),
+    *("encoding_errors", "reducers", "attempts", "skip_bad_records", "overwrite", "summary", "report"),
 )
 _UNSUPPORTED = {
     "-c --conf-path": "mrjob.conf is not read, so give its options on the command line",

@@ -14,6 +14,7 @@ from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 from mloop.shipping import pickling
+from mloop.shipping.imports import codes_in
 from mloop.shipping.modules import user_modules
 from mloop.shipping.state import IMPORTS_AFRESH
 
@@ -79,10 +80,6 @@ def _is_own(module: ModuleType, target: Target, value: object) -> bool:
     return not any(value is state for state in (os.environ, sys.argv, sys.path))
 
 
-def _names(code: CodeType) -> set[str]:
-    return set(code.co_names).union(*(_names(c) for c in code.co_consts if isinstance(c, CodeType)))
-
-
 def _carrier(code: CodeType) -> FunctionType:
     """Wrap code so that it is shipped as a script's functions are: with its source and what it imports."""
     carrier = FunctionType(code, {"__name__": "__main__"})
@@ -103,7 +100,7 @@ class Script:
         self._imports = _carrier(compile(statement, path, "exec"))
         functions = {s.name: s for s in shared if isinstance(s, ast.FunctionDef)}
         changed = set(_changed(own, functions)) if self.name == "__main__" else set()
-        used = _names(code)
+        used = {name for inner in codes_in(code) for name in inner.co_names}
         self.defines_job = self._class[0] in code.co_names and (self._class[0],) not in changed
         self._settings: dict[Target, Any] = {}
         for target in sorted(target for target in changed if target and target[0] in used):

@@ -145,12 +145,13 @@ class StepMapper(_Part, Mapper):
         for records in chain([first] if first else [], chunks):
             assert isinstance(records, TextRecords)
             if native and pace.is_likely:
-                interpret = partial(self._interpret_some, step, read, halves, records)
+                interpret = partial(self._interpret, step, read, halves, records)
                 calls = StepCalls(native, len(records), partial(_fill_with_lines, records), interpret)
                 yield from (compiled.delivered(batch, self.destination) for batch, _ in pace.run(calls))
             else:
                 pace.count(len(records))
-                yield from pace.timed(self._interpret(step, read, encoder, records), len(records))
+                batches = self._interpret(step, read, encoder, records, 0, len(records), None)
+                yield from pace.timed(batches, len(records))
         pace.release()
         yield from _hook(step, "mapper_final", encoder)
 
@@ -160,29 +161,20 @@ class StepMapper(_Part, Mapper):
         read: ReadLine,
         encoder: Encoder,
         records: TextRecords,
-        origins: Column | None = None,
+        start: int,
+        stop: int,
+        origins: Column | None,
     ) -> Iterator[Batch]:
-        given, outputs = self._outputs(step, read, records)
+        some = records if stop - start == len(records) else records.slice(start, stop)
+        try:
+            given, outputs = self._outputs(step, read, some)
+        except BadRecord as error:
+            raise BadRecord(str(error), records, start + (error.row or 0)) from error.__cause__
         try:
             yield from encoded(encoder, outputs, step["mapper_raw"] or step["mapper"], origins)
             given.check_ended()
         except USER_ERRORS as error:
-            raise BadRecord(explain(error), records, given.latest) from error
-
-    def _interpret_some(
-        self,
-        step: MRStep,
-        read: ReadLine,
-        encoder: Encoder,
-        records: TextRecords,
-        start: int,
-        stop: int,
-        rows: Column,
-    ) -> Iterator[Batch]:
-        try:
-            yield from self._interpret(step, read, encoder, records.slice(start, stop), rows)
-        except BadRecord as error:
-            raise BadRecord(str(error), records, start + (error.row or 0)) from error.__cause__
+            raise BadRecord(explain(error), records, start + given.latest) from error
 
     def _outputs(self, step: MRStep, read: ReadLine, records: TextRecords) -> tuple[Arguments, Iterator[Any]]:
         """Return the records as arguments, and an iterator that makes the calls."""

@@ -24,7 +24,6 @@ from mloop.compiler import temporal, types, values
 from mloop.compiler.coder import EFFECTS, INPUT_PATH, Callee, Coder, is_immutable
 from mloop.compiler.expressions import get_method, require_method
 from mloop.compiler.flow import UNUSUAL
-from mloop.compiler.memoizing import CACHED
 from mloop.compiler.outside import CONTAINERS, MISSING
 from mloop.compiler.source import is_library
 from mloop.compiler.table import Outer, Single, Str, operation
@@ -32,6 +31,7 @@ from mloop.compiler.types import Static
 from mloop.compiler.values import Value, boolean
 from mloop.core import context
 from mloop.native.primitives import fall_back
+from mloop.shipping.caches import CACHED_FUNCTION
 
 _CLASSES = (
     NoneType,
@@ -87,7 +87,7 @@ def _attribute(c: Coder, owner: Any, name: str) -> Value:
     found = c.outside.read((id(owner), name), partial(_find, owner, name))
     if found is MISSING:
         c.refuse(f"the attribute {name} of a {kind.__name__}")
-    if c.is_cached and (kind in (FunctionType, CACHED) or type(found) in (list, dict, set)):
+    if c.is_cached and (kind in (FunctionType, CACHED_FUNCTION) or type(found) in (list, dict, set)):
         c.refuse(f"reading {name}, which may change, under lru_cache")
     if c.is_cached and not is_library(c.frame.function):
         c.require_bound_once(f".{name}", (id(owner), name), partial(_find, owner, name))
