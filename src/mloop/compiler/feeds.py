@@ -14,7 +14,7 @@ from mloop.core.columns import Column, Rows
 from mloop.core.records import BadRecord, Records
 from mloop.formats.arrow_rows import UNFIT
 from mloop.formats.csv.reader import CsvRecords
-from mloop.formats.delimited import DelimitedRecords
+from mloop.formats.decoded import DecodedRecords
 from mloop.formats.encodings import Encoding
 from mloop.formats.hive import FolderRecords
 from mloop.formats.items import TableRecords
@@ -23,7 +23,6 @@ from mloop.formats.keyvalue import KeyValueRecords
 from mloop.formats.pairs import PairRecords
 from mloop.formats.parquet.records import ParquetRecords
 from mloop.formats.text import TextRecords
-from mloop.formats.whole import WholeRecord
 from mloop.native.machine import Block
 
 _NUMBERS = {columns.INT: "int", columns.FLOAT: "float", columns.BOOL: "bool"}
@@ -201,7 +200,7 @@ class Feed:
             self.forms = self.numbers(records.numbers), self._table(records.table())
         elif type(records) is FolderRecords and isinstance(records.inner, ParquetRecords):
             self.forms = self.numbers(records.inner.numbers), self._table(records.table())
-        elif isinstance(records, PairRecords | WholeRecord | DelimitedRecords):
+        elif isinstance(records, PairRecords | DecodedRecords):
             try:
                 batch = records.batch()
             except BadRecord:

@@ -165,6 +165,7 @@ class Kernel:
             return fall.reason
         finally:
             set_flags(self._context.block.words)
+            self._output.counters.pass_on_emitted(self._memory)
         return 0
 
     def skip(self) -> None:

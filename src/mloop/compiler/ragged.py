@@ -15,7 +15,7 @@ import pyarrow as pa
 from mloop.compiler.values import MOST_FIELDS
 from mloop.core import columns
 from mloop.core.columns import BYTES, FLOAT, INT, STR, Column, Rows
-from mloop.formats.fields import joined
+from mloop.core.taking import join
 
 _MOST_SHAPES, _SAMPLE = 4, 64
 _MAKERS: dict[Any, Any] = {tuple: tuple, dict: dict, Counter: lambda pairs: Counter(dict(pairs))}
@@ -64,10 +64,8 @@ def _table_of(python: Any, pairs: Column) -> Table | None:
 
 
 def _pickles(table: Table, offsets: Rows, pairs: Column) -> Column:
-    ends, data = columns.string_buffers(
-        joined(*(p for part in columns.fields(pairs) for p in _pickled(part)))
-    )
-    return joined(table.head, columns.from_buffers(BYTES, ends[offsets], data), table.tail)
+    ends, data = columns.string_buffers(join(*(p for part in columns.fields(pairs) for p in _pickled(part))))
+    return join(table.head, columns.from_buffers(BYTES, ends[offsets], data), table.tail)
 
 
 def _tuples(offsets: Rows, items: Column, lengths: Iterable[int]) -> Column:

@@ -18,7 +18,8 @@ from mloop.compat.mrjob.protocol import JSONProtocol, Pair
 from mloop.core import columns
 from mloop.core.batch import BATCH_BYTES, Batch
 from mloop.core.columns import Column
-from mloop.formats.fields import Cut, Data, Lines, as_lines, joined
+from mloop.core.taking import join
+from mloop.formats.fields import Cut, Data, Lines, as_lines
 from mloop.languages.commands.keyfields import KeyField, plain_keys
 from mloop.languages.commands.stages import ordered
 
@@ -53,7 +54,7 @@ class ToOutput(Destination):
         return Batch(lines.between(lines.starts, lines.ends), pa.nulls(len(lines.ends)))
 
     def of_halves(self, keys: Column, rests: Column) -> Batch:
-        return Batch(joined(keys, rests), pa.nulls(len(keys)))
+        return Batch(join(keys, rests), pa.nulls(len(keys)))
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,8 @@ import pyarrow as pa
 
 from mloop.core import columns
 from mloop.core.columns import BYTES, Column
-from mloop.formats.fields import Lines, joined
+from mloop.core.taking import join
+from mloop.formats.fields import Lines
 
 Frozen = str | int | bytes
 """A str or an int that is still to be encoded, or the JSON of anything else."""
@@ -50,7 +51,7 @@ def _atoms(values: list[Any], prefix: bytes) -> Column:
     column = columns.from_buffers(
         BYTES, np.append(0, lines.ends - np.arange(len(values))), data.translate(None, b"\n")
     )
-    return joined(prefix, column) if prefix else column
+    return join(prefix, column) if prefix else column
 
 
 def encode(values: list[Frozen], prefix: bytes = b"") -> Column:
@@ -60,10 +61,10 @@ def encode(values: list[Frozen], prefix: bytes = b"") -> Column:
     kinds = set(map(type, values))
     if bytes not in kinds:
         return _atoms(values, prefix)
-    return joined(prefix, pa.array(values if kinds == {bytes} else list(map(_one, values)), BYTES))
+    return join(prefix, pa.array(values if kinds == {bytes} else list(map(_one, values)), BYTES))
 
 
 def decode(column: Column) -> list[Any]:
     """Parse a column that `encode` made. Rows from elsewhere could run into each other."""
-    items = columns.string_buffers(joined(column, b","))[1][:-1]
+    items = columns.string_buffers(join(column, b","))[1][:-1]
     return cast(list[Any], json.loads(f"[{str(items.data, 'ascii')}]"))

@@ -11,17 +11,12 @@ from mloop.compat.streaming.properties import Properties
 from mloop.core.stages import Partitioner
 from mloop.driver import listing, splits
 from mloop.engines.registry import capabilities, engine_for
+from mloop.formats.codecs import JAVA_CODECS, SUFFIXES
 from mloop.formats.fields import Cut
 from mloop.languages.commands import keyfields
 from mloop.languages.commands.partitioners import KeyFieldPartitioner, StringPartitioner, TextPartitioner
 
-_CODECS = {
-    "DefaultCodec": "deflate",
-    "DeflateCodec": "deflate",
-    "GzipCodec": "gzip",
-    "BZip2Codec": "bzip2",
-    "ZStandardCodec": "zstd",
-}
+_CODECS = {name: codec for name, codec in JAVA_CODECS.items() if codec in SUFFIXES}
 
 # These would change the records, in ways that need Java or that MLoop has other means for.
 _REFUSED = re.compile(
