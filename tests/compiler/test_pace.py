@@ -79,7 +79,7 @@ def test_a_function_runs_in_the_way_that_is_measured_to_be_quicker(costs, most_s
     monkeypatch.setattr(time, "thread_time", lambda: calls.now)
     monkeypatch.setattr(compiling, "workload", lambda: work)
     pace = compiling.Pace("mapper", "the mapper", compiling.Sources())
-    monkeypatch.setattr(pace, "_new_runner", lambda: calls)
+    monkeypatch.setattr(pace, "_new_runner", lambda *_: calls)
     for calls.costs in costs:
         list(pace.run(calls))
     assert calls.compiled_calls

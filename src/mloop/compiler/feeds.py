@@ -2,7 +2,7 @@
 
 import codecs
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -12,18 +12,12 @@ from mloop.core import columns, decimals
 from mloop.core.batch import Groups
 from mloop.core.columns import Column, Rows
 from mloop.core.records import BadRecord, Records
-from mloop.formats.arrow_rows import UNFIT
-from mloop.formats.csv.reader import CsvRecords
-from mloop.formats.decoded import DecodedRecords
 from mloop.formats.encodings import Encoding
-from mloop.formats.hive import FolderRecords
-from mloop.formats.items import TableRecords
-from mloop.formats.jsonl import JsonRecords
-from mloop.formats.keyvalue import KeyValueRecords
-from mloop.formats.pairs import PairRecords
-from mloop.formats.parquet.records import ParquetRecords
 from mloop.formats.text import TextRecords
 from mloop.native.machine import Block
+
+if TYPE_CHECKING:
+    from mloop.formats.csv.reader import CsvRecords
 
 _NUMBERS = {columns.INT: "int", columns.FLOAT: "float", columns.BOOL: "bool"}
 _TEXTS = {columns.STR: "str", columns.BYTES: "bytes"}
@@ -73,6 +67,11 @@ def _require_utf8(column: Column) -> None:
         column.validate(full=True)
     except pa.ArrowInvalid:
         raise Unfit("text that is not UTF-8") from None
+
+
+def _kinds(value: object) -> list[str]:
+    """Return the names of a value's class and of its bases."""
+    return [kind.__name__ for kind in type(value).__mro__]
 
 
 class Feed:
@@ -183,29 +182,32 @@ class Feed:
         values = self.column(groups.values)
         self.forms = self.column(groups.keys), self._form("group", groups.offsets, parts=(values,))
 
-    def records(self, records: Records) -> None:
-        if type(records) is TextRecords:
+    def records(self, given: Records) -> None:
+        # Classes are known by name, since importing every format takes as long as compiling a function.
+        records: Any = given
+        kind, inner = _kinds(records), _kinds(getattr(records, "inner", None))
+        if kind[0] == "TextRecords":
             self.forms = self.numbers(records.offsets), self.lines(records)
-        elif type(records) is KeyValueRecords:
+        elif kind[0] == "KeyValueRecords":
             line = self.lines(records)
             self.forms = Form("side", 0, (line,), 0), Form("side", 0, (line,), 2)
-        elif type(records) is JsonRecords:
+        elif kind[0] == "JsonRecords":
             line = self.text("line", *columns.string_buffers(records.rows), records.encoding)
             self.forms = self.numbers(records.offsets), Form("json", 0, (line,))
-        elif type(records) is CsvRecords:
+        elif kind[0] == "CsvRecords":
             self.forms = self.numbers(records.offsets), self._csv(records)
-        elif type(records) is FolderRecords and type(records.inner) is CsvRecords:
+        elif kind[0] == "FolderRecords" and inner[0] == "CsvRecords":
             self.forms = self.numbers(records.inner.offsets), self._parsed(records)
-        elif isinstance(records, ParquetRecords):
+        elif "ParquetRecords" in kind:
             self.forms = self.numbers(records.numbers), self._table(records.table())
-        elif type(records) is FolderRecords and isinstance(records.inner, ParquetRecords):
+        elif kind[0] == "FolderRecords" and "ParquetRecords" in inner:
             self.forms = self.numbers(records.inner.numbers), self._table(records.table())
-        elif isinstance(records, PairRecords | DecodedRecords):
+        elif "PairRecords" in kind or "DecodedRecords" in kind:
             try:
                 batch = records.batch()
             except BadRecord:
                 raise Unfit("a bad record") from None
-            values = columns.unwrapped(batch.values) if type(records) is TableRecords else batch.values
+            values = columns.unwrapped(batch.values) if kind[0] == "TableRecords" else batch.values
             self.forms = self.column(batch.keys), self.column(values)
         else:
             raise Unfit("this input format")
@@ -217,7 +219,7 @@ class Feed:
         except BadRecord:
             raise Unfit("a bad record") from None
 
-    def _csv(self, records: CsvRecords) -> Form:
+    def _csv(self, records: "CsvRecords") -> Form:
         names, kept, layout = records.header
         if not layout.is_standard or len(layout.delimiter.encode()) > 1 or len(kept) != layout.width:
             return self._parsed(records)
@@ -227,6 +229,8 @@ class Feed:
         return Form("csv", 0, (line,), (tuple(names), ord(layout.delimiter)))
 
     def _table(self, table: pa.RecordBatch) -> Form:
+        from mloop.formats.arrow_rows import UNFIT
+
         def form(array: Column) -> Form:
             with suppress(Unfit, *UNFIT):  # The interpreter reports it, if the value is used.
                 if _is_ready(array):
