@@ -39,6 +39,7 @@ DATES = [
     "str(a.replace(minute=0, microsecond=n + 4)), str(a.date().replace(day=1, year=2001))",
     "START <= a, str(date.fromisoformat(s[:10])), str(date(a.year, a.month, a.day + n % 2))",
     "str(datetime.fromtimestamp(int(x := abs(a.timestamp())))), str(datetime.fromtimestamp(x / 3, UTC))",
+    "(START + GAP).hour, DAY.year, GAP.total_seconds(), str(DAY), (START if n else a).isoformat(), not GAP",
 ]
 NUMBERS = [
     "math.fsum(v), statistics.fmean(v), statistics.mean(v)",

@@ -8,7 +8,7 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from mloop.compiler import types, values
+from mloop.compiler import temporal, types, values
 from mloop.compiler.flow import Flow, Join
 from mloop.compiler.keeping import Keeper
 from mloop.compiler.outside import CONTAINERS, Outside
@@ -165,12 +165,12 @@ class Coder(Flow, ABC):
         return self.constant(result) if is_immutable(result) else None
 
     def opened(self, value: Value) -> Value:
-        """Return a container from outside, or an opaque value, as one that all operations work on."""
+        """Return a container or a date from outside, or an opaque value, as one that operations work on."""
         if isinstance(value.type, Opaque):
             return value.type.opened(self, value)
         if isinstance(value.type, Static) and type(value.known) in CONTAINERS:
             return self.from_outside(value.known)
-        return value
+        return temporal.from_outside(value.known) or value
 
     def split_opened(self, value: Value, path: Callable[[Value], Value | None]) -> Value:
         """Write `path` for each type that a value may have once it is opened."""

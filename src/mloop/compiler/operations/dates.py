@@ -11,7 +11,7 @@ from mloop.compiler.coder import EFFECTS, Callee, Coder
 from mloop.compiler.expressions import concatenate, get_method
 from mloop.compiler.operations.comparing import ORDERS
 from mloop.compiler.operations.numbers import as_int
-from mloop.compiler.table import Int, Number, Outer, Str, operation
+from mloop.compiler.table import Int, Number, Str, operation
 from mloop.compiler.temporal import AWARE, DATE, DELTA, NAIVE, TYPES, from_outside
 from mloop.compiler.text import calendar
 from mloop.compiler.text.calendar import DAY, END, EPOCH, HOUR, MINUTE, NO_OFFSET, SECOND
@@ -163,11 +163,12 @@ def _field(c: Coder, value: Value, name: str) -> Value:
 @operation(getattr)
 def attribute(c: Coder, value: Value, name: Str) -> Any:
     def of(one: Value) -> Value:
+        one = from_outside(one.known) or one
         if one.type not in TYPES or not hasattr(one.type.python, name.known):
             c.refuse(f"the attribute {name.known} of a {one.type.name}")
         return _field(c, one, name.known)
 
-    is_ours = name.is_known and any(kind in TYPES for kind in types.variants(value.type))
+    is_ours = name.is_known and any(one.type in TYPES or from_outside(one.known) for one in value.variants)
     return c.split(value, of) if is_ours else NotImplemented
 
 
@@ -245,14 +246,6 @@ def _enter_binary(key: Any, symbol: str | None) -> None:
         return (
             boolean(c.f.compare(symbol, _in_utc(c, a), _in_utc(c, b))) if a.type is b.type else NotImplemented
         )
-
-    @operation(key)
-    def with_constant(c: Coder, a: Temporal, b: Outer) -> Any:
-        return binary(c, a, found) if (found := from_outside(b.known)) else NotImplemented
-
-    @operation(key)
-    def after_constant(c: Coder, a: Outer, b: Temporal) -> Any:
-        return binary(c, found, b) if (found := from_outside(a.known)) else NotImplemented
 
 
 for _key in (operator.add, operator.sub, operator.eq, *ORDERS):

@@ -117,6 +117,7 @@ def _attribute(c: Coder, owner: Any, name: str) -> Value:
 
 @operation(get_method)
 def method(c: Coder, owner: Value, name: Str) -> Value:
+    owner = temporal.from_outside(owner.known) or owner
     if isinstance(owner.type, Static):
         return attribute(c, owner, name)
     if any(isinstance(kind, types.Instance) for kind in types.variants(owner.type)):
