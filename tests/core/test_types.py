@@ -13,7 +13,7 @@ import pyarrow as pa
 import pytest
 
 import mloop
-from mloop.core import blocks, columns, hashing, keys, sort
+from mloop.core import blocks, columns, freezing, hashing, keys, sort
 from mloop.core.batch import Batch
 
 BERLIN = ZoneInfo("Europe/Berlin")
@@ -87,7 +87,7 @@ def test_equal_keys_share_a_hash_however_they_are_stored():
         found = [make(rng) for _ in range(100)]
         for key, together in zip(found, hashing.hash_keys(keys.from_python(found)), strict=True):
             alone = hashing.hash_keys(keys.from_python([key]))[0]
-            pickled = hashing.hash_keys(columns.from_frozen([columns.pickled(key)]))[0]
+            pickled = hashing.hash_keys(columns.from_frozen([freezing.pickled(key)]))[0]
             assert together == alone == pickled == hashes.setdefault(key, alone), key
     assert len(set(hashes.values())) > 0.7 * len(hashes)
 

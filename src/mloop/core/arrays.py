@@ -40,6 +40,11 @@ def from_buffers(kind: pa.DataType, offsets: Any, data: Any) -> Column:
     return cast(Column, pa.Array.from_buffers(kind, len(offsets) - 1, buffers))
 
 
+def uncleared(count: int, kind: Any = np.int64) -> Any:
+    """Like `np.empty`, in Arrow's memory, whose pool spares the cost of fresh pages."""
+    return np.frombuffer(cast(Any, pa.allocate_buffer(count * np.dtype(kind).itemsize)), kind)
+
+
 def counts(column: Column) -> Rows:
     """Return the days or microseconds of a column of dates, times or durations."""
     return column.view(pa.int32() if column.type.bit_width == 32 else INT).to_numpy().astype(np.int64)

@@ -15,8 +15,20 @@ This module only gathers the functions on columns from those that define them.
 
 from types import NoneType
 
-from mloop.core.arrays import BOOL, BYTES, FLOAT, INT, NONE, STR, Column, Rows, from_buffers, string_buffers
-from mloop.core.freezing import freeze, from_frozen, from_python, in_columns, pickled
+from mloop.core.arrays import (
+    BOOL,
+    BYTES,
+    FLOAT,
+    INT,
+    NONE,
+    STR,
+    Column,
+    Rows,
+    from_buffers,
+    string_buffers,
+    uncleared,
+)
+from mloop.core.freezing import freeze, from_frozen, from_python, in_columns
 from mloop.core.interchange import as_it_is, from_arrow, to_arrow, unwrapped
 from mloop.core.joining import assemble, concat, optional
 from mloop.core.layouts import (
@@ -33,6 +45,7 @@ from mloop.core.layouts import (
     list_of,
     list_parts,
     names,
+    pickled_of,
     repeat,
     tuple_of,
     variants,
@@ -78,12 +91,13 @@ __all__ = [
     "list_parts",
     "names",
     "optional",
-    "pickled",
+    "pickled_of",
     "repeat",
     "string_buffers",
     "to_arrow",
     "to_python",
     "tuple_of",
+    "uncleared",
     "unwrapped",
     "variants",
 ]

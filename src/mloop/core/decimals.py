@@ -67,9 +67,9 @@ def coefficients(column: Column) -> Rows | None:
 
 
 def from_halves(low: Rows, high: Rows, scale: int) -> Column:
-    buffers: list[Any] = [None, pa.allocate_buffer(16 * len(low))]
-    words = np.frombuffer(buffers[1], np.int64)
+    words = arrays.uncleared(2 * len(low))
     words[::2], words[1::2] = low, high
+    buffers: list[Any] = [None, pa.py_buffer(words)]
     return cast(Column, pa.Array.from_buffers(pa.decimal128(DIGITS, scale), len(low), buffers))
 
 

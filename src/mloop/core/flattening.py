@@ -9,9 +9,9 @@ import numpy as np
 
 from mloop.core import atoms, columns, decimals
 from mloop.core.columns import Column, Rows
-from mloop.native import spans
+from mloop.core.gathering import copy_within
 from mloop.native.machine import Block, Context, load
-from mloop.native.primitives import copy, i64, leading_zeros, u8
+from mloop.native.primitives import i64, leading_zeros, u8
 from mloop.native.routines import native
 
 # No key of one of these types equals one of another.
@@ -57,10 +57,7 @@ def _flatten(fields: int, end: int, count: int, offsets: int, target: int) -> No
                 if size >= 255:
                     i64[at + 1] = size
                     at += 8
-                if text + 32 > i64[leaf + 16]:
-                    copy(at + 1, text, size)
-                else:
-                    spans.copy_roughly(at + 1, text, size)
+                copy_within(at + 1, text, size, i64[leaf + 16])
             at += 1 + size
         i64[offsets + 8 * row + 8] = at - target
 

@@ -17,10 +17,20 @@ _AHEAD = 24
 _ROUGH = 32
 
 
+@native(inline=True)
+def copy_within(target: int, source: int, size: int, limit: int) -> None:
+    """Copy without reading from `limit` on. Up to 32 bytes after the target's end may be overwritten."""
+    if size <= _ROUGH and source + _ROUGH <= limit:
+        copy(target, source, _ROUGH)
+    else:
+        copy(target, source, size)
+
+
 @native
 def _measure(offsets: int, length: int, rows: int, count: int, starts: int, ends: int) -> None:
     size = 0
     for at in range(0, 8 * count, 8):
+        prefetch(offsets + 8 * i64[rows + min(at + 16 * _AHEAD, 8 * count - 8)])
         if not below(i64[rows + at], length):
             fall_back()
         place = offsets + 8 * i64[rows + at]
@@ -32,16 +42,13 @@ def _measure(offsets: int, length: int, rows: int, count: int, starts: int, ends
 @native
 def _copy(data: int, data_size: int, starts: int, ends: int, count: int, target: int) -> None:
     for at in range(0, 8 * count, 8):
-        later = data + i64[starts + min(at + 8 * _AHEAD, 8 * count - 8)]
+        ahead = min(at + 8 * _AHEAD, 8 * count - 8)
+        later, size = data + i64[starts + ahead], i64[ends + ahead + 8] - i64[ends + ahead]
         prefetch(later)
-        start, size = i64[starts + at], i64[ends + at + 8] - i64[ends + at]
-        if size <= _ROUGH and start + _ROUGH <= data_size:
-            prefetch(later + _ROUGH - 1)
-            copy(target + i64[ends + at], data + start, _ROUGH)
-        else:
-            prefetch(later + 64)
-            prefetch(later + size)
-            copy(target + i64[ends + at], data + start, size)
+        prefetch(later + min(size, 64))
+        prefetch(later + size)
+        end = i64[ends + at]
+        copy_within(target + end, data + i64[starts + at], i64[ends + at + 8] - end, data + data_size)
 
 
 def _copied(kind: pa.DataType, data: Any, starts: Rows, ends: Rows) -> Column:
@@ -70,8 +77,7 @@ def pieces(data: Any, starts: Rows, stops: Rows) -> Column:
 
 
 def _offsets(count: int) -> Rows:
-    """They outlive the call, so they are in Arrow's memory."""
-    offsets = np.frombuffer(cast(Any, pa.allocate_buffer(8 * count + 8)), np.int64)
+    offsets: Rows = columns.uncleared(count + 1)
     offsets[0] = 0
     return offsets
 
@@ -84,10 +90,7 @@ def _join(parts: int, end: int, count: int, ends: int, target: int) -> None:
         for part in range(parts, end, 32):
             place = i64[part] + i64[part + 8] * row
             text, size = i64[part + 16] + i64[place], i64[place + 8] - i64[place]
-            if size <= _ROUGH and text + _ROUGH <= i64[part + 24]:
-                copy(at, text, _ROUGH)
-            else:
-                copy(at, text, size)
+            copy_within(at, text, size, i64[part + 24])
             at += size
         i64[ends + 8 * row + 8] = at - target
 
@@ -113,17 +116,22 @@ def joined(parts: Sequence[Column | bytes], count: int) -> Column:
     return columns.from_buffers(columns.BYTES, ends, made[:size])
 
 
+@native(inline=True)
+def word_at(data: int, data_size: int, start: int, size: int) -> int:
+    """Return from 0 to 8 bytes as a little-endian number."""
+    word = 0
+    if below(start, data_size) and start + 8 <= data_size:
+        word = i64[data + start]
+    elif below(start, data_size):
+        for last in range(data_size - 1, start - 1, -1):
+            word = word << 8 | u8[data + last]
+    return word & ~(-1 << 4 * size << 4 * size)
+
+
 @native
 def _words(data: int, data_size: int, starts: int, lengths: int, count: int, target: int) -> None:
     for at in range(0, 8 * count, 8):
-        start, size = i64[starts + at], max(0, min(i64[lengths + at], 8))
-        word = 0
-        if below(start, data_size) and start + 8 <= data_size:
-            word = i64[data + start]
-        elif below(start, data_size):
-            for last in range(data_size - 1, start - 1, -1):
-                word = word << 8 | u8[data + last]
-        i64[target + at] = word & ~(-1 << 4 * size << 4 * size)
+        i64[target + at] = word_at(data, data_size, i64[starts + at], max(0, min(i64[lengths + at], 8)))
 
 
 def words(data: NDArray[np.uint8], starts: Rows, lengths: Rows) -> NDArray[np.uint64]:

@@ -39,7 +39,7 @@ def dumps(value: object) -> bytes:
 
 
 def of_pickles(pickles: Iterable[bytes]) -> Column:
-    return pa.StructArray.from_arrays([pa.array(pickles, BYTES)], ["pickle"])
+    return layouts.pickled_of(pa.array(pickles, BYTES))
 
 
 def _spread_offsets(offsets: Rows, rows: Rows, length: int) -> Rows:

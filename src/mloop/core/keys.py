@@ -179,7 +179,7 @@ def rank_of(column: Column) -> tuple[int, bool] | None:
 def distinct_pickles(column: Column) -> tuple[list[Any], Rows]:
     """Return a pickled column's keys, loading each pickle once, and for each row the number of its key."""
     encoded = columns.fields(column)[0].dictionary_encode()
-    distinct = pa.StructArray.from_arrays([encoded.dictionary], ["pickle"])
+    distinct = columns.pickled_of(encoded.dictionary)
     return columns.to_python(distinct), encoded.indices.to_numpy().astype(np.int64)
 
 

@@ -75,6 +75,10 @@ def dict_of(names: Sequence[str], fields: Sequence[Column]) -> Column:
     return pa.StructArray.from_arrays(fields, [f":{name}" for name in names])
 
 
+def pickled_of(pickles: Column) -> Column:
+    return pa.StructArray.from_arrays([pickles], ["pickle"])
+
+
 def list_of(offsets: Rows, items: Column) -> Column:
     lists = pa.LargeListArray.from_arrays(cast(Any, pa.array(offsets, INT)), items)
     return pa.StructArray.from_arrays([lists], ["list"])
@@ -135,7 +139,7 @@ def is_constant(column: Column) -> bool:
         bits = column.to_numpy().view(np.int64)
         return bool(len(bits) and bits[0] == bits[-1] and (bits == bits[0]).all())
     if kind in (STR, BYTES, BOOL):
-        return bool(len(column) and column.slice(1).equals(column.slice(0, len(column) - 1)))
+        return bool(len(column)) and column[0] == column[-1] and column[1:].equals(column[:-1])
     return kind == NONE or (is_tuple(column) and all(map(is_constant, fields(column))))
 
 

@@ -14,6 +14,7 @@ import numpy as np
 
 from mloop.core import atoms, columns, flattening
 from mloop.core.columns import Column, Rows
+from mloop.core.workload import workload
 from mloop.native import spans
 from mloop.native.machine import Block, Context, load
 from mloop.native.primitives import compare, copy, i64, prefetch, shift_right, stack, table, u32
@@ -112,12 +113,18 @@ def _number(header: int, words: int, data: int, count: int, numbers: int, new: i
     return new
 
 
+@native(inline=True)
+def _hash_again(entry: int) -> int:
+    return _hash(i64[entry], i64[entry + 8] | i64[entry + 16] >> 63, i64[entry + 16])
+
+
 @native
 def _fill_index(header: int) -> None:
     index, mask, entries = i64[header], i64[header + _MASK], i64[header + _ENTRIES]
-    for known in range(1, i64[header + _KNOWN] + 1):
-        entry = entries + _ENTRY * known
-        at = hashed = _hash(i64[entry], i64[entry + 8] | i64[entry + 16] >> 63, i64[entry + 16])
+    last = i64[header + _KNOWN]
+    for known in range(1, last + 1):
+        prefetch(index + _SLOT * (_hash_again(entries + _ENTRY * min(known + 32, last)) & mask))
+        at = hashed = _hash_again(entries + _ENTRY * known)
         while u32[index + _SLOT * (at & mask)]:
             at += 1
         u32[index + _SLOT * (at & mask)] = hashed & ~mask | known
@@ -149,7 +156,7 @@ def _grown(old: Block, used: int, needed: int) -> Block:
     """Memory costs nothing until it is used, and copying does, so a block grows in large steps."""
     if needed <= len(old.bytes):
         return old
-    size = max(2 * needed, 32 << 20 if needed > 2 << 20 else 0)
+    size = max(2 * needed, min(workload().memory // 4, 256 << 20) if needed > 2 << 20 else 0)
     block = Block(size, is_dense=True)
     block.bytes[:used] = old.bytes[:used]
     return block
@@ -204,7 +211,7 @@ class Numbering:
 
     def number(self, keys: Column) -> tuple[Rows, Rows]:
         """Return each key's number, and the rows of the keys that are new. There must be some keys."""
-        if len(keys) > 1 and keys[0] == keys[-1] and columns.is_constant(keys):
+        if len(keys) > 1 and columns.is_constant(keys):
             # A total has one key throughout.
             [number], new = self.number(keys[:1])
             self._entries.words[(number + 2) * _ENTRY // 8 - 1] += len(keys) - 1

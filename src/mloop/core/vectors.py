@@ -62,12 +62,10 @@ class Vectors(NamedTuple):
     def column(self) -> Column:
         """The inverse of `of`."""
         head = _head(self.matrix.dtype.char, self.shape)
-        pickles: Column
         if head is None:
-            pickles = pa.array([pickle.dumps(row.reshape(self.shape), 5) for row in self.matrix], BYTES)
-            return pa.StructArray.from_arrays([pickles], ["pickle"])
+            pickles = [pickle.dumps(row.reshape(self.shape), 5) for row in self.matrix]
+            return layouts.pickled_of(pa.array(pickles, BYTES))
         blank = head + bytes(self.matrix[0].nbytes) + _END
         rows = np.tile(np.frombuffer(blank, np.uint8), (len(self.matrix), 1))
         rows[:, len(head) : -len(_END)] = self.matrix.view(np.uint8)
-        pickles = arrays.from_buffers(BYTES, np.arange(len(rows) + 1) * len(blank), rows)
-        return pa.StructArray.from_arrays([pickles], ["pickle"])
+        return layouts.pickled_of(arrays.from_buffers(BYTES, np.arange(len(rows) + 1) * len(blank), rows))
