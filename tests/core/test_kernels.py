@@ -173,3 +173,27 @@ def test_many_records_become_lines():
     pairs = [((f"k{number}", number), number) for number in range(2000)]
     batch = Batch(*map(columns.from_python, zip(*pairs, strict=True)))
     assert to_lines(batch, quotes=True) == b"".join(b"k%d\t%d\t%d\n" % (n, n, n) for n in range(2000))
+
+
+def path(chance):
+    start = chance.choice(["", "https://example.org/", "https://example.org/" + "deep/" * 30])
+    return start + "".join(chance.choices("ab\0\xff", k=chance.randrange(18)))
+
+
+@pytest.mark.parametrize("count", [600, 20_000])
+@pytest.mark.parametrize(
+    "key",
+    [
+        path,
+        lambda chance: chance.randbytes(chance.randrange(10)),
+        lambda chance: "a" * chance.randrange(300),
+        lambda chance: (chance.randrange(900), path(chance)),
+        lambda chance: (text(chance), path(chance), chance.randrange(2)),
+    ],
+)
+def test_strings_are_sorted_stably_and_grouped(key, count):
+    chance = random.Random(count)
+    some = [key(chance) for _ in range(count)]
+    rows, offsets = sort.sort(column_of(some))
+    assert rows.tolist() == sorted(range(count), key=some.__getitem__)
+    assert np.diff(offsets).tolist() == [size for _, size in sorted(Counter(some).items())]

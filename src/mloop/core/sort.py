@@ -17,7 +17,7 @@ from mloop.base import compute as pc
 from mloop.core import atoms, columns, keys
 from mloop.core.columns import Column, Rows
 from mloop.core.strings import Strings, Words
-from mloop.core.taking import take
+from mloop.core.taking import is_native, take
 from mloop.core.workload import uses_kernels
 
 # Rows still tied after these many rounds have long, alike keys, which hashing settles sooner.
@@ -68,11 +68,7 @@ def _encode(column: Column) -> tuple[Column, Rows]:
 def _mostly_repeats(column: Column) -> bool:
     size = max(1024, 4 * math.isqrt(len(column)))
     sample = column.take(np.arange(0, len(column), max(1, len(column) // size)))
-    counts = pc.value_counts(sample).field("counts").to_numpy()
-    # If each key has m rows, about 8 * (m - 1) keys come twice in a sample of this size.
-    return len(counts) < 0.9 * len(sample) or (
-        size > 1024 and int(np.sum(counts > 1)) >= 32 and uses_kernels()
-    )
+    return len(sample.unique()) < 0.9 * len(sample)
 
 
 class _Sorting:
@@ -107,6 +103,10 @@ class _Sorting:
             self._by_numbers(tied, _encode(column)[1].view(np.uint64))
         elif len(tied) < _FEW_ROWS:
             self._by_comparing(tied, column)
+        elif is_native("sort", len(tied)):
+            from mloop.core import radix
+
+            radix.refine(column, self.rows, self.is_start)
         elif _mostly_repeats(column):
             distinct, codes = _encode(column)
             ranks = np.empty(len(distinct), np.uint64)
