@@ -76,7 +76,7 @@ class Batch:
         sizes = np.zeros(len(self), np.int64)
         add_row_bytes(self.keys, sizes)
         add_row_bytes(self.values, sizes)
-        return sizes if sizes.max() * self.rows_in(BATCH_BYTES) > 4 * _MOST_TAKEN else None
+        return sizes if min(sizes.max() * self.rows_in(BATCH_BYTES), sizes.sum()) > 4 * _MOST_TAKEN else None
 
     @staticmethod
     def concat(batches: Sequence["Batch"]) -> "Batch":

@@ -13,7 +13,8 @@ from mloop.core.tally import Grouped, Pile, Pool, Tally, pool_for
 # Beyond this, a bigger pool loses more to cache misses than it gains in repeats.
 _MOST_MEMORY = 256 << 20
 _LEAST_MEMORY = 16 << 20
-_GROWTH = 16
+# What is kept is combined again, so a pool first grows to these multiples of its records and its memory.
+_ROW_GROWTH, _GROWTH = 16, 4
 # A combiner that keeps more than this share of a full pool costs more than it saves.
 _WORTHWHILE = 0.8
 # With so few keys for each record, it is the combiner that keeps them, and a larger pool would not help.
@@ -30,6 +31,7 @@ class _Combining:
         self._memory = min(memory, _MOST_MEMORY)
         self._pool: Pool | None = None
         self._first_try = _LEAST_MEMORY
+        self._least_rows = 0
         self._was_final = False
         self.pays = True
 
@@ -49,6 +51,7 @@ class _Combining:
             self.pays = exhaustive or kept + (self._pool.rows if self._pool else 0) <= _WORTHWHILE * pool.rows
         elif (
             pool.cost >= self._first_try
+            and pool.rows >= self._least_rows
             and not exhaustive
             and (not isinstance(pool, Tally) or pool.keeps_values)
         ):
@@ -61,6 +64,7 @@ class _Combining:
             if isinstance(pool, Tally) and self._pool and pool.distinct < _REPEATING * pool.rows:
                 self.pays = self._pool.rows <= _WORTHWHILE * pool.rows
             self._first_try = max(self._first_try, _GROWTH * self._pool.cost if self._pool else self._memory)
+            self._least_rows = _ROW_GROWTH * self._pool.rows if self._pool else 0
 
     def _keeping(self, combined: Iterator[Batch], like: Batch) -> Iterator[Batch]:
         """Put a small remainder back, to be combined with batches `like` this one, and yield a large one."""

@@ -12,29 +12,30 @@ from mloop.core.keys import comparable
 from mloop.core.taking import take
 
 
-def _first(keys: Column) -> object:
-    return comparable(columns.item(keys, 0))
+def _key(groups: Groups, row: int) -> object:
+    return comparable(columns.item(groups.keys, row))
 
 
 def from_sorted(batches: Iterable[Batch]) -> Iterator[Groups]:
     """Group a stream whose equal keys are adjacent. Each group takes the first of its keys."""
-    held: Groups | None = None  # The last group so far, until it is known whether it goes on.
+    held: Groups | None = None  # It waits until it is known whether its last group goes on.
     for batch in batches:
         starts = np.flatnonzero(sort.changes(batch.keys)) + 1
         offsets = np.concatenate([[0], starts, [len(batch)]])
         keys = batch.keys if len(offsets) > len(batch) else take(batch.keys, offsets[:-1])
         groups = Groups(keys, offsets, batch.values)
-        first, last = 0, len(groups) - 1
-        if held is not None and _first(held.keys) == _first(keys):
+        if held is not None and _key(held, last := len(held) - 1) == _key(groups, 0):
+            if last:
+                yield held.slice(0, last)
+                held = held.slice(last, last + 1)
             yield replace(held, unfinished=True)
             held = replace(groups.slice(0, 1), keys=held.keys, continued=True)
-            first = 1
-        if first <= last:
-            if held is not None:
-                yield held
-            if first < last:
-                yield groups.slice(first, last)
-            held = groups.slice(last, last + 1)
+            if len(groups) == 1:
+                continue
+            groups = groups.slice(1, len(groups))
+        if held is not None:
+            yield held
+        held = groups
     if held is not None:
         yield held
 
