@@ -8,9 +8,11 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 import pyarrow as pa
 
+from mloop.base import without_pandas
 from mloop.core import columns, sort
 from mloop.core.batch import Batch
 from mloop.core.columns import Column
+from mloop.core.keys import ranks
 from mloop.core.plan import Source
 from mloop.core.records import InputFile, Range, Records
 from mloop.core.stages import Mapper, Reader
@@ -77,13 +79,21 @@ def sample(
     return [Source(_Thinning(s.reader, stride), _KeysOnly(s.mapper)) for s in sources], ranges
 
 
+def _order(keys: Column) -> sort.Order:
+    """The core's sort makes Arrow import pandas, which takes longer than Python does for most samples."""
+    if not without_pandas.is_worth_avoiding(len(keys)):
+        return sort.sort(keys)
+    numbers = ranks(keys)
+    return sort.Order(np.argsort(numbers, kind="stable"), np.append(0, np.cumsum(np.bincount(numbers))))
+
+
 def bounds(batches: Iterable[Batch], reducers: int) -> Column:
     """Return the first key of each partition after the first, for parts as even as whole keys allow."""
     found = [batch.keys for batch in batches]
     if not found:
         return pa.nulls(0)
     keys = columns.concat(found)
-    rows, offsets = sort.sort(keys)
+    rows, offsets = _order(keys)
     starts: list[int] = []
     group = 0
     for left in range(reducers, 1, -1):
@@ -94,4 +104,4 @@ def bounds(batches: Iterable[Batch], reducers: int) -> Column:
         if group >= len(offsets) - 1:
             break
         starts.append(int(rows[offsets[group]]))
-    return keys.take(np.array(starts, np.int64))
+    return columns.concat([keys[:0], *(keys[row : row + 1] for row in starts)])
