@@ -47,19 +47,6 @@ def progress(span: Range, position: int, stored: BinaryIO) -> float:
     return min(1, (position - span.start) / (span.end - span.start))
 
 
-class DecodedRecords(Records):
-    """Records whose columns are made of their `pairs`, and have the two `names`."""
-
-    names: tuple[str, str]
-
-    def batch(self) -> Batch:
-        return Batch(*map(columns.from_frozen, self.pairs()))
-
-    def table(self) -> pa.RecordBatch:
-        batch = self.batch()
-        return text_table(self, dict(zip(self.names, (batch.keys, batch.values), strict=True)))
-
-
 class PlacedRecords(Records):
     """Records that start at `offsets` in their file's content."""
 
