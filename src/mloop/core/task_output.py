@@ -1,7 +1,7 @@
 """Writing a task's output and its named outputs: as part files, as typed pairs, or both."""
 
+import os
 import posixpath
-import secrets
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -84,7 +84,7 @@ class TaskOutput:
         pairs = None
         if self._plan.pairs_folder:
             # Each attempt has a file of its own, and only a successful one reports it.
-            pairs = PairsFile(f"{self._plan.pairs_folder}/{part}-{secrets.token_hex(4)}", [], set())
+            pairs = PairsFile(f"{self._plan.pairs_folder}/{part}-{os.urandom(4).hex()}", [], set())
             stream = keep_pairs(stream, pairs)
         if writer:
             directory = self._task.output_folder() + folder

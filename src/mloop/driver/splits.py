@@ -1,6 +1,6 @@
 """Dividing a job's input among map tasks, and choosing the number of reduce tasks."""
 
-import secrets
+import os
 from collections.abc import Iterable, Iterator, Sequence
 
 from mloop.base import limits
@@ -71,11 +71,11 @@ def unpacked(reader: Reader, file: InputFile, folder: str) -> Iterator[InputFile
         for member, _ in reader.extracted(Range(file, 0, None, file.size), None):
             for copy in unpacked(reader, member, folder):
                 if copy is member:
-                    copy = member._replace(location=f"{folder}/{secrets.token_hex(8)}")
+                    copy = member._replace(location=f"{folder}/{os.urandom(8).hex()}")
                     copy_file(member.location, copy.location)
                 yield copy
     elif isinstance(innermost(reader), TextReader) and codec_in(file):
-        yield unpack(file, f"{folder}/{secrets.token_hex(8)}")
+        yield unpack(file, f"{folder}/{os.urandom(8).hex()}")
     else:
         yield file
 
