@@ -95,7 +95,7 @@ def collected(mapper, count, step):
     for start in range(0, count, step):
         calls = pa.array(range(start, start + step))
         for some in collector.run(calls.to_pylist(), repeat(None)):
-            found += zip(some.origins(calls).to_pylist(), some.batch.pairs(), strict=True)
+            found += zip(calls.take(some.calls()).to_pylist(), some.batch.pairs(), strict=True)
             has_moulded |= collector._mould is not None
     return found, has_moulded
 

@@ -7,7 +7,6 @@ from itertools import repeat
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pyarrow as pa
 
 from mloop.base.errors import TaskError
 from mloop.core import columns, keys, small_files
@@ -74,7 +73,7 @@ class _Calls(ABC):
 
         try:
             for some in collected:
-                yield some.batch, lambda some=some: some.origins(pa.array(rows())).to_numpy()  # type: ignore[misc]
+                yield some.batch, lambda some=some: rows()[some.calls()]  # type: ignore[misc]
         except CallFailed as failure:
             raise self._error(str(failure), int(rows()[failure.call])) from failure.__cause__
 

@@ -15,7 +15,7 @@ import numpy as np
 from mloop.base.errors import TaskError
 from mloop.core import columns, keys
 from mloop.core.batch import BATCH_BYTES, Batch
-from mloop.core.columns import Column
+from mloop.core.columns import Rows
 from mloop.core.freezing import GROWING, ITEM_BYTES, SMALL, freeze_sized, pickled, size_of_number
 from mloop.languages.python.counting import generator_code, only_value
 from mloop.languages.python.functions import USER_ERRORS, Function, explain
@@ -55,12 +55,10 @@ class Collected(NamedTuple):
     starts: list[int]
     """The row at which each call's output starts."""
 
-    def origins(self, given: Column) -> Column:
-        """Return for each record the row of `given` that belongs to the call that yielded it."""
-        calls = given.slice(self.first_call, len(self.starts))
-        bounds = np.array([*self.starts, len(self.batch)], np.int64)
-        sizes = bounds[1:] - bounds[:-1]
-        return calls if (sizes == 1).all() else calls.take(np.repeat(np.arange(len(calls)), sizes))
+    def calls(self) -> Rows:
+        """Return for each record the number of the call that yielded it."""
+        sizes = np.diff([*self.starts, len(self.batch)])
+        return np.repeat(np.arange(self.first_call, self.first_call + len(sizes)), sizes)
 
 
 def _size_of_numbers(value: Any) -> int:

@@ -1,9 +1,7 @@
 """When a user's function is compiled: once the interpreter would need longer than the compiler."""
 
 import linecache
-import time
 import weakref
-from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -13,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from mloop.core import context
 from mloop.core.batch import Batch
-from mloop.core.columns import Column, Rows
+from mloop.core.columns import Rows
 from mloop.core.tally import pool_for
 from mloop.core.workload import (
     LARGE_INPUT,
@@ -24,6 +22,7 @@ from mloop.core.workload import (
     pairs_in_sight,
     workload,
 )
+from mloop.languages.python.meters import Meter
 
 if TYPE_CHECKING:
     from mloop.compiler.runner import Calls, Output, Runner
@@ -63,19 +62,13 @@ class Pace:
         self.role, self.name, self._sources = role, name, sources
         self.calls = 0
         self.runner: Runner | None = None
-        self._keys: Column | None = None
-        """Some that the interpreted calls have yielded."""
         self.owner: Owner | None = None
         """The task's own instance, which native code may change. It is up to date only after `release`."""
+        self._interpreted = Meter(_SAMPLES, _SAMPLE_SECONDS)
+        self._native = Meter(2, _TRIAL_SECONDS)
+        """With conversions and fall backs. A few records by themselves would show only what a batch costs."""
         self._step = 1
-        self._seconds = 0.0
-        # A record's seconds in the latest samples. Only the least counts, since the first calls pay for
-        # imports and caches, and any call may meet the garbage collector.
-        self._rates = deque([0.0] * _SAMPLES, _SAMPLES)
-        self._sampled_seconds, self._sampled_records = 0.0, 0
-        self._native_rates = deque([0.0] * 2, 2)
-        """The same for compiled calls, with their conversions and fall backs."""
-        self._native_seconds, self._native_records, self._retry_at = 0.0, 0, 0.0
+        self._retry_at = 0.0
 
     @property
     def is_open(self) -> bool:
@@ -91,7 +84,7 @@ class Pace:
 
     def suits(self, records: int) -> bool:
         """Say whether so few records are worth a batch of their own, to be timed or run as native code."""
-        is_slow = self.calls < _FEW_RECORDS or min(self._rates) > _SLOW_RECORD
+        is_slow = self.calls < _FEW_RECORDS or self._interpreted.rate > _SLOW_RECORD
         is_enough = records > _FEW_RECORDS or not self.runner  # With one, small files are joined.
         return self.is_open and (is_forced() or is_slow or (is_enough and self.is_eager))
 
@@ -99,23 +92,19 @@ class Pace:
     def is_likely(self) -> bool:
         return self.is_eager or (self.is_open and workload().input_size >= LARGE_INPUT)
 
-    @property
-    def records_in_sight(self) -> float:
-        return pairs_in_sight() if self.role == "combiner" else workload().records_left
-
     def _pays(self) -> bool:
-        work, seconds = workload(), self._seconds
-        if self.role != "mapper" and is_warm() and self.records_in_sight >= _MANY_RECORDS:
+        is_combiner = self.role == "combiner"
+        left = pairs_in_sight() if is_combiner else workload().records_left
+        if self.role != "mapper" and is_warm() and left >= _MANY_RECORDS:
             return True  # One group may be too large to try out.
-        if self.role != "combiner":
-            seconds += min(self._rates) * work.records_left
+        seconds = self._interpreted.seconds + (0 if is_combiner else self._interpreted.rate * left)
         return seconds > (_WARM_SECONDS if is_warm() else _COLD_SECONDS)
 
     @property
     def _is_losing(self) -> bool:
         """The interpreter was quicker. It goes on being timed, in case the records only grew harder."""
-        is_slower = min(self._native_rates) > max(min(self._rates), _QUICK_RECORD)
-        return is_slower and self._seconds < self._retry_at and not is_forced()
+        is_slower = self._native.rate > max(self._interpreted.rate, _QUICK_RECORD)
+        return is_slower and self._interpreted.seconds < self._retry_at and not is_forced()
 
     def release(self) -> None:
         """Make way for the interpreter."""
@@ -131,16 +120,8 @@ class Pace:
     def timed(self, outputs: Iterator[Any], records: int) -> Iterator[Any]:
         """Pass on what some interpreted calls yield, and note how long they take."""
         self.release()
-        started = time.thread_time()
-        for output in outputs:
-            self._seconds += time.thread_time() - started
-            yield output
-            started = time.thread_time()
-        self._seconds += time.thread_time() - started
-        self._sampled_records += records
-        if (seconds := self._seconds - self._sampled_seconds) >= _SAMPLE_SECONDS:
-            self._rates.append(seconds / max(1, self._sampled_records))
-            self._sampled_seconds, self._sampled_records = self._seconds, 0
+        yield from self._interpreted.timed(outputs)
+        self._interpreted.count(records)
 
     def interpret(self, calls: "Calls", records: int) -> Iterator["Output"]:
         self.count(len(calls))
@@ -153,27 +134,17 @@ class Pace:
         def between(first: int, end: int) -> int:
             return end - first if offsets is None else int(offsets[end] - offsets[first])
 
-        start, stop = 0, len(calls)
-        while start < stop and self.is_open and self._is_losing:
-            end, before = min(stop, start + self._step), self._seconds
-            yield from self.timed(chain(calls.interpret(start, end), calls.finish()), between(start, end))
-            wanted = (end - start) * _TRIAL_SECONDS / max(self._seconds - before, 1e-9)
-            self._step, start = max(1, min(8 * self._step, round(wanted))), end
         # The first output waits until the function is compiled, since what comes next would compile too.
         held: list[Output] = []
-        room = workload().memory // 64
-        while start < stop and self.is_open and not self.is_eager:
-            # Steps grow until they are long enough to time, since a call may take a microsecond or a minute.
-            end, before = min(stop, start + self._step), self._seconds
-            for output in self.timed(calls.interpret(start, end), between(start, end)):
+        room = 0 if self.runner else workload().memory // 64
+        start, stop = 0, len(calls)
+        while start < stop and self.is_open and (self._is_losing or not self.is_eager):
+            end = min(stop, start + self._step)
+            for output in self._take_step(calls, start, end, between(start, end)):
                 held.append(output)
-                self._keys = output[0].keys
                 if (room := room - output[0].nbytes) < 0:
                     yield from held
                     held.clear()
-            if end - start == self._step:
-                wanted = 1.25 * _SAMPLE_SECONDS / max(self._seconds - before, 1e-9)
-                self._step = round(self._step * (8 if all(self._rates) else min(8, max(1, wanted))))
             start = end
         if start == stop or not self.is_open:
             self.count(stop)
@@ -181,40 +152,38 @@ class Pace:
             yield from chain(held, calls.interpret(start, stop), calls.finish())
             return
         held += calls.finish()
-        runner = self.runner = self.runner or self._new_runner()
+        runner = self.runner = self.runner or self._new_runner(held)
         runner.owner = self.owner
         compiled = runner.compiled_calls
-        outputs = self._timed_natively(runner, runner.run(calls, start), between(start, stop))
+        outputs = self._run_natively(runner, calls, start, between(start, stop))
         held += islice(outputs, 1 if held else 0)
         yield from chain(held, outputs)
         self.count(stop, runner.compiled_calls - compiled)
 
-    def _timed_natively(
-        self, runner: "Runner", outputs: Iterator["Output"], records: int
-    ) -> Iterator["Output"]:
-        seconds, native = runner.seconds_compiling, runner.seconds_native
-        started = time.thread_time()
-        for output in outputs:
-            seconds += time.thread_time() - started
-            yield output
-            started = time.thread_time()
-        seconds += time.thread_time() - started - runner.seconds_compiling
-        # Long calls gain the most, and to try one in the interpreter might take minutes.
-        seconds -= max(0, runner.seconds_native - native - records * _SLOW_RECORD)
-        # A few records by themselves would show only what a batch costs.
-        self._native_seconds += seconds
-        self._native_records += records
-        if self._native_seconds >= _TRIAL_SECONDS:
-            self._native_rates.append(self._native_seconds / max(1, self._native_records))
-            self._retry_at = self._seconds + _SAMPLES_TO_RETRY * self._native_seconds
-            self._native_seconds, self._native_records, self._step = 0.0, 0, 1
+    def _take_step(self, calls: "Calls", start: int, end: int, records: int) -> Iterator["Output"]:
+        """Interpret some calls, and choose how many come next. One may take a microsecond or a minute."""
+        meter = self._interpreted
+        before, outputs = meter.seconds, calls.interpret(start, end)
+        # Native code is timed with making its batch, so to compare the two, these calls must be too.
+        yield from self.timed(chain(outputs, calls.finish()) if self.runner else outputs, records)
+        seconds, wanted = meter.seconds - before, _TRIAL_SECONDS if meter.rate else 1.25 * _SAMPLE_SECONDS
+        if end - start == self._step or seconds > wanted:
+            self._step = max(1, round((end - start) * min(8, wanted / max(seconds, 1e-9))))
 
-    def _new_runner(self) -> "Runner":
-        keys, self._keys = self._keys, None
-        if keys and self.role == "mapper" and context.task().partition % 2:
+    def _run_natively(self, runner: "Runner", calls: "Calls", start: int, records: int) -> Iterator["Output"]:
+        meter, compiling, native = self._native, runner.seconds_compiling, runner.seconds_native
+        yield from meter.timed(runner.run(calls, start))
+        meter.seconds -= runner.seconds_compiling - compiling
+        # Long calls gain the most, and to try one in the interpreter might take minutes.
+        meter.seconds -= max(0, runner.seconds_native - native - records * _SLOW_RECORD)
+        if sample := meter.count(records):
+            self._retry_at, self._step = self._interpreted.seconds + _SAMPLES_TO_RETRY * sample, 1
+
+    def _new_runner(self, interpreted: list["Output"]) -> "Runner":
+        if interpreted and self.role == "mapper" and context.task().partition % 2:
             # Workers share code through the cache. While one compiles the mapper, the next one can compile
             # what groups such keys.
-            batch = Batch(keys, keys)
+            batch = Batch(keys := interpreted[-1][0].keys, keys)
             pool_for(batch).add(batch)
         from mloop.compiler.runner import Runner
 
