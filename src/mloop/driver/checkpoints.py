@@ -8,7 +8,6 @@ only while the workflow holds its result; an earlier round of a loop keeps just 
 import hashlib
 import os
 import pickle
-import secrets
 import threading
 import time
 import weakref
@@ -32,6 +31,7 @@ from mloop.fs import journals, scratch
 from mloop.fs.claims import Claim
 from mloop.fs.scratch import Scratch
 from mloop.shipping import fingerprint, generators, pickling, variables
+from mloop.shipping.files import appearing_whole
 from mloop.shipping.usage import Use
 
 _KEPT_SECONDS = 7 * 24 * 3600
@@ -66,6 +66,11 @@ def _look(output: str | None) -> object:
     return [(os.path.basename(entry.path), entry.size, entry.modified) for entry in fs.ls(output)]
 
 
+def _save(path: Path, value: object) -> None:
+    with appearing_whole(path) as partial:
+        partial.write_bytes(pickle.dumps(value))
+
+
 def _repeat_random_numbers(folder: Path) -> None:
     """Let a program that has not seeded `random` draw what it did before, so that its steps are the same."""
     kept = folder / f"random{_RECORD}"
@@ -73,8 +78,7 @@ def _repeat_random_numbers(folder: Path) -> None:
         if kept.exists():
             generators.PYTHON.setstate(pickle.loads(kept.read_bytes()))
         else:
-            (partial := kept.with_suffix(".partial")).write_bytes(pickle.dumps(generators.UNSEEDED))
-            partial.replace(kept)
+            _save(kept, generators.UNSEEDED)
 
 
 class Checkpoints:
@@ -160,7 +164,7 @@ class Checkpoints:
                 return self._fingerprinter.of(parts)
         except fingerprint.Opaque as error:
             self._session.tell(f"--resume would run {request.name} again, since {error}")
-            return secrets.token_hex(32)
+            return os.urandom(32).hex()
 
     def _origin(self, origin: object) -> object:
         if isinstance(origin, str):
@@ -183,9 +187,7 @@ class Checkpoints:
             used.versions([*history.map_reports, *history.reduce_reports], snapshot, started),
         )
         outcome.fingerprint = _identity(name, step)
-        partial = self._folder / f"{name}.partial"
-        partial.write_bytes(pickle.dumps(step))
-        partial.replace(self._folder / (name + _RECORD))
+        _save(self._folder / (name + _RECORD), step)
         assert stored.scratch
         with self._lock:
             # Only now: a failure drops the workflow's results too, and those are the ones to resume from.

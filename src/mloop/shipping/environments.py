@@ -1,8 +1,6 @@
 """A prebuilt Python environment for the nodes, in an archive from conda-pack or venv-pack."""
 
-import hashlib
 import json
-import os
 import re
 import sys
 import tarfile
@@ -15,6 +13,7 @@ from packaging.utils import canonicalize_name
 
 from mloop.base.errors import Refused
 from mloop.base.folders import cache_folder
+from mloop.shipping.files import appearing_whole, sha256
 from mloop.shipping.layers import Layer, digest
 
 ROLE = "environment"
@@ -48,17 +47,14 @@ def _survey(path: Path) -> dict[str, list[str]]:
     kept = cache_folder("layers") / f"{ROLE}-{digest(repr(version))}.json"
     if not kept.exists():
         names = _names(path)
-        with open(path, "rb") as file:
-            content = hashlib.file_digest(file, "sha256").hexdigest()
         survey = {
-            "content": [content],
+            "content": [sha256(path).hex()],
             "interpreters": [name for name in names if name == "bin/python"],
             "versions": sorted({found[1] for name in names if (found := _LIBRARY.match(name))}),
             "packages": sorted({canonicalize_name(m[2]) for name in names if (m := _PACKAGE.match(name))}),
         }
-        partial = kept.with_suffix(f".{os.urandom(8).hex()}")
-        partial.write_text(json.dumps(survey))
-        partial.replace(kept)
+        with appearing_whole(kept) as partial:
+            partial.write_text(json.dumps(survey))
     return dict(json.loads(kept.read_text()))
 
 

@@ -22,6 +22,7 @@ import xxhash
 from mloop.core.columns import ATOMS
 from mloop.shipping import caches, modules
 from mloop.shipping.caches import CACHED_FUNCTION
+from mloop.shipping.files import remembered_sha256
 from mloop.shipping.imports import Imports, codes_in
 from mloop.shipping.pickler import is_dispatcher, is_picklable, reduced, travels_by_value
 
@@ -37,14 +38,7 @@ def of_file(path: str) -> bytes:
     if os.path.isdir(path):
         entries = sorted(os.listdir(path))
         return hashlib.sha256(repr([(name, of_file(f"{path}/{name}")) for name in entries]).encode()).digest()
-    status = os.stat(path)
-    return _of_content(path, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-
-
-@cache
-def _of_content(path: str, *version: int) -> bytes:
-    with open(path, "rb") as file:
-        return hashlib.file_digest(file, "sha256").digest()
+    return remembered_sha256(path)
 
 
 @cache

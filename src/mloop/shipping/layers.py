@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mloop.base.folders import cache_folder
+from mloop.shipping.files import appearing_whole, sha256
 
 DAY = 24 * 3600
 KEEP_SECONDS = 30 * DAY
@@ -41,12 +42,7 @@ def digest(*parts: str) -> str:
 
 def files_layer(role: str, files: Mapping[str, Path]) -> Layer:
     """Return a layer of local files, given by their paths in it."""
-
-    def content(path: Path) -> str:
-        with open(path, "rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
-
-    name = digest(*(f"{name} {content(path)}" for name, path in sorted(files.items())))
+    name = digest(*(f"{name} {sha256(path).hex()}" for name, path in sorted(files.items())))
     return Layer(role, name, lambda scratch: write_zip(files, scratch / f"{role}.zip"))
 
 
@@ -67,11 +63,8 @@ def kept_layer(role: str, name: str, files: Callable[[Path], Mapping[str, Path]]
     def build(scratch: Path) -> Path:
         kept = cache_folder("layers") / f"{role}-{name}.zip"
         if not kept.exists():
-            partial = kept.with_suffix(f".{os.urandom(8).hex()}")
-            try:
-                write_zip(files(scratch), partial).replace(kept)
-            finally:
-                partial.unlink(missing_ok=True)
+            with appearing_whole(kept) as partial:
+                write_zip(files(scratch), partial)
         kept.touch()
         for other in kept.parent.iterdir():
             with contextlib.suppress(FileNotFoundError):

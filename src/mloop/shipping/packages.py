@@ -3,7 +3,6 @@
 import base64
 import csv
 import functools
-import hashlib
 import importlib.metadata
 import os
 import platform
@@ -19,6 +18,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from mloop.base.errors import Refused
+from mloop.shipping.files import remembered_sha256
 from mloop.shipping.layers import Layer, digest, kept_layer
 
 # Only the client shows progress, and its own packing needs these.
@@ -154,16 +154,10 @@ def _edited(found: Distribution) -> dict[str, str]:
         status = os.stat(path)
         # Hashing every file would take longer than the rest of the submission.
         if status.st_mtime_ns > installed or str(status.st_size) != size:
-            content = _sha256(path, status.st_size, status.st_mtime_ns)
+            content = base64.urlsafe_b64encode(remembered_sha256(path)).rstrip(b"=").decode()
             if recorded != f"sha256={content}":
                 edited[name] = content
     return edited
-
-
-@functools.cache
-def _sha256(path: str, *version: int) -> str:
-    with open(path, "rb") as file:
-        return base64.urlsafe_b64encode(hashlib.file_digest(file, "sha256").digest()).rstrip(b"=").decode()
 
 
 def _layer(role: str, group: dict[str, Distribution], nodes: Platform) -> Layer:
