@@ -138,8 +138,12 @@ class InputFiles:
                 name = "stdin" if origin == "-" else origin
                 files.append(InputFile(index, name, location, fs.stat(location).size))
         files = self._limited(sorted(files, key=lambda file: file.source))
-        locations = iter(engine.place([file.location for file in files if file.location], scratch))
-        self.files = [file._replace(location=next(locations)) if file.location else file for file in files]
+        locations = [file.location for file in files if file.location]
+        copies = dict(zip(locations, engine.place(locations, scratch), strict=True))
+        self.files = [
+            file if (copy := copies.get(file.location, "")) == file.location else file._replace(location=copy)
+            for file in files
+        ]
         self.sources = [Source(self._readers[i], given.mapper) for i, given in enumerate(self._inputs)]
 
     def _limited(self, files: list[InputFile]) -> list[InputFile]:
@@ -157,7 +161,7 @@ class InputFiles:
 
     @property
     def size(self) -> int:
-        whole = sum(file.size for file in self.files if not self._tail.has(file))
+        whole = sum(file.size for file in self._tail.others(self.files))
         return whole + sum(span.size for span in self._tail.ranges(self.files))
 
     def splits(self, engine: Engine, combining: bool = False) -> list[Split]:
@@ -171,9 +175,8 @@ class InputFiles:
         packable: list[Split] = []
         files: list[list[InputFile]] = [[] for _ in self._inputs]
         tail = self._tail.ranges(self.files)
-        for file in self.files:
-            if not self._tail.has(file):
-                files[file.source].append(file)
+        for file in self._tail.others(self.files):
+            files[file.source].append(file)
         for index, (given, source, own) in enumerate(zip(self._inputs, self.sources, files, strict=True)):
             try:
                 cut = self._cut(given, source.reader, own, default, engine) if own else []

@@ -23,8 +23,13 @@ class Tail(NamedTuple):
     def has(self, file: InputFile) -> bool:
         return (file.source, file.path) in self.files
 
+    def others(self, files: Sequence[InputFile]) -> Sequence[InputFile]:
+        return [file for file in files if not self.has(file)] if self.files else files
+
     def ranges(self, files: Sequence[InputFile]) -> Split:
-        share = -(-self.records * _RECORD_BYTES // max(1, len(self.files)))
+        if not self.files:
+            return ()
+        share = -(-self.records * _RECORD_BYTES // len(self.files))
         return tuple(Range(file, 0, None, min(file.size, share)) for file in files if self.has(file))
 
 

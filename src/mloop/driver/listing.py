@@ -83,9 +83,20 @@ def _list(path: str, refuses_tables: bool) -> Listing:
         raise Refused(f"input {error}") from None
     except OSError as error:
         raise Refused(f"cannot read input {error.filename or path}: {error.strerror or error}") from None
-    listing = Listing(InputFile(0, f.path, fs.qualify(f.path), f.size, f.modified) for f in found)
+    folders: dict[str, str] = {}
+    listing = Listing(InputFile(0, f.path, _location(f.path, folders), f.size, f.modified) for f in found)
     listing.skipped = tuple(i.path for i in hidden if not _BOOKKEEPING.fullmatch(os.path.basename(i.path)))
     return listing
+
+
+def _location(path: str, folders: dict[str, str]) -> str:
+    """Return `fs.qualify(path)` for a file. That is slow, so each local folder is qualified only once."""
+    folder, _, name = path.rpartition("/")
+    if not folder or ":" in folder:
+        return fs.qualify(path)
+    if folder not in folders:
+        folders[folder] = os.path.join(fs.qualify(folder), "")
+    return folders[folder] + name
 
 
 def _around(path: str, named: list[FileInfo]) -> set[str]:
