@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from mloop.api.parts import Function, Parts
 from mloop.base.errors import MLoopError
+from mloop.base.importing import collector_paused
 
 if TYPE_CHECKING:
     from mloop.api.inputs import Inputs
@@ -23,6 +25,19 @@ def batch(mapper: F) -> F:
     """Mark a mapper that takes a `pyarrow.RecordBatch` and returns `(keys, values)` as arrays."""
     mapper.mloop_batch = True  # type: ignore[attr-defined]
     return mapper
+
+
+def _starter(options: Mapping[str, Any]) -> Callable[..., Result]:
+    """Return the function that starts jobs. While it is first imported, the workers can import theirs."""
+    is_local = options.get("engine") in (None, "local") and options.get("workers") != 0
+    if is_local and "mloop.api.running" not in sys.modules:
+        from mloop.engines.local.starting import fork_server
+
+        with suppress(FileNotFoundError):  # `start` explains that the working directory is gone.
+            fork_server()
+    with collector_paused():
+        from mloop.api.running import start
+    return start
 
 
 @dataclass(frozen=True)
@@ -47,8 +62,7 @@ class Job(Parts):
 
         Raises `Refused` before any task has run, or `JobFailed`.
         """
-        from mloop.api.running import start
-
+        start = _starter(options)
         try:
             return start(self, inputs, output, params, files, options, caller=sys._getframe().f_back)
         except MLoopError as error:
@@ -68,6 +82,4 @@ class Job(Parts):
 
         The job keeps the variables, parameters and input files that it has at this call.
         """
-        from mloop.api.running import start
-
-        return start(self, inputs, output, params, files, options, wait=False)
+        return _starter(options)(self, inputs, output, params, files, options, wait=False)

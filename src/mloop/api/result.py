@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import secrets
 import shutil
 import threading
 from collections import Counter
@@ -26,7 +25,7 @@ if TYPE_CHECKING:
 
 def _joined(folder: str) -> str:
     """Return one file with all of a folder's parts."""
-    with fs.open(path := f"{folder}-{secrets.token_hex(4)}", "wb") as joined:
+    with fs.open(path := f"{folder}-{os.urandom(4).hex()}", "wb") as joined:
         for entry in fs.ls(folder):
             with fs.open(entry.path, "rb") as part:
                 shutil.copyfileobj(part, joined, 1 << 20)

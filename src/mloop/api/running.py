@@ -17,6 +17,7 @@ from mloop.api.parts import Parts
 from mloop.api.pending import Pending
 from mloop.api.result import Result
 from mloop.base.errors import Refused
+from mloop.base.importing import collector_paused
 from mloop.base.options import Options
 from mloop.core import context
 from mloop.driver import session as sessions
@@ -107,11 +108,12 @@ def start(
     session = outer or Session(options)
     # Before the core is imported, so that a worker starts meanwhile.
     engine_for(options)
-    from mloop.api.stages import shuffle_stages
-    from mloop.driver.pinning import detached
-    from mloop.driver.request import Request
-    from mloop.driver.run import run_job
-    from mloop.driver.writing import check_outputs
+    with collector_paused():
+        from mloop.api.stages import shuffle_stages
+        from mloop.driver.pinning import detached
+        from mloop.driver.request import Request
+        from mloop.driver.run import run_job
+        from mloop.driver.writing import check_outputs
 
     params = {**session.params, **(params or {})}
     own_files = [files] if isinstance(files, str | os.PathLike) else files

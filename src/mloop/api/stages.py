@@ -7,8 +7,6 @@ from mloop.base.errors import Refused
 from mloop.core.identity import IdentityMapper
 from mloop.core.stages import Mapper, Partitioner, Reducer
 from mloop.driver.request import Shuffle
-from mloop.languages.python.aggregates import Aggregate, aggregate_for
-from mloop.languages.python.batches import BatchMapper
 from mloop.languages.python.ordering import FunctionPartitioner, SortValues
 from mloop.languages.python.records import RecordCombiner, RecordMapper, RecordReducer
 
@@ -22,11 +20,15 @@ def _is_batch(function: Any) -> bool:
 def mapper_stage(mapper: Any) -> Mapper:
     if mapper is None or isinstance(mapper, Mapper):
         return mapper or IdentityMapper()
-    if isinstance(mapper, Aggregate | dict | tuple):
+    if isinstance(mapper, Reducer | dict | tuple):
         raise Refused(f"{getattr(mapper, 'name', 'this')} is a reducer, and Job takes the mapper first")
     if isinstance(mapper, type) and issubclass(mapper, Reducer):
         raise Refused(f"mloop.{mapper.__name__} is a reducer, and Job takes the mapper first")
-    return BatchMapper(mapper) if _is_batch(mapper) else RecordMapper(mapper)
+    if _is_batch(mapper):
+        from mloop.languages.python.batches import BatchMapper
+
+        return BatchMapper(mapper)
+    return RecordMapper(mapper)
 
 
 def input_mapper(job: Parts, own: Any) -> Mapper:
@@ -41,10 +43,11 @@ def input_mapper(job: Parts, own: Any) -> Mapper:
 
 
 def _reducer_stage(given: Any, adapter: type[RecordReducer]) -> Reducer | None:
-    if isinstance(given, dict | tuple) or (isinstance(given, type) and issubclass(given, Aggregate)):
-        return aggregate_for(given)
-    if isinstance(given, type) and issubclass(given, Reducer):
-        given = given()
+    if isinstance(given, dict | tuple) or (isinstance(given, type) and issubclass(given, Reducer)):
+        from mloop.languages.python.aggregates import Aggregate, aggregate_for
+
+        is_built_in = not isinstance(given, type) or issubclass(given, Aggregate)
+        return aggregate_for(given) if is_built_in else given()
     if given is None or isinstance(given, Reducer):
         return given
     for builtin, name in ((sum, "Sum"), (len, "Count"), (min, "Min"), (max, "Max")):

@@ -1,6 +1,5 @@
 """The options of a run. The command line and `Job.run` share this one table."""
 
-import difflib
 import operator
 import os
 import re
@@ -258,6 +257,8 @@ class Options:
         parsed = {}
         for name, value in given.items():
             if name not in parsers:
+                import difflib
+
                 alike = difflib.get_close_matches(name, parsers, 1)
                 raise Refused(
                     f"there is no option {name!r}" + (f"; did you mean {alike[0]!r}?" if alike else "")

@@ -5,7 +5,6 @@ import os
 import signal
 import sys
 from contextlib import suppress
-from pathlib import Path
 
 PIPE_BYTES = 1 << 20
 
@@ -28,10 +27,16 @@ def tie(lifeline: int, pid: int) -> None:
     fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
 
 
+def kill_group(leader: int) -> None:
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(leader, signal.SIGKILL)
+
+
 def lacks_terminal(pid: int) -> bool:
     """Say whether a process exists and has no controlling terminal."""
     try:
-        return Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[4] == b"0"
+        with open(f"/proc/{pid}/stat", "rb") as status:
+            return status.read().rpartition(b")")[2].split()[4] == b"0"
     except (FileNotFoundError, ProcessLookupError):
         return False
 

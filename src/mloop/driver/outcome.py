@@ -1,6 +1,6 @@
 """What a finished job leaves behind, and reading its records back in order."""
 
-import secrets
+import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -10,9 +10,7 @@ from mloop.base.options import Options
 from mloop.core import columns
 from mloop.core.batch import Batch
 from mloop.core.history import JobHistory
-from mloop.core.merge import merge
 from mloop.core.report import PairsFile, Skipped
-from mloop.core.spill import FAN_IN, external_sort
 from mloop.core.task_output import named_statistic
 from mloop.formats.pairs import read_part
 from mloop.formats.writer import Known
@@ -61,7 +59,7 @@ class Outcome:
     """The format of each named output."""
     part_of: "tuple[Outcome, str] | None" = None
     """If this is a named output, the job's outcome, which keeps the records alive, and the name."""
-    fingerprint: str = field(default_factory=lambda: secrets.token_hex(16))
+    fingerprint: str = field(default_factory=lambda: os.urandom(16).hex())
 
     @property
     def stored(self) -> Stored:
@@ -110,6 +108,9 @@ class Outcome:
             for part in parts:
                 yield from read_part(part)
             return
+        from mloop.core.merge import merge
+        from mloop.core.spill import FAN_IN, external_sort
+
         unplaced: list[PairsFile] = []
 
         def by_origin(part: PairsFile) -> Iterator[Batch]:

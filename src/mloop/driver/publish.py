@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import secrets
 from collections.abc import Iterable, Sequence
 
 from mloop import fs
@@ -173,7 +172,7 @@ class Output:
             fs.rename(self._staged, self.path)
             return
         # Not into scratch yet: were this process killed between the renames, a later run would clear it.
-        aside = f"{self.path}.old-{secrets.token_hex(4)}"
+        aside = f"{self.path}.old-{os.urandom(4).hex()}"
         try:
             fs.rename(self.path, aside)
             fs.rename(self._staged, self.path)

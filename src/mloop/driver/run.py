@@ -18,7 +18,7 @@ from mloop.core.plan import Plan
 from mloop.core.records import Split
 from mloop.core.report import PairsFile, Skipped
 from mloop.core.skipping import too_many
-from mloop.driver import listing, sampling, splits, writing
+from mloop.driver import listing, splits, writing
 from mloop.driver.inputs import NOMINAL_RECORD, InputFiles
 from mloop.driver.outcome import Outcome, Recipe, Stored
 from mloop.driver.pinning import pinned
@@ -212,6 +212,8 @@ class Driver:
         return needs.definitions
 
     def _range_partitioner(self, plan: Plan) -> RangePartitioner:
+        from mloop.driver import sampling
+
         sources, ranges = sampling.sample(plan.sources, self.inputs.files, plan.reducers)
         size = splits.weight(span.file._replace(size=span.size) for span in ranges)
         engine = self._engine.for_light_work(size)

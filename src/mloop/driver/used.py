@@ -4,7 +4,6 @@ import glob
 import hashlib
 import os
 import re
-import secrets
 from collections.abc import Iterable, Mapping
 
 from mloop import fs
@@ -91,7 +90,7 @@ def versions(reports: Iterable[TaskReport], snapshot: Snapshot, started: float) 
     written = {name for kind, name in uses if kind in (usage.WRITTEN, usage.APPENDED)}
     return {
         # Nobody can tell which version of such a file the tasks saw.
-        use: secrets.token_bytes() if _has_changed_since(use, started) else _version(use, snapshot)
+        use: os.urandom(32) if _has_changed_since(use, started) else _version(use, snapshot)
         for use in sorted(uses)
         if use[1] not in written
     }

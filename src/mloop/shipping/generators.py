@@ -4,7 +4,6 @@ Each job draws a seed from every generator that travels with it. Each attempt th
 that and from its task's number, so a seeded program repeats and a retry draws what the first attempt did.
 """
 
-import hashlib
 import itertools
 import pickle
 import random
@@ -12,6 +11,8 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
+
+from xxhash import xxh3_128_digest
 
 PYTHON: random.Random = random.random.__self__  # type: ignore[attr-defined]
 """The generator behind the functions of `random`."""
@@ -59,14 +60,14 @@ def streams(travelling: Iterable[Any], names_random: bool) -> list[Stream]:
     for generator, state in zip(process_wide(), process_wide_states(), strict=True):
         if id(generator) not in found:
             # Otherwise a library may still draw from it, but the driver's own numbers stay as they were.
-            seed = _draw(generator) if names_random else hashlib.sha256(state + b"%d" % next(_jobs)).digest()
+            seed = _draw(generator) if names_random else xxh3_128_digest(state + b"%d" % next(_jobs))
             found[id(generator)] = Stream(generator, seed)
     return list(found.values())
 
 
 def reseed(streams: Sequence[Stream], task: str) -> None:
     for generator, seed in streams:
-        number = int.from_bytes(hashlib.blake2b(seed + task.encode(), digest_size=16).digest())
+        number = int.from_bytes(xxh3_128_digest(seed + task.encode()))
         if isinstance(generator, random.Random):
             generator.seed(number)
         elif hasattr(generator, "set_state"):

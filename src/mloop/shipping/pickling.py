@@ -4,7 +4,6 @@ import io
 import linecache
 import os
 import pickle
-import secrets
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -184,7 +183,7 @@ class Snapshot:
         shared = list(named | pickler.functions) if self._starts_processes else []
         pickler.dump((list(named), shared, pickler.sources))
         payload = Payload(
-            secrets.token_hex(6),
+            os.urandom(6).hex(),
             self._data + file.getvalue(),
             files,
             self.directory,

@@ -3,7 +3,6 @@
 It runs none of the user's code, so every worker begins as clean as a fresh interpreter.
 """
 
-import gc
 import importlib
 import os
 import selectors
@@ -11,11 +10,12 @@ import signal
 import socket
 from contextlib import suppress
 
+from mloop.base.processes import kill_group
 from mloop.engines.local import worker
-from mloop.engines.local.starting import kill_group
 
 # What nearly every job imports. Arrow asks for NumPy's masked arrays in its first conversion.
 _COMMON = (
+    "mloop.engines.local.allowance",
     "mloop.engines.local.attempts",
     "mloop.languages.python.records",
     "mloop.formats.text",
@@ -99,8 +99,6 @@ class _Server:
 
 
 def main(orders: int) -> None:
-    # The collector would search the libraries' objects again and again. Workers turn it on.
-    gc.disable()
     for name in _COMMON:
         importlib.import_module(name)
     worker.main(*_Server(socket.socket(fileno=orders)).serve())

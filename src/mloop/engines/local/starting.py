@@ -7,7 +7,6 @@ imports little, so that a command can start the fork server before its own impor
 import atexit
 import functools
 import os
-import signal
 import socket
 import subprocess
 import sys
@@ -17,12 +16,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 from io import FileIO
 
+from mloop.base.processes import kill_group
 from mloop.engines import runtime
-
-_BOOT = (
-    "import sys; descriptors = map(int, sys.argv[1].split()); sys.path[:] = sys.argv[2:]; del sys.argv[1:]\n"
-    "from mloop.engines.local.{} import main; main(*descriptors)"
-)
+from mloop.engines.local.booting import command
 
 lifelines: weakref.WeakSet[FileIO | socket.socket] = weakref.WeakSet()
 
@@ -34,17 +30,6 @@ def _drop_lifelines() -> None:
 
 
 os.register_at_fork(after_in_child=_drop_lifelines)
-
-
-def command(module: str, descriptors: Sequence[int]) -> list[str]:
-    """Return the command that calls the `main` of a module beside this one."""
-    numbers = " ".join(map(str, descriptors))
-    return [sys.executable, "-c", _BOOT.format(module), numbers, *map(os.path.abspath, sys.path)]
-
-
-def kill_group(leader: int) -> None:
-    with suppress(ProcessLookupError, PermissionError):
-        os.killpg(leader, signal.SIGKILL)
 
 
 def socket_pair(kind: int = socket.SOCK_STREAM) -> tuple[socket.socket, socket.socket]:

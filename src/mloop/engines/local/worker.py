@@ -1,7 +1,6 @@
 """A worker process: it runs the assignments that arrive on one descriptor and answers on another."""
 
 import faulthandler
-import gc
 import os
 import pickle
 import select
@@ -10,7 +9,7 @@ import tempfile
 
 from mloop.base import without_pandas
 from mloop.base.processes import tie
-from mloop.engines.local.starting import command
+from mloop.engines.local.booting import command
 
 _HANDED_OVER = "MLOOP_WORKER_REQUEST"
 
@@ -35,11 +34,8 @@ def main(requests_fd: int, answers_fd: int, lifeline: int) -> None:
     for descriptor in descriptors:
         os.set_inheritable(descriptor, False)
     faulthandler.enable()
-    # The collector would search the libraries' objects again and again, during import and afterwards.
-    gc.disable()
     from mloop.core import failures
     from mloop.engines import runtime
-    from mloop.engines.local import idling
     from mloop.engines.local.attempts import run_assignment
     from mloop.shipping.hosting import Hosted
 
@@ -80,4 +76,6 @@ def main(requests_fd: int, answers_fd: int, lifeline: int) -> None:
         sys.stdout.flush()
         send(outcome)
         if job.payload.prepares:
+            from mloop.engines.local import idling
+
             idling.prepare(requests_fd)
