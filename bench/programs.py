@@ -56,7 +56,12 @@ class Program(ABC):
         return sum(count_lines(path) for path in self.sources) if self.counts_lines else 0
 
 
-_COMMENTS = {".py": r'(\A|(?<=:\n))\s*""".*?"""|^\s*#[^\n]*', ".sh": r"^\s*#[^\n]*", ".sml": r"\(\*.*?\*\)"}
+_COMMENTS = {
+    ".py": r'(\A|(?<=:\n))\s*""".*?"""|^\s*#[^\n]*',
+    ".sh": r"^\s*#[^\n]*",
+    ".sml": r"\(\*.*?\*\)",
+    ".sql": r"^\s*--[^\n]*",
+}
 
 
 def count_lines(path: Path) -> int:

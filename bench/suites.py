@@ -32,10 +32,11 @@ def _words(contender: str, size: int = 400 * MB) -> Run:
 
 _LOCAL = Suite(
     "word count and sort on this machine's cores",
-    _runs("wordcount", 400 * MB, "python 2  batch 3  python-256M 2  java 30  dask 15  duckdb 2")
+    _runs("wordcount", 400 * MB, "python 2  batch 3  python-256M 2  java 30  java-hash 8  dask 10  duckdb 2")
     | _runs(
         "wordcount", 400 * MB, "spark 37  spark-frames 18  spark/local-warm 37  spark-frames/local-warm 18"
     )
+    | _runs("wordcount", 400 * MB, "spark-hash/local-warm 20")
     | _runs("wordcount", MB, "python 0.5  mrjob-inline 1.2")
     | _runs("wordcount", 4 * GB, "python-256M 15")
     | _runs("sort", 500 * MB, "python 3  java 13  spark-frames 15  duckdb 2"),
@@ -62,6 +63,7 @@ _HADOOP = Suite(
     "word count and sort on YARN and HDFS",
     _runs("warm", MB, "python/hadoop 20  java/hadoop 16")
     | _runs("wordcount", 2 * GB, "python/hadoop 75  batch/hadoop 42  sml/hadoop 75  java/hadoop 190")
+    | _runs("wordcount", 2 * GB, "java-hash/hadoop 40")
     | _runs("sort", GB, "python/hadoop 28  java/hadoop 42"),
     [
         at_most(
@@ -217,7 +219,8 @@ def _shapes(about: str, factor: float) -> Suite:
         size = round(size * factor)
         if factor < 1 and "python-api" in WORKLOADS[name].programs:
             ours += "  python-api 1"
-        guesses = _runs(name, size, f"{ours} {peers} duckdb 1")
+        others = "duckdb 1  java-hash 4" if "java-hash" in WORKLOADS[name].programs else "duckdb 1"
+        guesses = _runs(name, size, f"{ours} {peers} {others}")
         seconds |= {run: max(1, guess * factor) for run, guess in guesses.items()}
         # On a small input, a run is mostly starting up and is not bound by its data.
         targets += [faster(run, 3, *peers.split()[::2]) for run in _runs(name, size, ours) if factor >= 1]
@@ -277,7 +280,7 @@ _SPARK = Suite(
     | _runs("graph", _GRAPH, "python/spark 20  sml-per-edge/spark 20  java/hadoop 40")
     | _runs("queens", 14, "python/spark 20  sml/spark 20  java/hadoop 55")
     | _runs("pagerank", _RANKS, "python/spark 30  python/hadoop 130")
-    | _runs("wordcount", 2 * GB, "python/warm 50  spark/warm 200  spark-frames/warm 90")
+    | _runs("wordcount", 2 * GB, "python/warm 50  spark/warm 200  spark-hash/warm 80  spark-frames/warm 90")
     | _runs("join", _ROWS, "python/warm 25  spark/warm 35  spark-frames/warm 25")
     | _runs("sessions", _ROWS, "python/warm 25  spark/warm 35  spark-frames/warm 25"),
     [

@@ -7,7 +7,7 @@ from functools import partial
 import dask.bag
 import orjson
 import shapes
-from exchange import read_lines, reduce_by_key
+from exchange import SETTINGS, read_lines, reduce_by_key
 
 
 def merge_outputs(mapper, merge, records):
@@ -42,5 +42,5 @@ if __name__ == "__main__":
         spread = partial(merge_outputs, shapes.spread, merge)
         for _ in range(shapes.ROUNDS):
             pairs = pairs.map_partitions(lambda cells: list(spread(cells).items()))
-    with dask.config.set(chunksize=1):
+    with dask.config.set(SETTINGS):
         pairs.map(show).to_textfiles(f"{output}/part-*", last_endline=True)

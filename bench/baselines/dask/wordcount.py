@@ -6,7 +6,7 @@ from operator import add
 
 import dask.bag
 from cytoolz import frequencies, mapcat
-from exchange import CORES, read_lines, reduce_by_key
+from exchange import CORES, SETTINGS, read_lines, reduce_by_key
 
 
 def count(lines):
@@ -20,6 +20,5 @@ if __name__ == "__main__":
     else:
         lines = read_lines(source)
     counts = reduce_by_key(lines, count, add)
-    # Without chunksize=1, Dask hands six tasks at a time to one process and leaves the others idle.
-    with dask.config.set(chunksize=1):
+    with dask.config.set(SETTINGS):
         counts.starmap("{}\t{}".format).to_textfiles(f"{output}/part-*", last_endline=True)

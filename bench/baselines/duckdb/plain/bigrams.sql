@@ -1,9 +1,12 @@
-SELECT pair, count(*)
+SELECT first || ' ' || second, count(*)
 FROM (
-    SELECT unnest([words[i] || ' ' || words[i + 1] FOR i IN range(1, len(words))]) AS pair
-    FROM (SELECT list_filter([trim(word, '.,;:()[]') FOR word IN string_split(lower(line), ' ') IF word <> ''],
-                             lambda word: regexp_full_match(word, '\pL+')) AS words
-          FROM lines($source))
+    SELECT unnest(words[:-2]) AS first, unnest(words[2:]) AS second
+    FROM (
+        -- With its spaces doubled, a line gives each word a space of its own on both sides.
+        SELECT regexp_extract_all(' ' || replace(lower(trim(line)), ' ', '  ') || ' ',
+                                  ' [.,;:()\[\]]*(\pL+)[.,;:()\[\]]* ', 1) AS words
+        FROM lines($source)
+    )
 )
-GROUP BY pair
+GROUP BY first, second
 HAVING count(*) >= 50

@@ -1,4 +1,4 @@
-SELECT line[16:19] AS year, max(line[88:92]::INTEGER)
-FROM lines($source)
-WHERE line[88:92] <> '+9999' AND line[93] IN ('0', '1', '4', '5', '9')
+SELECT substr(line, 16, 4) AS year, max(temperature::INTEGER)
+FROM (SELECT line, substr(line, 88, 5) AS temperature FROM lines($source))
+WHERE temperature <> '+9999' AND contains('01459', substr(line, 93, 1))
 GROUP BY year

@@ -1,4 +1,4 @@
 SELECT word, count(*)
-FROM (SELECT unnest(string_split(line, ' ')) AS word FROM lines($files))
+FROM (SELECT unnest(string_split(ltrim(line), ' ')) AS word FROM lines($files))
 WHERE word <> ''
 GROUP BY word
