@@ -18,7 +18,9 @@ _HEADLINE = {
     "dask": "Dask bag",
     "spark-frames/local-warm": "PySpark DataFrames, warm",
     "spark": "PySpark RDDs",
+    "spark-hash/local-warm": "PySpark RDDs with a Counter, warm",
     "java": "Java Hadoop",
+    "java-hash": "Java Hadoop with a HashMap",
 }
 
 
