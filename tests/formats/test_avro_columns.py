@@ -152,9 +152,49 @@ def test_flat_records_are_those_of_fastavro(write, monkeypatch, how):
     assert seen(path, monkeypatch, True, **how) == (True, seen(path, monkeypatch, False, **how)[1])
 
 
+def nested(rng, depth, names):
+    """Return a random schema, and a function that makes its values."""
+    kind = rng.choice(["array", "record", "null"] * (depth > 0) + ["leaf"] + ["map"] * (depth == 3))
+    if kind == "leaf":
+        stamp = {"type": "long", "logicalType": "timestamp-millis"}
+        leaves = [("string", text), ("long", FLAT[pa.int64()]), (stamp, lambda rng: moment(rng, UTC))]
+        return rng.choice([*leaves, ("boolean", FLAT[pa.bool_()]), ("double", FLAT[pa.float64()]), *names])
+    inner, make = nested(rng, min(depth - (kind != "null"), 2), names)
+    if kind == "null":
+        union = inner if isinstance(inner, list) else rng.choice([["null", inner], [inner, "null"]])
+        return union, lambda rng: make(rng) if rng.random() < 0.6 else None
+    if kind == "array":
+        return {"type": kind, "items": inner}, lambda rng: [make(rng) for _ in range(rng.randrange(4))]
+    if kind == "map":
+        return [{"type": kind, "values": inner}, "null"], lambda rng: rng.choice(
+            [None, {text(rng): make(rng) for _ in range(rng.randrange(4))}]
+        )
+    other, more = nested(rng, depth - 1, names)
+    names.append((f"T{len(names)}", lambda rng: {"a": make(rng), "b": more(rng)}))
+    return record(a=inner, b=other) | {"name": names[-1][0]}, names[-1][1]
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_nested_records_are_those_of_fastavro(write, monkeypatch, seed):
+    rng, names = random.Random(seed), []
+    fields = {name: nested(rng, 3, names) for name in "abcdef"}
+    rows = [{name: make(rng) for name, (_, make) in fields.items()} for _ in range(rng.choice([1, 40]))]
+    schema = record(**{name: kind for name, (kind, _) in fields.items()})
+    path = write("in", saved(schema, rows, sync_interval=500))
+    assert seen(path, monkeypatch, True) == (True, seen(path, monkeypatch, False)[1])
+
+
+def test_a_list_in_several_runs_one_of_which_has_its_size(write, monkeypatch):
+    head = saved(record(a={"type": "array", "items": "long"}), [])
+    data = b"".join(map(long, [1, 7, -2, 2, 8, 9, 0, 0]))
+    is_native, found = seen(write("in", head + long(2) + long(8) + data + head[-16:]), monkeypatch, True)
+    assert is_native and found[0] == [repr((0, {"a": [7, 8, 9]})), repr((1, {"a": []}))]
+
+
 def test_damaged_blocks_give_what_fastavro_makes_of_them(write, monkeypatch):
     schema = record(a=["null", "string"], b={"type": "int", "logicalType": "date"}, c="boolean", d="long")
-    data = saved(schema, [{"a": "é", "b": 20000, "c": True, "d": -(2**63)}] * 2)
+    schema["fields"] += record(e={"type": "array", "items": INNER})["fields"]
+    data = saved(schema, [{"a": "é", "b": 20000, "c": True, "d": -(2**63), "e": [{"n": 1}, {}]}] * 2)
     for at in range(len(saved(schema, [])), len(data)):
         for byte in (b"\0", b"\3", b"\x7e", b"\xff"):
             path = write("in", data[:at] + byte + data[at + 1 :])
@@ -195,13 +235,15 @@ def test_a_changed_byte_in_a_snappy_block_is_noticed(write, monkeypatch):
 
 
 @pytest.mark.parametrize("folder", [".", "year=2024"])
-def test_a_mapper_of_flat_records_compiles(write, monkeypatch, folder):
+def test_a_mapper_compiles(write, monkeypatch, folder):
     def mapper(number, row):
-        yield row["at"].isoformat(), (number, row["note"], row.get("year"))
+        yield row["at"].isoformat(), (number, row["note"], row.get("year"), sum(row["all"]))
 
     monkeypatch.setenv("MLOOP_COMPILE", "always")
     schema = record(at={"type": "long", "logicalType": "timestamp-millis"}, note=["null", "string"])
-    path = write(f"{folder}/in", saved(schema, [{"at": 5, "note": "é"}, {"at": -7, "note": None}]))
+    schema["fields"] += record(all={"type": "array", "items": "int"})["fields"]
+    rows = [{"at": 5, "note": "é", "all": [1, 2]}, {"at": -7, "note": None, "all": []}]
+    path = write(f"{folder}/in", saved(schema, rows))
     [records] = chunks(path, "avro")
     assert compare_mapper(mapper, records).compiled == 2
 

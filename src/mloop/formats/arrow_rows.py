@@ -8,12 +8,7 @@ import pyarrow as pa
 from mloop.core import columns
 from mloop.core.columns import Column
 
-_PLAIN_TYPES = (pa.string(), pa.binary(), columns.STR, columns.BYTES, columns.INT, pa.int32(), columns.FLOAT)
 UNFIT = (ValueError, OverflowError, pa.ArrowException)
-
-
-def is_plain(column: Column) -> bool:
-    return column.type in _PLAIN_TYPES and not column.null_count
 
 
 def cannot_hold(name: str, error: Exception) -> str:

@@ -15,10 +15,14 @@ import pyarrow as pa
 from mloop import fs
 from mloop.core import columns
 from mloop.core.batch import BATCH_ROWS, Batch
+from mloop.core.columns import Column
 from mloop.core.records import BadRecord, InputFile, Range, Records
 from mloop.core.stages import Reader
 from mloop.core.uses import Uses
 from mloop.core.workload import LEAST_MEMORY, has_llvm, is_forced, workload
+from mloop.formats.arrow_casts import list_parts
+from mloop.formats.arrow_rows import exact_values
+from mloop.formats.arrow_types import with_leaves
 from mloop.formats.avro import library
 from mloop.formats.avro.container import Block, Container
 from mloop.formats.avro.schemas import fields_of
@@ -26,7 +30,7 @@ from mloop.formats.codecs import blamed
 from mloop.formats.parquet.records import ParquetRecords
 from mloop.formats.rows import tab_joined
 from mloop.formats.text import decimal, even_bounds
-from mloop.formats.text_output import objects_to_text
+from mloop.formats.text_output import to_text
 
 # fastavro takes as long for so much input as LLVM does to start.
 _REPAYING_BYTES = 2 << 20
@@ -73,7 +77,7 @@ class AvroRecords(Records):
         return pa.RecordBatch.from_pydict(arrays)
 
     def raw(self) -> Batch:
-        fields = (objects_to_text(self._column(name)) for name in self._types)
+        fields = (to_text(columns.from_python(self._column(name))) for name in self._types)
         return Batch(decimal(np.arange(len(self)) + self._first), tab_joined(fields))
 
     def slice(self, start: int, stop: int) -> Self:
@@ -86,18 +90,33 @@ class AvroRecords(Records):
         return _place(self.path, self._block[0], self._block[1] + row)
 
 
+def _with_offset(kind: Any) -> Any:
+    """fastavro's datetimes have `timezone.utc`, which is this offset and not the zone named UTC."""
+    return pa.timestamp(kind.unit, "+00:00") if getattr(kind, "tz", None) else kind
+
+
 class AvroColumns(ParquetRecords):
     """Records of several blocks, as a table. `blocks` has each one's first number and its position."""
 
     def __init__(self, path: str, first: int, table: pa.RecordBatch, blocks: list[tuple[int, int]]) -> None:
-        # fastavro's datetimes have `timezone.utc`, which is this offset and not the zone named UTC.
         arrays = [
-            a.view(pa.timestamp(a.type.unit, "+00:00")) if getattr(a.type, "tz", None) else a
-            for a in table.columns
+            a.view(with_leaves(a.type, _with_offset)) if "tz=" in str(a.type) else a for a in table.columns
         ]
         super().__init__(path, range(first, first + len(table)), pa.record_batch(arrays, table.schema.names))
         self._first, self._blocks, self._declared = first, blocks, table
         self.names = table.schema.names
+
+    def _exact(self, column: Column, name: str) -> list[Any]:
+        """Decoding has checked that Python can hold every value. Unlike Parquet's, a map is a dict."""
+        if not isinstance(column, pa.MapArray):
+            return exact_values(column)
+        offsets, entries = list_parts(column)
+        pairs, bounds = list(zip(*map(exact_values, columns.fields(entries)), strict=True)), offsets.tolist()
+        rows = zip(column.is_valid().to_numpy(False).tolist(), bounds, bounds[1:], strict=False)
+        return [dict(pairs[start:stop]) if is_valid else None for is_valid, start, stop in rows]
+
+    def _values(self, column: Column, name: str) -> Sequence[Any]:
+        return self._exact(column, name)
 
     def table(self) -> pa.RecordBatch:
         return self._declared
@@ -136,13 +155,11 @@ def _records(path: str, first: int, blocks: Iterator[Block], file: Container, si
     if (work.input_size >= _REPAYING_BYTES or is_forced()) and work.memory >= LEAST_MEMORY and has_llvm():
         from mloop.formats.avro import decoding
 
-        fields = decoding.flat_fields(file.schema)
+        fields = decoding.native_fields(file.schema)
     for run in _runs(blocks, size if fields else 0):
         *firsts, first = accumulate((block.rows for block in run), initial=first)
-        table = None
-        # A cell takes 17 bytes while it is decoded, and one block may be very large.
-        if fields and 17 * len(fields) * (first - firsts[0]) <= work.memory // 2:
-            table = decoding.decoded(fields, [(block.rows, block.content) for block in run])
+        contents = [(block.rows, block.content) for block in run]
+        table = decoding.decoded(fields, contents, work.memory // 2) if fields else None
         if table is None:
             for number, block in zip(firsts, run, strict=True):
                 yield from _as_objects(path, number, block, file, size)

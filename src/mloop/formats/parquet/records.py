@@ -1,6 +1,7 @@
 """Rows of a Parquet file. A record is a row as a dict, and its key is the row's number in its file."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from mloop.core import columns
 from mloop.core.batch import Batch
 from mloop.core.columns import Column, Rows
 from mloop.core.records import BadRecord, Records
-from mloop.formats.arrow_rows import UNFIT, cannot_hold, exact_values, is_plain, python_values
+from mloop.formats.arrow_rows import UNFIT, cannot_hold, exact_values, python_values
 from mloop.formats.rows import Dicts, tab_joined
 from mloop.formats.text import decimal
 from mloop.formats.text_output import objects_to_text, to_text
@@ -35,7 +36,10 @@ class ParquetRecords(Records):
         keys = self._numbers if isinstance(self._numbers, range) else self._numbers.tolist()
         if not (names := self._table.schema.names):
             return keys, [{} for _ in keys]
-        return keys, Dicts(names, map(python_values, self._table.columns, names))
+        return keys, Dicts(names, map(self._values, self._table.columns, names))
+
+    def _values(self, column: Column, name: str) -> Sequence[Any]:
+        return python_values(column, name)
 
     def _exact(self, column: Column, name: str) -> list[Any]:
         try:
@@ -52,8 +56,9 @@ class ParquetRecords(Records):
         return self._table
 
     def _text(self, column: Column, name: str) -> Column:
-        if is_plain(column):
-            return to_text(columns.from_arrow(column))
+        if "map<" not in str(column.type):
+            with suppress(*UNFIT):  # The values then say what is wrong.
+                return to_text(columns.from_arrow(column))
         try:
             return objects_to_text(self._exact(column, name))
         except BadRecord:

@@ -1,6 +1,6 @@
 """A job's own reader: setUpReader and mloop_read."""
 
-import secrets
+import os
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -29,7 +29,7 @@ class Section(NamedTuple):
         file = span.file
         if not codec_of(file.path):
             return Section(file.location, span.start, file.size if span.end is None else span.end)
-        copy = unpack(file, f"{context.task().scratch}/{secrets.token_hex(8)}")
+        copy = unpack(file, f"{context.task().scratch}/{os.urandom(8).hex()}")
         return Section(copy.location, 0, copy.size)
 
     def enter(self, conversation: Conversation) -> None:
