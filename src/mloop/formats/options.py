@@ -135,7 +135,6 @@ class Text(Format):
     """As `bytes`, it is matched exactly, as in Hadoop."""
 
 
-@dataclass(frozen=True, kw_only=True, repr=False)
 class KeyValue(Text):
     """Like `Text`, with each record cut at its first tab."""
 
@@ -156,7 +155,6 @@ class Table(Format):
     value_names: Sequence[str] | None = _option(_OUTPUT, None, _names)
 
 
-@dataclass(frozen=True, kw_only=True, repr=False)
 class Jsonl(Table):
     """One JSON value on each line."""
 
@@ -187,14 +185,12 @@ class Parquet(Table):
     filter: Any = _option(_INPUT, None, _same)  # noqa: RUF009
 
 
-@dataclass(frozen=True, kw_only=True, repr=False)
 class Avro(Table):
     """Avro container files."""
 
     name = "avro"
 
 
-@dataclass(frozen=True, kw_only=True, repr=False)
 class SequenceFile(Format):
     """Hadoop's files of Writable keys and values."""
 
@@ -202,7 +198,6 @@ class SequenceFile(Format):
     sides = _INPUT
 
 
-@dataclass(frozen=True, kw_only=True, repr=False)
 class Whole(Format):
     """Each file's bytes as one record."""
 

@@ -8,7 +8,6 @@ The holder therefore notes in the folder where its lock can be seen, and only a 
 import fcntl
 import os
 import re
-import secrets
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -47,7 +46,7 @@ class Claim:
     def __init__(self, parent: str, prefix: str) -> None:
         # It gets the name that others look for only once it is held.
         unclaimed = tempfile.mkdtemp(prefix=".mloop-new-", dir=parent)
-        self.path = os.path.join(parent, prefix + secrets.token_hex(6))
+        self.path = os.path.join(parent, prefix + os.urandom(6).hex())
         try:
             self._descriptor = os.open(unclaimed, os.O_RDONLY)
             fcntl.flock(self._descriptor, fcntl.LOCK_EX)

@@ -5,7 +5,6 @@ elsewhere. Whoever can prove that such a folder's holder is gone clears it and w
 """
 
 import os
-import secrets
 import tempfile
 import threading
 import weakref
@@ -102,7 +101,7 @@ class Scratch:
     """A new folder, on this machine or in `parent`. It goes with `remove`, the object or the process."""
 
     def __init__(self, parent: str | None = None) -> None:
-        name = secrets.token_hex(6)
+        name = os.urandom(6).hex()
         where = _temporary_directory()
         try:
             home = _home(fs.scheme(parent or ""))
