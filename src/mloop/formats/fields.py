@@ -13,11 +13,6 @@ from mloop.formats.lines import positions
 Data = bytes | memoryview
 
 
-def joined(*parts: Column | bytes) -> Column:
-    """Concatenate columns of bytes, and constants, row by row."""
-    return join(*parts)
-
-
 def as_lines(*parts: Column | bytes) -> memoryview:
     """Return one line, ended by LF, for each row of `join(*parts)`."""
     return columns.string_buffers(join(*parts, b"\n"))[1].data
