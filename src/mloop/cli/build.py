@@ -1,7 +1,7 @@
 """Pack a job into one executable that Hadoop's own `mapred pipes` command can run.
 
 The executable holds the job, MLoop and every package that they import, so the cluster's machines
-need only Bash and Python. Here --memory is 192M by default, to fit the memory that Hadoop gives a task.
+need only Bash and Python.
 
 example:
   mloop build wordcount.py -o wordcount
@@ -18,7 +18,7 @@ from mloop.engines.hadoop.engine import require_extra
 from mloop.shipping.side_files import side_files
 
 _OPTIONS = {
-    *("memory", "env", "sml_compiler", "node_python", "platform"),
+    *("env", "sml_compiler", "node_python", "platform"),
     *("input_format", "encoding", "encoding_errors", "delimiter"),
     *("output_format", "separator", "compress"),
 }
@@ -31,15 +31,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "-o", "--output", metavar="PROGRAM", required=True, type=Path, help="the file to write"
     )
     arguments.add_task_arguments(parser)
-    arguments.add_options(parser, _OPTIONS)
+    # Hadoop's default container has 1 GB, of which the JVM may take most.
+    arguments.add_options(parser, _OPTIONS)["where"].add_argument(
+        "--memory",
+        metavar="SIZE",
+        default="192M",
+        help="memory that a task may use for records (default: %(default)s, to fit what Hadoop gives a task)",
+    )
 
 
 def run(args: argparse.Namespace) -> int:
     require_extra()
     from mloop.tools.build import build
 
-    # Hadoop's default container has 1 GB, of which the JVM may take most.
-    options = arguments.options_from(args).updated({"memory": args.memory or "192M"})
+    options = arguments.options_from(args)
     job = load(args.job, sml_compiler=options.sml_compiler)
     build(job, options, arguments.params_from(args), side_files(args.file), args.output)
     return 0

@@ -42,7 +42,7 @@ _OPTIONS = (
         "split_size",
         "split_records",
     ),
-    *("attempts", "skip_bad_records", "overwrite", "watching"),
+    *("attempts", "backup_tasks", "skip_bad_records", "overwrite", "watching"),
 )
 _UNSUPPORTED = {
     "libjars": "MLoop runs no Java classes of a job's own",
