@@ -121,7 +121,7 @@ def to_words(field: Field, count: int) -> Rows:
 
 def from_column(column: Column) -> tuple[Field, Field]:
     """Return the fields of a column of str or bytes."""
-    if len(column) > 1 and column[0] == column[-1] and columns.is_constant(column):
+    if len(column) > 1 and columns.is_constant(column):
         return b"", column[0].as_buffer().to_pybytes()
     offsets, data = columns.string_buffers(column)
     return from_words(offsets), data.data
