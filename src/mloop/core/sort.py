@@ -23,6 +23,8 @@ from mloop.core.workload import uses_kernels
 # Rows still tied after these many rounds have long, alike keys, which hashing settles sooner.
 _STRING_ROUNDS = 5
 _FEW_ROWS = 512
+# The radix sort gains most on long keys, so towards repaying its compiling, so many bytes count as a row.
+_BYTES_PER_ROW = 20
 
 
 class Order(NamedTuple):
@@ -103,7 +105,7 @@ class _Sorting:
             self._by_numbers(tied, _encode(column)[1].view(np.uint64))
         elif len(tied) < _FEW_ROWS:
             self._by_comparing(tied, column)
-        elif is_native("sort", len(tied)):
+        elif is_native("sort", len(tied) * column.nbytes // len(column) // _BYTES_PER_ROW):
             from mloop.core import radix
 
             radix.refine(column, self.rows, self.is_start)
