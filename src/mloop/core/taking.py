@@ -14,7 +14,7 @@ from mloop.core.workload import is_forced, uses_kernels
 
 _FEW = 1024
 # Arrow takes as long for so many rows as LLVM does for one routine.
-_REPAYING = 150_000
+_REPAYING = 500_000
 _rows_seen: Counter[str] = Counter()
 
 

@@ -41,6 +41,9 @@ class Grouped(NamedTuple):
         if rows is None:
             repeated = columns.repeat(values, step)
             between = lambda start, stop: repeated[: stop - start]  # noqa: E731
+        elif len(rows) == len(values) > 1 and rows[-1] == len(rows) - 1 and (rows[1:] > rows[:-1]).all():
+            # The values are grouped already, as when there is only one key.
+            between = lambda start, stop: values[start:stop]  # noqa: E731
         else:
             between = lambda start, stop: take(values, rows[start:stop])  # noqa: E731
         sizes = None if rows is None else Batch(pa.nulls(len(values)), values).uneven_sizes()
@@ -168,7 +171,9 @@ class Tally(Pool):
             return Grouped(keys, sizes, self._constant, None)
         starts = np.empty(len(sizes), np.int64)
         starts[order] = np.cumsum(sizes) - sizes
-        rows, values = self._kernels.rows_by_number(self._numbers, starts), columns.concat(self._values)
+        values = columns.concat(self._values)
+        is_one_group = len(sizes) == 1
+        rows = np.arange(len(values)) if is_one_group else self._kernels.rows_by_number(self._numbers, starts)
         self._numbers, self._values = [], []
         return Grouped(keys, sizes, values, rows)
 
