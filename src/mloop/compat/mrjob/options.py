@@ -14,7 +14,8 @@ _ENGINES = {"inline": "local", "local": "local", "hadoop": "hadoop", "spark": "s
 _FOREIGN_RUNNERS = {"emr": "EMR", "dataproc": "Dataproc"}
 _OWN = (
     *("memory", "no_compile", "master", "queue", "node_python", "platform", "split_size", "encoding"),
-    *("encoding_errors", "reducers", "attempts", "skip_bad_records", "overwrite", "summary", "report"),
+    *("encoding_errors", "reducers", "attempts", "backup_tasks", "skip_bad_records"),
+    *("overwrite", "summary", "report"),
 )
 _UNSUPPORTED = {
     "-c --conf-path": "mrjob.conf is not read, so give its options on the command line",
