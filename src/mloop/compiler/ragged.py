@@ -94,7 +94,7 @@ def column(python: Any, offsets: Rows, items: Column) -> Column:
     elif table := _table_of(python, items):
         shapes = {tuple(dict(pairs)) for pairs in columns.to_python(lists[:_SAMPLE])}
         if python is Counter or len(shapes) > _MOST_SHAPES:
-            return pa.StructArray.from_arrays([_pickles(table, offsets, items)], ["pickle"])
+            return columns.pickled_of(_pickles(table, offsets, items))
     elif python is dict and columns.is_tuple(items) and _are_plain(*columns.fields(items)):
         # Nobody else has these dicts, so they need no snapshots.
         pairs = zip(*map(columns.to_python, columns.fields(items)), strict=True)

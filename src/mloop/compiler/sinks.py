@@ -8,7 +8,7 @@ import json
 from collections import Counter
 from collections.abc import Hashable
 from decimal import Decimal
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -72,11 +72,9 @@ def _address(c: Coder, strip: int, row: Operand = 0, width: int = 8) -> Word:
 
 
 def _read(block: Block, strip: int, count: int, kind: Any = np.int64) -> Any:
-    """Copy into Arrow's memory, whose pool spares the cost of fresh pages."""
-    size = count * np.dtype(kind).itemsize
-    made = np.frombuffer(cast(Any, pa.allocate_buffer(size)), np.uint8)
-    made[:] = block.bytes[strip : strip + size]
-    return made.view(kind)
+    made = columns.uncleared(count, kind)
+    made.view(np.uint8)[:] = block.bytes[strip : strip + made.nbytes]
+    return made
 
 
 class _Variant:
