@@ -37,7 +37,7 @@ class Word(NamedTuple):
     text: str
 
     def __str__(self) -> str:
-        return f"{self.kind} {self.text}"
+        return " ".join(self)
 
 
 Operand: TypeAlias = Word | int | float

@@ -85,9 +85,9 @@ RARE: dict[str, Routine] = {}
 
 def _source_of(function: Any) -> str:
     code = function.__code__
-    last = max(end or 0 for _, end, _, _ in code.co_positions())
+    last = max(line or 0 for _, _, line in code.co_lines())
     lines = linecache.getlines(code.co_filename, function.__globals__)
-    # A closing bracket may come after the last instruction.
+    # The last statement may go on after its first line.
     while last < len(lines) and lines[last].startswith(" "):
         last += 1
     return "".join(lines[code.co_firstlineno - 1 : last])
