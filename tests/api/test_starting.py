@@ -69,3 +69,14 @@ def test_only_a_job_with_workers_starts_a_process(options, children, printed_by)
         f"import mloop, psutil\nmloop.Job().run('in.txt', {options})\nprint(len(psutil.Process().children()))"
     )
     assert printed_by(script) == f"{children}\n"
+
+
+def test_a_task_has_all_of_arrows_compute_functions(printed_by):
+    script = (
+        "import mloop\n"
+        "def mapper(_, line):\n"
+        "    import pyarrow.compute as pc, pyarrow.vendored.docscrape as parser\n"
+        "    yield pc.utf8_lpad(line, width=2, padding='-').as_py(), hasattr(parser, 'FunctionDoc')\n"
+        "print(list(mloop.Job(mapper).run('in.txt')))"
+    )
+    assert printed_by(script) == "[('-a', True), ('-b', True)]\n"

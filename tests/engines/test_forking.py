@@ -7,6 +7,7 @@ import sys
 import time
 
 import psutil
+import pytest
 
 import mloop
 
@@ -112,3 +113,26 @@ print(agrees(2))
 
 def test_old_and_new_workers_take_the_programs_limits_for_each_job():
     assert printed_by(LIMITED) == "True True\nTrue\n"
+
+
+PREPARED = """
+import sys, time, mloop, psutil
+from mloop.engines.local.starting import start_early
+
+def mapper(_, __):
+    yield "mloop.compiler.runner" in sys.modules, "PANDAS".lower() in sys.modules
+
+start_early([".", "missing", mloop.items([0])])
+(server,) = psutil.Process().children()
+before = None
+while before != (before := (server.status(), server.cpu_times())) or before[0] != psutil.STATUS_SLEEPING:
+    time.sleep(0.3)
+print(list(mloop.Job(mapper).run(mloop.items([0]))))
+"""
+
+
+@pytest.mark.parametrize(("size", "is_prepared"), [(1 << 20, False), (16 << 20, True)])
+def test_the_server_imports_the_compiler_only_ahead_of_a_large_input(size, is_prepared, write):
+    for name in "ab":
+        os.truncate(write(name, ""), size)
+    assert printed_by(PREPARED) == f"[({is_prepared}, False)]\n"

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -27,14 +26,13 @@ def batch(mapper: F) -> F:
     return mapper
 
 
-def _starter(options: Mapping[str, Any]) -> Callable[..., Result]:
+def _starter(inputs: Inputs, options: Mapping[str, Any]) -> Callable[..., Result]:
     """Return the function that starts jobs. While it is first imported, the workers can import theirs."""
     is_local = options.get("engine") in (None, "local") and options.get("workers") != 0
     if is_local and "mloop.api.running" not in sys.modules:
-        from mloop.engines.local.starting import fork_server
+        from mloop.engines.local.starting import start_early
 
-        with suppress(FileNotFoundError):  # `start` explains that the working directory is gone.
-            fork_server()
+        start_early(inputs if isinstance(inputs, list | tuple) else [inputs])
     with collector_paused():
         from mloop.api.running import start
     return start
@@ -62,7 +60,7 @@ class Job(Parts):
 
         Raises `Refused` before any task has run, or `JobFailed`.
         """
-        start = _starter(options)
+        start = _starter(inputs, options)
         try:
             return start(self, inputs, output, params, files, options, caller=sys._getframe().f_back)
         except MLoopError as error:
@@ -82,4 +80,4 @@ class Job(Parts):
 
         The job keeps the variables, parameters and input files that it has at this call.
         """
-        return _starter(options)(self, inputs, output, params, files, options, wait=False)
+        return _starter(inputs, options)(self, inputs, output, params, files, options, wait=False)

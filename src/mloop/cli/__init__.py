@@ -66,9 +66,9 @@ def _start_workers_early(argv: list[str]) -> None:
     """Let the workers' imports overlap with this process's, if the command looks like a local run."""
     is_local = not re.search(r"(^| )(-h|--help|--engine[ =](?!local)\S+|--workers[ =]0)( |$)", " ".join(argv))
     if argv[:1] in (["run"], ["check"], ["explain"]) and is_local:
-        from mloop.engines.local.starting import fork_server
+        from mloop.engines.local.starting import start_early
 
-        fork_server()
+        start_early(argv[1:] if argv[0] == "run" else ())  # The others read only a sample.
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -1,8 +1,11 @@
-"""The command that starts a process of this engine."""
+"""What the driver tells a new process of this engine."""
 
 import os
 import sys
 from collections.abc import Sequence
+
+PREPARE = b"p"
+"""Tells the fork server that a large job is coming. Any other order is for a worker."""
 
 # The collector would search the libraries' objects again and again. `runtime.tune` turns it on.
 _BOOT = (

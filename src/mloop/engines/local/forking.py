@@ -10,8 +10,10 @@ import signal
 import socket
 from contextlib import suppress
 
+from mloop.base import compute
 from mloop.base.processes import kill_group
 from mloop.engines.local import worker
+from mloop.engines.local.booting import PREPARE
 
 # What nearly every job imports. Arrow asks for NumPy's masked arrays in its first conversion.
 _COMMON = (
@@ -22,7 +24,6 @@ _COMMON = (
     "mloop.formats.text_output",
     "mloop.core.identity",
     "numpy.ma",
-    "pyarrow.compute",
 )
 
 
@@ -51,13 +52,23 @@ class _Server:
             elif key.fileobj is not self._orders:
                 self._selector.unregister(key.fileobj)
                 kill_group(key.data)
-            elif not (given := socket.recv_fds(self._orders, 1, 8)[1]):
-                self._end()
-            elif self._fork(*given[:3]):
-                return given[3:]
-            else:
-                for descriptor in given[1:]:
-                    os.close(descriptor)
+            elif descriptors := self._obey():
+                return descriptors
+
+    def _obey(self) -> list[int]:
+        """Carry out the next order. Return descriptors only in a new worker."""
+        order, given, _, _ = socket.recv_fds(self._orders, 1, 8)
+        if order == PREPARE:
+            from mloop.engines.local import idling
+
+            idling.import_compiler(self._orders.fileno())
+        elif not given:
+            self._end()
+        elif self._fork(*given[:3]):
+            return given[3:]
+        for descriptor in given[1:]:
+            os.close(descriptor)
+        return []
 
     def _fork(self, line: int, errors: int, folder: int) -> bool:
         """Say whether this is the new worker."""
@@ -101,4 +112,7 @@ class _Server:
 def main(orders: int) -> None:
     for name in _COMMON:
         importlib.import_module(name)
+    compute.import_briefly()
+    with suppress(ImportError):  # Arrow's first conversion asks for this too, if it is installed.
+        importlib.import_module("dateutil.relativedelta")
     worker.main(*_Server(socket.socket(fileno=orders)).serve())

@@ -1,4 +1,4 @@
-"""What a long-lived worker does while it has no task, so that its first large job need not."""
+"""What a worker or the fork server does while it waits, so that its first large job need not."""
 
 import select
 from collections.abc import Iterator
@@ -11,16 +11,21 @@ from mloop.core.workload import has_llvm
 
 # The tasks of one job follow each other sooner.
 _IDLE_SECONDS = 0.02
-_COMPILER = ("types", "coder", "operations", "runner")
+_MODULES = (
+    *("native.machine", "native.llvm", "core.line_ends", "core.numbering"),
+    *(f"compiler.{name}" for name in ("types", "coder", "calls", "feeds", "operations", "runner")),
+)
+
+
+def _imports() -> Iterator[object]:
+    return (import_module(f"mloop.{name}") for name in _MODULES)
 
 
 def _steps() -> Iterator[object]:
     """A task may have to wait for a step, so each takes a few hundredths of a second."""
+    yield from _imports()
     from mloop.core import columns, gathering, line_ends, numbering
 
-    for name in _COMPILER:
-        yield import_module(f"mloop.compiler.{name}")
-    yield import_module("mloop.native.llvm")
     # The smallest use of a kernel loads it.
     text = columns.from_python(["a"])
     yield line_ends.bounds(b"a")
@@ -34,11 +39,20 @@ def _steps() -> Iterator[object]:
 _left = _steps()
 
 
-def prepare(requests: int) -> None:
-    """Import the compiler and load the kernels that all jobs share, until a request comes."""
-    if not has_llvm() or select.select([requests], [], [], _IDLE_SECONDS)[0]:
+def _until_request(steps: Iterator[object], requests: int, patience: float) -> None:
+    if not has_llvm() or select.select([requests], [], [], patience)[0]:
         return
     with suppress(Exception):  # A task that needs the step meets the error again, and reports it.
-        for _ in _left:
+        for _ in steps:
             if select.select([requests], [], [], 0)[0]:
                 return
+
+
+def prepare(requests: int) -> None:
+    """Import the compiler and load the kernels that all jobs share, until a request comes."""
+    _until_request(_left, requests, _IDLE_SECONDS)
+
+
+def import_compiler(requests: int) -> None:
+    """Like `prepare`, without the kernels, since using Arrow would settle whether it sees pandas."""
+    _until_request(_imports(), requests, 0)

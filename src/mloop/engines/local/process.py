@@ -76,7 +76,8 @@ class ProcessSlot:
 
     def warm_up(self) -> None:
         with self._lock:
-            self._worker = self._worker or _Worker(self._server)
+            if not (self._server and self._server.is_preparing):
+                self._worker = self._worker or _Worker(self._server)
 
     def scratch(self, token: str) -> str:
         """Return the folder for a job's files on this slot."""

@@ -12,13 +12,18 @@ import subprocess
 import sys
 import threading
 import weakref
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from io import FileIO
+from itertools import accumulate
 
 from mloop.base.processes import kill_group
 from mloop.engines import runtime
-from mloop.engines.local.booting import command
+from mloop.engines.local.booting import PREPARE, command
+
+# Two workers' shares of so many bytes are sure to be compiled.
+_LARGE_INPUT = 24 << 20
+_FILES_SAMPLED = 16
 
 lifelines: weakref.WeakSet[FileIO | socket.socket] = weakref.WeakSet()
 
@@ -93,9 +98,15 @@ class ForkServer:
     def _start(self) -> None:
         self._orders, theirs = socket_pair(socket.SOCK_SEQPACKET)
         lifelines.add(self._orders)
-        self._has_forked = False
+        self._has_forked = self.is_preparing = False
         with theirs:
             self._server = Spawned([theirs.fileno()], "forking")
+
+    def prepare(self) -> None:
+        """Let the server import the compiler until a worker is ordered, which saves each worker that time."""
+        with self._lock, suppress(ConnectionError):
+            self._orders.send(PREPARE)
+            self.is_preparing = True
 
     def fork(self, descriptors: Sequence[int]) -> Forked:
         """Order a worker, with the standard error and the working folder that this process has now."""
@@ -111,7 +122,7 @@ class ForkServer:
                     socket.send_fds(self._orders, [b"."], [theirs.fileno(), 2, folder, *descriptors])
             finally:
                 os.close(folder)
-            self._has_forked = True
+            self._has_forked, self.is_preparing = True, False
             return Forked(line, self._server)
 
     def _exit(self, pid: int) -> None:
@@ -133,3 +144,24 @@ def _fork_server(pid: int) -> ForkServer:
 def fork_server() -> ForkServer | None:
     """Start this process's server, unless it runs already. Other systems' libraries do not survive a fork."""
     return _fork_server(os.getpid()) if sys.platform == "linux" else None
+
+
+def _rough_size(path: str) -> int:
+    """Guess the bytes in a local file, or directly in a folder. Anything else counts as nothing."""
+    try:
+        if not os.path.isdir(path):
+            return os.path.getsize(path)
+        names = os.listdir(path)
+        sizes = [os.path.getsize(os.path.join(path, name)) for name in names[:_FILES_SAMPLED]]
+    except (OSError, ValueError):
+        return 0
+    return sum(sizes) * len(names) // max(1, len(sizes))
+
+
+def start_early(inputs: Iterable[object]) -> None:
+    """Start the fork server for a first job, so that its imports overlap with the driver's."""
+    paths = (os.fspath(given) for given in inputs if isinstance(given, str | os.PathLike))
+    is_large = any(total >= _LARGE_INPUT for total in accumulate(map(_rough_size, paths)))
+    with suppress(FileNotFoundError):  # The driver will explain that the working directory is gone.
+        if (server := fork_server()) and is_large:
+            server.prepare()
