@@ -2,6 +2,8 @@
 
 import datetime
 import io
+import subprocess
+import sys
 import uuid
 from decimal import Decimal
 
@@ -131,3 +133,9 @@ def test_what_avro_cannot_hold_is_an_error(row, cause):
 def test_an_unknown_codec_is_refused():
     with pytest.raises(Refused, match="Avro has no codec"):
         written([], "avro", compress="gzip")
+
+
+def test_the_driver_learns_the_columns_without_importing_pandas(write):
+    program = "import sys, mloop; mloop.Job(reader='avro').run('in', 'out'); print('pandas' in sys.modules)"
+    write("in", saved())
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "False\n"

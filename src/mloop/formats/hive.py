@@ -149,4 +149,6 @@ class HiveReader(Wrapper):
     def arrow_schema(self, file: InputFile) -> pa.Schema | None:
         if (schema := arrow_schema(self.inner, file)) is None:
             return None
-        return with_columns(pa.RecordBatch.from_pylist([], schema), self._values(file)).schema
+        # An empty table would do too, but making one has pyarrow import pandas.
+        added = [(name, value.type) for name, value in self._values(file).items() if name not in schema.names]
+        return pa.schema([*zip(schema.names, schema.types, strict=True), *added])
