@@ -6,13 +6,13 @@ from typing import Any
 
 import pyarrow as pa
 
+from mloop.base.limits import DECIMAL_PLACES
 from mloop.core import columns
 from mloop.core.columns import Column
 from mloop.formats.arrow_casts import convert, is_list, item_type, list_parts, named
 from mloop.formats.arrow_types import BIG_INT, DIGITS, list_like, natural_leaf, with_leaves
 from mloop.formats.writer import Known
 
-DECIMAL_PLACES = 18
 _DECIMAL = pa.decimal128(DIGITS, DECIMAL_PLACES)
 
 

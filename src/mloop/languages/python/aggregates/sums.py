@@ -9,11 +9,11 @@ from typing import Any, cast
 import numpy as np
 import pyarrow as pa
 
+from mloop.base.limits import DECIMAL_PLACES
 from mloop.core import arrays, columns, context, decimals, times
 from mloop.core.batch import Batch, Groups
 from mloop.core.columns import Column, Rows
 from mloop.core.vectors import Vectors
-from mloop.formats.kept_types import DECIMAL_PLACES
 from mloop.languages.python.aggregates.base import Aggregate, Condensed, Preparing, one_group, without_nones
 from mloop.languages.python.aggregates.totals import Fields, Running, Sums, limb_bound, magnitude
 from mloop.languages.python.records import value_iterators
