@@ -7,6 +7,8 @@ import subprocess
 
 import pytest
 
+from bench.data import DICTIONARY
+
 PROGRAMS = {
     "hadoop": ["java", "mvn"],
     "sml": ["mlton", "polyc"],
@@ -19,6 +21,7 @@ PROGRAMS = {
     "root": [],
     "hosts": ["ip", "unshare", "nsenter"],
     "kerberos": ["krb5kdc", "kadmin.local", "kinit"],
+    "dictionary": [],
 }
 
 
@@ -29,6 +32,8 @@ def missing(marker):
         return ["permission to make namespaces"]
     if marker in ("root", "hosts", "slurm", "bindfs") and os.geteuid():
         return ["root"]
+    if marker == "dictionary" and not DICTIONARY.exists():
+        return ["Debian's dict-gcide"]
     return absent
 
 

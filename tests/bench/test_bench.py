@@ -58,9 +58,13 @@ def test_every_plain_job_is_listed_and_has_both_twins():
 @pytest.mark.parametrize(
     ("choice", "runs"),
     [
-        ("--suite plain --contender python duckdb", 2 * len(PLAIN_JOBS)),
+        pytest.param(
+            "--suite plain --contender python duckdb", 2 * len(PLAIN_JOBS), marks=pytest.mark.dictionary
+        ),
         ("--workload monthly_sales --contender no-compile mloop-mrjob", 2),
-        ("--suite tables --contender python batch pyarrow duckdb* dask*", 17),
+        pytest.param(
+            "--suite tables --contender python batch pyarrow duckdb* dask*", 17, marks=pytest.mark.dictionary
+        ),
         ("--suite workflows --contender python duckdb", 8),
         ("--suite thesis --workload sum queens --contender duckdb", 2),
     ],

@@ -9,6 +9,7 @@ import sys
 import threading
 import time
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -290,7 +291,8 @@ def test_200_kills_at_random_moments_change_no_result(write):
             family = psutil.Process().children(recursive=True)
             workers = [c for c in family if "mloop.engines.local" in " ".join(command(c))]
             if workers:
-                subprocess.run(["kill", rng.choice(["-KILL", "-ABRT"]), str(rng.choice(workers).pid)])
+                with suppress(psutil.NoSuchProcess):
+                    rng.choice(workers).send_signal(rng.choice([signal.SIGKILL, signal.SIGABRT]))
 
     def command(process):
         try:
