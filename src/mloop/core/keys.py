@@ -87,16 +87,27 @@ def _exact(key: Any, atom: atoms.Atom) -> Any:
         raise BadKey(f"the {type(key).__name__} {key}, which {error}") from None
 
 
-def _is_valid(column: Column) -> bool:
-    """Say whether a column holds only keys. Pickled objects would have to be looked at one by one."""
+def _is_normal(key: Any, depth: int) -> bool:
+    if type(key) is tuple or type(key) is frozenset:
+        return depth < limits.KEY_DEPTH and all(_is_normal(field, depth + 1) for field in key)
+    return normalize(key) is key
+
+
+def _is_valid(column: Column, loads: bool = False, depth: int = 0) -> bool:
+    """Say whether a column holds only keys. Pickled ones count only with `loads`, which may raise."""
+    if column.type == columns.PICKLED:
+        # Enums and frozensets are pickled, and most often repeat.
+        return loads and all(_is_normal(key, depth) for key in distinct_pickles(column)[0])
     if column.type == columns.FLOAT:
         return not np.isnan(column.to_numpy()).any()
     if columns.is_tuple(column):
-        return all(map(_is_valid, columns.fields(column)))
+        return all(_is_valid(field, loads, depth + 1) for field in columns.fields(column))
     if columns.is_mixed(column):
         # Rows that belong to another variant seldom matter, and leaving them out takes long.
         parts = columns.fields(column)[1:]
-        return all(map(_is_valid, parts)) or all(_is_valid(part) for _, part in columns.variants(column))
+        return all(map(_is_valid, parts)) or all(
+            _is_valid(part, loads, depth) for _, part in columns.variants(column)
+        )
     # A time in a repeated hour does not compare as its instant does, so `from_frozen` must set it apart.
     return columns.is_atom(column) and bool(atoms.of(column)) and not times.has_clock_changes(column.type)
 
@@ -114,7 +125,7 @@ def from_python(keys: Sequence[Any]) -> Column:
                 return column.cast(columns.STR)
     with suppress(Exception):  # Whatever is wrong, the pass below names it.
         column = columns.from_frozen(keys)
-        if _is_valid(column):
+        if _is_valid(column, loads=True):
             return column
     plain = []
     try:
