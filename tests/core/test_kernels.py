@@ -4,6 +4,7 @@ import random
 from bisect import bisect_right
 from collections import Counter
 from datetime import date, datetime, timedelta
+from decimal import Decimal
 from uuid import UUID
 
 import numpy as np
@@ -14,6 +15,7 @@ from mloop.core import columns, flattening, hashing, keys, numbering, sort
 from mloop.core.batch import Batch
 from mloop.core.partition import RangePartitioner
 from mloop.core.taking import join, pieces, take
+from mloop.core.tally import Tally
 from mloop.formats import lines
 from mloop.formats.text_output import to_lines
 from mloop.native import machine, routines
@@ -197,3 +199,40 @@ def test_strings_are_sorted_stably_and_grouped(key, count):
     rows, offsets = sort.sort(column_of(some))
     assert rows.tolist() == sorted(range(count), key=some.__getitem__)
     assert np.diff(offsets).tolist() == [size for _, size in sorted(Counter(some).items())]
+
+
+@pytest.mark.parametrize("distinct", [1, 50])
+@pytest.mark.parametrize(
+    "choices",
+    [
+        [0.0, -0.0, float("nan")],
+        [1, 1.0, True, None, "1", b"1", Decimal("1.0"), Decimal("1.00")],
+        [("", 1, 0.0), ("", 1, -0.0), ("a" * 100, 1, 0.0)],
+        [{"a": [1]}, {"a": [1.0]}, {1}, {True}],
+        [date(2000, 1, 1), datetime(2000, 1, 1), UUID(int=1), UUID(int=2)],
+    ],
+)
+def test_values_in_runs_stay_what_they_were(choices, distinct):
+    chance, tally, expected = random.Random(0), None, {}
+    for longest in (40, 1, 300):
+        values = [v for v in chance.choices(choices, k=2000) for _ in range(chance.randint(1, longest))][
+            :2000
+        ]
+        found = chance.choices(range(distinct), k=len(values))
+        batch = Batch(column_of(found), columns.from_python([values[0], *values])[1:])
+        tally = tally or Tally(batch)
+        tally.add(batch)
+        for key, value in zip(found, values, strict=True):
+            expected.setdefault(key, []).append(value)
+    pairs = [pair for batch in tally.grouped(by_key=True).records() for pair in batch.pairs()]
+    assert repr(pairs) == repr([(key, value) for key in sorted(expected) for value in expected[key]])
+
+
+def test_a_large_value_in_a_run_does_not_swell_a_batch():
+    values = [str(n // 8) for n in range(50_000)] + ["x" * 10_000] * 3000
+    batch = Batch(column_of([n % 2 for n in range(len(values))]), columns.from_python(values))
+    tally = Tally(batch)
+    tally.add(batch)
+    grouped = tally.grouped(by_key=True)
+    assert grouped.shares_values
+    assert max(groups.values.nbytes for groups in grouped.groups()) < 5 << 20

@@ -47,7 +47,10 @@ def from_offsets(
 
     Given the values' `sizes`, it takes fewer where they are large.
     """
-    before = None if sizes is None else np.append(0, np.cumsum(sizes))
+    before = None
+    if sizes is not None:
+        before = np.zeros(len(sizes) + 1, np.int64)
+        np.cumsum(sizes, out=before[1:])
 
     def reach(start: int) -> int:
         if before is None:

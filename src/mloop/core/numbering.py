@@ -8,7 +8,7 @@ The index is searched in sequence from a key's hash. A slot has 32 bits: the pla
 above that the bits of the hash that did not choose the slot.
 """
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -131,10 +131,10 @@ def _fill_index(header: int) -> None:
 
 
 @native
-def _scatter(numbers: int, count: int, places: int, rows: int, first: int) -> None:
-    for row in range(count):
-        place = places + 8 * i64[numbers + 8 * row]
-        i64[rows + 8 * i64[place]] = first + row
+def _scatter(records: int, count: int, places: int, rows: int) -> None:
+    for record in range(records, records + 8 * count, 8):
+        place = places + 8 * u32[record]
+        i64[rows + 8 * i64[place]] = u32[record + 4]
         i64[place] += 1
 
 
@@ -144,12 +144,14 @@ def _run(context: Context, routine: Any, *arguments: Any) -> Any:
 
 
 def rows_by_number(pieces: list[Rows], starts: Rows) -> Rows:
-    """Return the rows of all `pieces`, with those that have the number i from `starts[i]` on, in order."""
-    rows, places, first, context = np.empty(sum(map(len, pieces)), np.int64), starts.copy(), 0, Context(0)
-    for numbers in pieces:
-        _run(context, _scatter, numbers, len(numbers), places, rows, first)
-        first += len(numbers)
-    return rows
+    """Return the rows of all records, with those that have the number i from `starts[i]` on, in order.
+
+    A record is its row, times 2**32, plus its number.
+    """
+    rows, places, context = columns.uncleared(sum(map(len, pieces))), starts.copy(), Context(0)
+    for records in pieces:
+        _run(context, _scatter, records, len(records), places, rows)
+    return cast(Rows, rows)
 
 
 def _grown(old: Block, used: int, needed: int) -> Block:

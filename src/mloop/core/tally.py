@@ -2,20 +2,43 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from mloop.core import columns, grouping, sort
 from mloop.core.batch import BATCH_BYTES, Batch, Buffer, Groups
 from mloop.core.columns import Column, Rows
+from mloop.core.layouts import add_row_bytes
 from mloop.core.taking import take
 from mloop.core.totals import Totals
 from mloop.core.workload import uses_kernels
 
 # Up to so many records that were only counted are listed after all, when another value comes.
 _MOST_LISTED = 1 << 18
+# So many values of a batch show whether they come in runs, which are worth finding from this length on.
+_PROBE, _LEAST_RUN = 256, 4
+_SHORT_VALUE = 64
+
+
+def _changes(values: Column) -> NDArray[np.bool_]:
+    """Say for each value but the first whether it may differ in any way from the one before."""
+    if columns.is_list(values) or columns.is_arrow(values):
+        return np.ones(len(values) - 1, np.bool_)
+    if not columns.is_atom(values):
+        return reduce(np.logical_or, map(_changes, columns.fields(values)))
+    return sort.changes(values.view(columns.INT) if values.type == columns.FLOAT else values)
+
+
+def _runs(values: Column) -> tuple[Column, Rows]:
+    """Return values without their repeats in a row, if those are many, and for each row its place there."""
+    if len(values) < 4 * _PROBE or np.count_nonzero(_changes(values[:_PROBE])) > _PROBE // _LEAST_RUN:
+        return values, np.arange(len(values))
+    starts = np.append(0, np.flatnonzero(_changes(values)) + 1)
+    return take(values, starts), np.repeat(np.arange(len(starts)), np.diff(starts, append=len(values)))
 
 
 class Grouped(NamedTuple):
@@ -24,18 +47,33 @@ class Grouped(NamedTuple):
     values: Column
     rows: Rows | None
     """Those of `values`, group after group. Without them, every record has the one value that there is."""
+    shares_values: bool = False
+    """A row may come many times."""
 
-    def where(self, chosen: "np.ndarray[tuple[int], np.dtype[np.bool_]]") -> "Grouped":
+    def where(self, chosen: NDArray[np.bool_]) -> "Grouped":
         if chosen.all():
             return self
         rows = None if self.rows is None else self.rows[np.repeat(chosen, self.sizes)]
         kept = np.flatnonzero(chosen)
-        return Grouped(take(self.keys, kept), self.sizes[kept], self.values, rows)
+        return self._replace(keys=take(self.keys, kept), sizes=self.sizes[kept], rows=rows)
+
+    def _value_bytes(self) -> tuple[int, Rows | None]:
+        """Return a size for every record's value, and where that is no guide, each record's own."""
+        values, rows = self.values, self.rows
+        average = values.nbytes // max(1, len(values))
+        if rows is None:
+            return average, None
+        if not self.shares_values:
+            sizes = Batch(pa.nulls(len(values)), values).uneven_sizes()
+            return average, None if sizes is None else sizes[rows]
+        add_row_bytes(values, sizes := np.zeros(len(values), np.int64))
+        fixed, most = average - int(sizes.mean()), int(sizes.max())
+        return (fixed + most, None) if most <= _SHORT_VALUE else (fixed, sizes.take(rows))
 
     def groups(self, with_keys: bool = False) -> Iterator[Groups]:
         rows, values, offsets = self.rows, self.values, np.concatenate([[0], np.cumsum(self.sizes)])
-        row_bytes = max(8, values.nbytes // max(1, len(values)))
-        row_bytes += self.keys.nbytes // max(1, len(self.keys)) * with_keys
+        row_bytes, sizes = self._value_bytes()
+        row_bytes = max(8, row_bytes) + self.keys.nbytes // max(1, len(self.keys)) * with_keys
         step = max(1, min(int(offsets[-1]), 2 * BATCH_BYTES // row_bytes))
         between: Callable[[int, int], Column]
         if rows is None:
@@ -46,10 +84,7 @@ class Grouped(NamedTuple):
             between = lambda start, stop: values[start:stop]  # noqa: E731
         else:
             between = lambda start, stop: take(values, rows[start:stop])  # noqa: E731
-        sizes = None if rows is None else Batch(pa.nulls(len(values)), values).uneven_sizes()
-        return grouping.from_offsets(
-            self.keys, offsets, between, step, None if sizes is None else sizes[rows]
-        )
+        return grouping.from_offsets(self.keys, offsets, between, step, sizes)
 
     def records(self) -> Iterator[Batch]:
         for records in map(Groups.records, self.groups(with_keys=True)):
@@ -101,10 +136,11 @@ class Tally(Pool):
         self._numbering = numbering.Numbering()
         self._keys: list[Column] = []
         self._constant: Column | None = first.values.take([0])
-        self._numbers: list[Rows] = []
+        self._records: list[Rows] = []
+        """In the form that `rows_by_number` takes."""
         self._values: list[Column] = []
         self._totals, self._totalled = totals, 0
-        self._held = self.rows = self.cost = self.distinct = 0
+        self._held = self._listed = self.rows = self.cost = self.distinct = 0
 
     @property
     def only_counts(self) -> bool:
@@ -139,9 +175,15 @@ class Tally(Pool):
             self._totalled = self.distinct
             return
         self._list_totals()
-        self._numbers.append(numbers)
-        self._values.append(values)
-        self._held += 2 * values.nbytes + 24 * len(numbers)
+        # A call often yields one value under many keys, and a short column is much quicker to take from.
+        kept, rows = _runs(values)
+        rows += self._listed
+        rows <<= 32
+        rows |= numbers
+        self._records.append(rows)
+        self._values.append(kept)
+        self._listed += len(kept)
+        self._held += kept.nbytes + values.nbytes + 24 * len(numbers)
 
     def add(self, batch: Batch) -> None:
         if self._constant is not None and not self._has_constant(batch.values):
@@ -161,7 +203,9 @@ class Tally(Pool):
 
     def grouped(self, by_key: bool) -> Grouped:
         self._list_totals()
-        sizes = np.bincount(np.concatenate(self._numbers)) if self._totalled else self._numbering.counts()
+        sizes = self._numbering.counts()
+        if self._totalled:
+            sizes = np.bincount(np.concatenate(self._records) & (1 << 32) - 1)
         del self._numbering
         keys = columns.concat(self._keys)
         self._keys.clear()
@@ -171,11 +215,12 @@ class Tally(Pool):
             return Grouped(keys, sizes, self._constant, None)
         starts = np.empty(len(sizes), np.int64)
         starts[order] = np.cumsum(sizes) - sizes
-        values = columns.concat(self._values)
-        is_one_group = len(sizes) == 1
-        rows = np.arange(len(values)) if is_one_group else self._kernels.rows_by_number(self._numbers, starts)
-        self._numbers, self._values = [], []
-        return Grouped(keys, sizes, values, rows)
+        values, records = columns.concat(self._values), self._records
+        self._records, self._values = [], []
+        rows = (
+            self._kernels.rows_by_number(records, starts) if len(sizes) > 1 else np.concatenate(records) >> 32
+        )
+        return Grouped(keys, sizes, values, rows, len(values) < len(rows))
 
 
 def pool_for(first: Batch, totals: Totals | None = None) -> Pool:
