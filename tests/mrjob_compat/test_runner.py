@@ -13,10 +13,12 @@ from pathlib import Path
 import pytest
 
 from mloop import Refused
-from mloop.compat.mrjob import json_columns
+from mloop.compat.mrjob import json_columns, plain
+from mloop.compat.mrjob.encoders import Encoder, ToShuffle
 from mloop.core import columns
 from mloop.mrjob import (
     JarStep,
+    JSONProtocol,
     JSONValueProtocol,
     MRJob,
     MRStep,
@@ -240,3 +242,20 @@ def test_a_record_delimiter_ends_lines_too(write):
         "-D", "textinputformat.record.delimiter=;", mapper=lambda self, _, line: [(line, len(line))]
     )
     assert lengths == "".join(f'"{letter}"\t1\n' for letter in "abcd")
+
+
+def test_the_interpreter_sends_a_dict_display_as_compiled_code_would(monkeypatch):
+    def mapper(word):
+        yield word, {"count": 1, "size": len(word)}
+
+    def stripes(word):
+        yield word, dict.fromkeys(word, 1)
+
+    def sent(method):
+        encoder = Encoder(JSONProtocol().write, ToShuffle(takes_values=True))
+        (batch,) = encoder.batches(method("ab"), method)
+        return columns.to_python(batch.values)
+
+    monkeypatch.setattr(plain, "RECORDS", set())
+    assert sent(mapper) == [{"count": 1, "size": 2}]
+    assert sent(stripes) == [b'\t{"a": 1, "b": 1}']

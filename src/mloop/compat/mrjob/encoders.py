@@ -104,6 +104,8 @@ class Encoder:
         for pair in pairs:
             try:
                 key, value = pair
+                if not keys and takes_values:
+                    plain.expect(value, method)
                 keys.append(key if type(key) is str else freeze(key))
                 values.append(value if type(value) is int else snapshot(value))
             except Exception as error:

@@ -12,6 +12,7 @@ import numpy as np
 from mloop.compat.mrjob import json_columns
 from mloop.core import columns
 from mloop.core.columns import Column
+from mloop.core.layouts import can_name_fields
 
 MOST_DEPTH, MOST_FIELDS = 3, 24
 
@@ -38,6 +39,17 @@ def _copy(value: Any, depth: int) -> Any:
     if depth < MOST_DEPTH and kind is dict and tuple(value) in RECORDS and set(map(type, value)) == {str}:
         return {name: _copy(item, depth + 1) for name, item in value.items()}
     raise _NotPlain
+
+
+def expect(value: Any, method: object) -> None:
+    """Send dicts like this one as compiled code will, if a method's code spells out their keys.
+
+    Or the first records, which the interpreter makes, would leave the combiner a column of mixed types.
+    """
+    if type(value) is dict and (code := getattr(method, "__code__", None)):
+        written = {name for each in code.co_consts for name in (each if type(each) is tuple else [each])}
+        if all(type(name) is str and name in written for name in value) and can_name_fields(tuple(value)):
+            RECORDS.add(tuple(value))
 
 
 def as_sent(value: Any) -> Any:
