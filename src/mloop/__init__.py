@@ -1,8 +1,9 @@
 """MapReduce in Python or Standard ML, on your own cores, Hadoop, Spark or MPI."""
 
 import importlib
-from typing import TYPE_CHECKING, Any
 
+# Importing `typing` would delay every start.
+TYPE_CHECKING = False
 if TYPE_CHECKING:
     from mloop import fs
     from mloop.api.inputs import items, read
@@ -59,7 +60,7 @@ _HOMES = {
 }
 
 
-def _import(name: str) -> Any:
+def _import(name: str) -> object:
     if name in ("fs", "testing"):
         return importlib.import_module(f"mloop.{name}")
     for home, names in _HOMES.items():

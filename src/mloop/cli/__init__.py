@@ -5,12 +5,11 @@ help. One with `INTERMIXED` takes options among its other arguments. Only the ch
 because start-up is most of a small job's time.
 """
 
-import argparse
 import gc
 import importlib
-import re
 import sys
 from collections.abc import Sequence
+from itertools import pairwise
 
 from mloop.base.exits import guarded
 
@@ -33,7 +32,9 @@ EXAMPLES = """examples:
   mpiexec -n 8 mloop run wordcount.py books/ -o counts --engine mpi"""
 
 
-def _parse(argv: list[str]) -> argparse.Namespace:
+def _run(argv: list[str]) -> int:
+    import argparse  # Only now, so that the workers start sooner.
+
     top = argparse.ArgumentParser(
         prog="mloop",
         description="Run MapReduce jobs on this machine's cores, on Hadoop or Spark, or under MPI.",
@@ -57,15 +58,16 @@ def _parse(argv: list[str]) -> argparse.Namespace:
         allow_abbrev=False,
     )
     command.add_arguments(parser)
-    parser.set_defaults(run=command.run)
     parse = parser.parse_intermixed_args if hasattr(command, "INTERMIXED") else parser.parse_args
-    return parse(argv[1:])
+    return int(command.run(parse(argv[1:])))
 
 
 def _start_workers_early(argv: list[str]) -> None:
     """Let the workers' imports overlap with this process's, if the command looks like a local run."""
-    is_local = not re.search(r"(^| )(-h|--help|--engine[ =](?!local)\S+|--workers[ =]0)( |$)", " ".join(argv))
-    if argv[:1] in (["run"], ["check"], ["explain"]) and is_local:
+    words = [part for word in argv for part in word.split("=", 1)]
+    given = dict(pairwise(words))
+    is_local = given.get("--engine", "local") == "local" and given.get("--workers") != "0"
+    if argv[:1] in (["run"], ["check"], ["explain"]) and is_local and {"-h", "--help"}.isdisjoint(argv):
         from mloop.engines.local.starting import start_early
 
         start_early(argv[1:] if argv[0] == "run" else ())  # The others read only a sample.
@@ -79,7 +81,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         gc.set_threshold(100_000)
         words = list(sys.argv[1:] if argv is None else argv)
         _start_workers_early(words)
-        args = _parse(words)
-        return int(args.run(args))
+        return _run(words)
 
     return guarded(run)
