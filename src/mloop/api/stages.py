@@ -46,8 +46,9 @@ def _reducer_stage(given: Any, adapter: type[RecordReducer]) -> Reducer | None:
     if isinstance(given, dict | tuple) or (isinstance(given, type) and issubclass(given, Reducer)):
         from mloop.languages.python.aggregates import Aggregate, aggregate_for
 
-        is_built_in = not isinstance(given, type) or issubclass(given, Aggregate)
-        return aggregate_for(given) if is_built_in else given()
+        if not isinstance(given, type) or issubclass(given, Aggregate):
+            return aggregate_for(given)
+        given = given()
     if given is None or isinstance(given, Reducer):
         return given
     for builtin, name in ((sum, "Sum"), (len, "Count"), (min, "Min"), (max, "Max")):

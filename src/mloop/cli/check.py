@@ -96,8 +96,12 @@ def run_program(args: argparse.Namespace, session: Session) -> None:
         _run_job(args, session)
 
 
+def names_one_program(args: argparse.Namespace) -> bool:
+    return sum(map(bool, (args.job, args.streaming, args.mrjob))) == 1
+
+
 def run(args: argparse.Namespace) -> int:
-    if sum(map(bool, (args.job, args.streaming, args.mrjob))) != 1:
+    if not names_one_program(args):
         raise Refused("give one thing to check: a JOB with its inputs, --streaming or --mrjob")
     options, size = arguments.options_from(args), sample_size(args.sample)
     # First, so that a worker starts while the rest is imported.

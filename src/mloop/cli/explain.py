@@ -28,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    if sum(map(bool, (args.job, args.streaming, args.mrjob))) != 1:
+    if not check.names_one_program(args):
         raise Refused("give one thing to explain: a JOB with its inputs, or --mrjob")
     options = replace(arguments.options_from(args), workers=0)
     session = Session(options, args.inputs, arguments.params_from(args), args.file)

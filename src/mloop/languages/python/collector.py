@@ -6,6 +6,7 @@ This is the loop that every record of a Python job goes through.
 import math
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from itertools import chain, islice
 from operator import itemgetter
 from typing import Any, NamedTuple
@@ -134,13 +135,9 @@ class Collector:
             value, size = self._freeze(pair[1])
             return pair[0], value, size + _size_of_key(pair[0])
 
-        try:
+        with self._blaming():
             for _ in mould.fill(self._function, arguments, self._starts, freeze):
                 yield self._flush()
-        except CallFailed:
-            raise
-        except USER_ERRORS as error:
-            raise self._failed(explain(error)) from error
 
     def _feed_keys(self, arguments: _Arguments, value: object) -> Iterator[Collected]:
         """With no pair to check and no value to freeze, the loop over the pairs can run in C."""
@@ -153,7 +150,7 @@ class Collector:
 
         yielded = map(itemgetter(0), chain.from_iterable(calls()))
         step = 1
-        try:
+        with self._blaming():
             while True:
                 self._constant, before = value, len(found)
                 found.extend(islice(yielded, step))
@@ -165,10 +162,6 @@ class Collector:
                 step = 1 if size > _LARGE_KEY else _KEYS_AT_ONCE
                 if self._room < 0 or len(found) >= _MOST_RECORDS:
                     yield self._flush()
-        except CallFailed:
-            raise
-        except USER_ERRORS as error:
-            raise self._failed(explain(error)) from error
 
     def _feed_pairs(self, arguments: _Arguments) -> Iterator[Collected]:
         function, found, values, starts = self._function, self._keys, self._values, self._starts
@@ -251,6 +244,15 @@ class Collector:
         except USER_ERRORS as error:
             if pairs is not None and not isinstance(pairs, Iterable):
                 raise self._not_a_pair(pairs, pairs) from None
+            raise self._failed(explain(error)) from error
+
+    @contextmanager
+    def _blaming(self) -> Iterator[None]:
+        try:
+            yield
+        except CallFailed:
+            raise
+        except USER_ERRORS as error:
             raise self._failed(explain(error)) from error
 
     def _failed(self, message: str) -> CallFailed:
