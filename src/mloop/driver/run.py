@@ -117,9 +117,7 @@ class Driver:
                 self._finish(directory, history)
                 output.publish(skipped)
         if 0 < history.statistics.get("uncounted_records", 0) == history.statistics.get("map_output_records"):
-            self._session.warn(
-                "mloop.Count passes over None, and every value was None. Yield 1 to count records"
-            )
+            self._session.warn("mloop.Count ignores None, and every value was None. Yield 1 to count records")
         records = history.statistics.get("output_records", 0)
         size = max(records * NOMINAL_RECORD, min(self.inputs.size, records << 16))
         return self.outcome(history, Stored(_parts(history), kept), size, definitions, skipped)

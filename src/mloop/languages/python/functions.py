@@ -17,7 +17,18 @@ Function = Callable[..., Any]
 # `sys.exit` in a mapper is a failure like any other.
 USER_ERRORS = (Exception, SystemExit)
 
-_VALUES = re.compile(r"'(itertools\.repeat|itertools\.chain|list_iterator|zip|map)'")
+# What a beginner's TypeError says, and what to do about it.
+_TYPE_HINTS = {
+    r"'(itertools\.repeat|itertools\.chain|list_iterator|zip|map)'": (
+        "A reducer's values are an iterator that can be read once; list(values) gives a list."
+    ),
+    r"for \+=?: '(int|float)' and 'str'": (
+        "Lines and the fields of CSV are strings; int() or float() makes a number of one."
+    ),
+    r"string indices must be integers, not 'str'": (
+        "A record is a line of text unless you name a format, as with --input-format csv or jsonl."
+    ),
+}
 
 
 def explain(error: BaseException) -> str:
@@ -27,8 +38,8 @@ def explain(error: BaseException) -> str:
     hint = ""
     if isinstance(error, FileNotFoundError):
         hint = "\nTasks find a file by its base name if it is given with --file or files=."
-    if isinstance(error, TypeError) and _VALUES.search(str(error)):
-        hint = "\nA reducer's values are an iterator that can be read once; list(values) gives a list."
+    if isinstance(error, TypeError):
+        hint = "".join(f"\n{text}" for said, text in _TYPE_HINTS.items() if re.search(said, str(error)))
     if type(error).__name__ == "BdbQuit":
         hint = "\nA debugger needs the terminal: add --workers 0, and read the input from a file, not a pipe."
     return user_traceback(error) + hint
