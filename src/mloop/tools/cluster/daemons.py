@@ -121,7 +121,7 @@ class Cluster:
                 self._start(missing)
                 lib = lib_folder(shape.version)
                 if missing and warm and not archive_path(lib).exists():
-                    print("mloop: running a first job to make later ones start sooner, once", file=sys.stderr)
+                    print("mloop: running one small job, so that later jobs start faster", file=sys.stderr)
                     write_archive(lib, self.environment())
             except BaseException:
                 self._stop(missing, signal.SIGKILL)
