@@ -110,7 +110,7 @@ class Encoding(NamedTuple):
         reason = getattr(error, "reason", error)
         return (
             f"the text at byte {offset} is not valid {self.name} ({reason}). Name the file's encoding with "
-            "--encoding, such as cp1252 or utf-16, or go on with --encoding-errors replace"
+            "--encoding, such as cp1252 or utf-16, or continue with --encoding-errors replace"
         )
 
     def decode_rows(self, rows: Column, records: Records, start: Callable[[int], int]) -> list[str]:

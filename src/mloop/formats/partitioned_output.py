@@ -93,7 +93,7 @@ class PartitionedWriter(Writer):
     def __init__(self, writer: FileWriter, names: Sequence[str], schema: pa.Schema | None) -> None:
         for name in names:
             if name.startswith(("_", ".")):
-                raise Refused(f"partition_by cannot use {name!r}, as readers pass over folders named so")
+                raise Refused(f"partition_by cannot use {name!r}, since readers skip folders with such names")
         self._writer, self._names = writer, names
         self._declared = {field.name: field for field in schema or ()}
         self._naming, writer.naming = writer.naming, Naming()

@@ -166,7 +166,7 @@ def _findings(job: JobHistory) -> Iterator[Finding]:
             f"No task ran for {duration(waiting)} of the job's {duration(job.seconds)}.",
             "That time goes to listing and copying files, queueing and starting processes."
             + (
-                " A job this small ends sooner on the local engine."
+                " A job this small is faster on the local engine."
                 if capabilities(job.engine).slow_start
                 else ""
             ),

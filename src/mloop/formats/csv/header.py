@@ -64,8 +64,8 @@ def _delimiter(sample: str, path: str) -> str:
             widths = _widths(sample, delimiter)[1:]
             if 2 * widths.count(1) < len(widths):
                 raise TaskError(
-                    f"the first line, {keys.show(first[1])}, is one field, but {delimiter!r} parts the lines "
-                    "after it. Pass over what stands above the header with --input-option skip=LINES or "
+                    f"the first line, {keys.show(first[1])}, is one field, but {delimiter!r} divides the "
+                    "lines after it. Skip the lines above the header with --input-option skip=LINES or "
                     "comment=TEXT, or name the delimiter with --delimiter",
                     place=path,
                 )
@@ -119,9 +119,9 @@ def _check_is_header(row: bytes, after: bytes, layout: Layout, encoding: Encodin
         )
     if (value := doubts.value_in(first, below)) is not None:
         raise TaskError(
-            f"the first row, {shown}, looks like data and not like a header, as it has {value}. Name the "
-            "columns with --input-option header=a,b,c, or number them with header=false. If the row is the "
-            "header, use header=true",
+            f"the first row, {shown}, looks like data and not like a header, since it has the value {value}. "
+            "Name the columns with --input-option header=a,b,c, or number them with header=false. If the row "
+            "is the header, use header=true",
             place=place,
         )
 

@@ -92,8 +92,8 @@ class CsvRecords(RowRecords):
                 problem = f"the first row, which is the header, has no name for column {number + 1}"
                 if not any(names[:-1]):
                     raise TaskError(
-                        f"{problem}, and {keys.show(names[-1])} alone looks like a title. Pass over what "
-                        "stands above the header with --input-option skip=LINES, or name the column",
+                        f"{problem}, and {keys.show(names[-1])} alone looks like a title. Skip the lines "
+                        "above the header with --input-option skip=LINES, or name the column",
                         place=self.place(row),
                     )
                 raise self._bad(
