@@ -155,6 +155,25 @@ def test_a_cached_function_of_constants_is_compiled():
     assert cached_outcome(CACHED.format(read="len(WORD.findall(name))"), True)[1] > 0
 
 
+def test_a_small_cache_misses_as_often_as_in_the_interpreter():
+    source = """
+        import functools, mloop
+        @functools.lru_cache(1)
+        def look_up(name):
+            if name == "rare":
+                mloop.increment("misses")
+            return name
+        def mapper(offset, line):
+            yield look_up(line), 1
+    """
+
+    def outcome(compiles):
+        stage = RecordMapper(define(source)["mapper"])
+        return outcome_of(lambda: stage.map(iter([lines(["rare", "a", "rare"])])), compiles, None)[0]
+
+    assert outcome(True).counters == outcome(False).counters == {"misses": 2}
+
+
 def test_a_cache_counts_its_hits():
     source = CACHED.format(read=0) + "    if line == 'b':\n        yield 'hits', look_up.cache_info().hits"
     assert "('hits', 2)" in cached_outcome(source, True)[0].pairs

@@ -12,7 +12,7 @@ from typing import Any
 from mloop.compiler import memoizing, source, types, values
 from mloop.compiler.coder import DEPTH, OLDEST_CHANGED, Callee
 from mloop.compiler.expressions import construct
-from mloop.compiler.flow import Frame, Join, Variable
+from mloop.compiler.flow import UNUSUAL, Frame, Join, Variable
 from mloop.compiler.matching import Matching
 from mloop.compiler.outside import Outside
 from mloop.compiler.source import Definition, is_library
@@ -99,16 +99,21 @@ class Translator(Matching):
             return checked(self.split(value, self.opened), exact.__contains__)
 
         given, named = [*map(argument, given)], {name: argument(value) for name, value in named.items()}
-        outer, self.is_cached = self.is_cached, True
+        # Calls that pass the cache by push nothing out of it, which would change what the others find there.
+        if obstacles := self.inference.kept(("obstacles", target), list):
+            self.refuse(f"{function.__name__}() under lru_cache, because of {obstacles[0].construct}")
+        outer, self.is_cached, earlier = self.is_cached, True, len(self.obstacles)
         try:
             inner = self._outer_function(function)
             is_long = any(isinstance(node, ast.While) for node in ast.walk(inner.node))
             if is_long or "range" in function.__code__.co_names or self._is_active(inner):
                 self.refuse(f"{function.__name__}(), whose cache may save more time than compiling")
-            found = self._enter(inner, given, named)
+            return checked(self._enter(inner, given, named), types.is_unchanging)
         finally:
             self.is_cached = outer
-        return checked(found, types.is_unchanging)
+            if target.cache_info().maxsize is not None:
+                obstacles += (each for each in self.obstacles[earlier:] if each.construct != UNUSUAL)
+                self.inference.changed |= bool(obstacles)
 
     def _changed(self, function: FunctionType) -> set[str]:
         callers = [each.owner for each in self._active if not is_library(each.owner)]
