@@ -29,6 +29,8 @@ _ITEM, _WIDTH, _GOES_ON = 16, 7, 8
 _AHEAD = 8 * _ITEM
 _FEW = 24 * _ITEM
 _MOST_BITS = 13
+# A late item can make the search for shared words useless, round after round, so it goes only so far.
+_MOST_SKIPPED = 128
 
 
 @native(inline=True)
@@ -41,9 +43,9 @@ def _offset(offsets: int, data: int, depth: int, item: int, end: int) -> int:
 
 @native(inline=True)
 def _deepen(offsets: int, data: int, data_size: int, depth: int, start: int, end: int) -> int:
-    """Give the items their next words, after any more whole words that all share. Return their depth."""
+    """Give the items their next words, after some more whole words that all share. Return their depth."""
     place = offsets + 8 * i64[start + 8]
-    first, shared = data + i64[place], i64[place + 8] - i64[place]
+    first, shared = data + i64[place], min(i64[place + 8] - i64[place], depth + _MOST_SKIPPED)
     for item in range(start + _ITEM, end, _ITEM):
         place, at = _offset(offsets, data, depth, item, end), depth
         shared = min(shared, i64[place + 8] - i64[place])
