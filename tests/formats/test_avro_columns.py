@@ -184,6 +184,14 @@ def test_nested_records_are_those_of_fastavro(write, monkeypatch, seed):
     assert seen(path, monkeypatch, True) == (True, seen(path, monkeypatch, False)[1])
 
 
+def test_a_field_of_only_nulls_beside_a_timestamp(write, monkeypatch):
+    inner = record(nothing="null", at={"type": "long", "logicalType": "timestamp-millis"}) | {"name": "T"}
+    schema = record(one=inner, some={"type": "array", "items": "T"}, named={"type": "map", "values": "T"})
+    rows = [{"one": {"at": n}, "some": [{"at": n}] * n, "named": {"a": {"at": n}}} for n in range(5)]
+    path = write("in", saved(schema, rows))
+    assert seen(path, monkeypatch, True) == (True, seen(path, monkeypatch, False)[1])
+
+
 def test_a_list_in_several_runs_one_of_which_has_its_size(write, monkeypatch):
     head = saved(record(a={"type": "array", "items": "long"}), [])
     data = b"".join(map(long, [1, 7, -2, 2, 8, 9, 0, 0]))

@@ -96,7 +96,8 @@ def test_a_cut_file_gives_whole_records_or_an_error(write, kind):
     [
         (struct.pack(">ii", 2, 3) + b"\0\0", "impossible length"),
         (struct.pack(">ii", 2, -1) + b"\0\0", "impossible length"),
-        (struct.pack(">ii", 1, 1) + b"\0", "lacks its length"),
+        (struct.pack(">ii", 1, 1) + b"\0", "wrong length"),
+        (struct.pack(">ii", 6, 4) + sized(b"ab") + sized(b"cd"), "wrong length"),
         (struct.pack(">ii", 2**31 - 1, 1) + b"\0", "more than the limit"),
         (b"\xff" * 20, "marker at byte 78 is damaged"),
         (b"\xfe" + MARKER[1:], "marker at byte 78 is damaged"),
@@ -105,6 +106,22 @@ def test_a_cut_file_gives_whole_records_or_an_error(write, kind):
 def test_damage_is_an_error(write, rest, cause):
     with pytest.raises(TaskError, match=cause):
         read(write("in", saved("none", ["Text", "Text"], []) + rest), "sequencefile")
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(
+    ("name", "stored"),
+    [
+        ("Text", sized(b"ab") + b"c"),
+        ("Text", sized(bytes(300))[:-256]),
+        ("Text", b""),
+        ("BytesWritable", (259).to_bytes(4) + b"abc"),
+        ("NullWritable", b"a"),
+    ],
+)
+def test_a_value_must_fill_its_place_exactly(write, kind, name, stored):
+    with pytest.raises(TaskError, match=f"byte .*{name} has a wrong length"):
+        read(write("in", saved(kind, ["IntWritable", name], [(bytes(4), stored)])), "sequencefile")
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -25,7 +25,7 @@ from mloop.formats.codecs import JAVA_CODECS, blamed
 from mloop.formats.decompression import TooLarge, decompress_bytes
 from mloop.formats.encodings import Encoding
 from mloop.formats.text import even_bounds, progress
-from mloop.formats.writables import BYTES, TEXT, WritableRecords, varying, varying_size, varying_sizes
+from mloop.formats.writables import BYTES, NULL, TEXT, WritableRecords, varying, varying_size, varying_sizes
 
 _ESCAPE = b"\xff" * 4
 _MARKER_BYTES, _HEAD_BYTES = 20, 8
@@ -81,14 +81,27 @@ class _Side(NamedTuple):
         stops = np.cumsum(lengths, dtype=np.int64)
         return _Side(data, stops - lengths, stops)
 
-    def payloads(self, kind: str) -> Column:
-        """Drop the lengths that `Text` and `BytesWritable` start with."""
-        starts = self.starts + (
-            varying_sizes(self.data, self.starts) if kind == TEXT else 4 * (kind == BYTES)
-        )
-        if (starts > self.stops).any():
-            raise ValueError(f"a {kind} lacks its length")
-        return taking.pieces(self.data, starts, self.stops)
+    def payloads(self, kind: str, place: Callable[[int], str]) -> Column:
+        """Drop the lengths that `Text` and `BytesWritable` start with, once they agree with the record's."""
+        data, starts, stops = self
+        if kind in (TEXT, BYTES, NULL):
+            sizes = varying_sizes(data, starts) if kind == TEXT else np.full(len(starts), 4 * (kind == BYTES))
+            starts = starts + sizes
+            # The first of a Text's several bytes only counts the others.
+            digits = sizes - ((sizes > 1) & (kind == TEXT))
+            if (wrong := starts > stops).any() or (
+                wrong := _ending_at(data, starts, digits) != stops - starts
+            ).any():
+                raise ValueError(f"at {place(int(wrong.argmax()))}, a {kind} has a wrong length")
+        return taking.pieces(data, starts, stops)
+
+
+def _ending_at(data: bytes, ends: Rows, sizes: Rows) -> Rows:
+    """Return the big-endian numbers of these many bytes."""
+    codes, numbers = np.frombuffer(data, np.uint8), np.zeros(len(ends), np.int64)
+    for back in range(sizes.max(initial=0), 0, -1):
+        numbers = numbers << 8 | codes[ends - back] * (back <= sizes)
+    return numbers
 
 
 class _Run(NamedTuple):
@@ -225,7 +238,7 @@ class SequenceReader(Reader):
                 stretches = _records(stream, header, end, chunk_size)
                 runs = (run for stretch in stretches for run in _runs(*stretch, codec, chunk_size))
             for keys, values, place in runs:
-                stored = Batch(*map(_Side.payloads, (keys, values), header.types))
+                stored = Batch(keys.payloads(header.types[0], place), values.payloads(header.types[1], place))
                 if records := SequenceRecords(file.path, header.types, stored, self._encoding):
                     records.place_in_file, records.progress = place, progress(span, stream.tell(), stream)
                     yield records

@@ -17,7 +17,7 @@ from mloop.formats.text_output import to_text
 
 TEXT = "org.apache.hadoop.io.Text"
 BYTES = "org.apache.hadoop.io.BytesWritable"
-_NULL = "org.apache.hadoop.io.NullWritable"
+NULL = "org.apache.hadoop.io.NullWritable"
 _VARYING = ("org.apache.hadoop.io.VIntWritable", "org.apache.hadoop.io.VLongWritable")
 _NUMBERS = {
     f"org.apache.hadoop.io.{name}Writable": (np.dtype(stored), held)
@@ -91,7 +91,7 @@ class WritableRecords(DecodedRecords):
         if kind in _VARYING:
             self._require(np.diff(offsets) == varying_sizes(data, offsets[:-1]), kind)
             return columns.from_frozen(list(map(varying, columns.to_python(payloads))))
-        return pa.nulls(len(payloads)) if kind == _NULL else payloads
+        return pa.nulls(len(payloads)) if kind == NULL else payloads
 
     def _decoded(self, kind: str, payloads: Column) -> Column:
         if kind == TEXT:

@@ -99,8 +99,9 @@ class AvroColumns(ParquetRecords):
     """Records of several blocks, as a table. `blocks` has each one's first number and its position."""
 
     def __init__(self, path: str, first: int, table: pa.RecordBatch, blocks: list[tuple[int, int]]) -> None:
+        # `view` would give a nested field of only nulls a wrong length.
         arrays = [
-            a.view(with_leaves(a.type, _with_offset)) if "tz=" in str(a.type) else a for a in table.columns
+            a.cast(with_leaves(a.type, _with_offset)) if "tz=" in str(a.type) else a for a in table.columns
         ]
         super().__init__(path, range(first, first + len(table)), pa.record_batch(arrays, table.schema.names))
         self._first, self._blocks, self._declared = first, blocks, table
