@@ -1,9 +1,12 @@
 """What a small job imports, and what that does to the user's process."""
 
+import gc
 import subprocess
 import sys
 
 import pytest
+
+from mloop.base.importing import collector_paused
 
 SCRIPT = """
 import importlib, importlib.util, sys, mloop
@@ -61,6 +64,22 @@ def test_a_first_job_leaves_the_garbage_collector_as_it_was(is_enabled, printed_
         "print(gc.isenabled(), gc.get_threshold()[:2], gc.get_freeze_count() - before)"
     )
     assert printed_by(script) == f"{is_enabled} (500, 5) 0\n"
+
+
+def test_jobs_that_start_on_two_threads_leave_the_garbage_collector_on(monkeypatch):
+    other = collector_paused()
+    other.__enter__()
+
+    def just_before_the_other_ends():
+        monkeypatch.undo()
+        answer = gc.isenabled()
+        other.__exit__(None, None, None)
+        return answer
+
+    monkeypatch.setattr(gc, "isenabled", just_before_the_other_ends)
+    with collector_paused():
+        pass
+    assert gc.isenabled()
 
 
 @pytest.mark.parametrize(("options", "children"), [("workers=0", 0), ("workers=1", 1)])

@@ -8,8 +8,9 @@ from contextlib import contextmanager
 @contextmanager
 def collector_paused() -> Iterator[None]:
     """Imports make many objects and no garbage, and the collector would search them again and again."""
-    was_enabled = gc.isenabled()
-    gc.disable()
+    # If it is off, another thread may be about to turn it on again.
+    if was_enabled := gc.isenabled():
+        gc.disable()
     try:
         yield
     finally:
