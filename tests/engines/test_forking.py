@@ -136,3 +136,13 @@ def test_the_server_imports_the_compiler_only_ahead_of_a_large_input(size, is_pr
     for name in "ab":
         os.truncate(write(name, ""), size)
     assert printed_by(PREPARED) == f"[({is_prepared}, False)]\n"
+
+
+def test_the_server_prepares_for_a_program_with_many_open_files(write):
+    os.truncate(write("a", ""), 32 << 20)
+    crowded = (
+        "import os, resource\n"
+        "resource.setrlimit(resource.RLIMIT_NOFILE, (2048, 2048))\n"
+        "held = [os.dup(2) for _ in range(1100)]"
+    )
+    assert printed_by(crowded + PREPARED) == "[(True, False)]\n"

@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import select
 import signal
 import sys
 from contextlib import suppress
@@ -25,6 +26,13 @@ def tie(lifeline: int, pid: int) -> None:
     if sys.platform == "linux":
         fcntl.fcntl(lifeline, fcntl.F_SETSIG, signal.SIGKILL)
     fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
+
+
+def is_readable(descriptor: int, seconds: float = 0) -> bool:
+    """Say whether data or the end comes in time. `select` would refuse a descriptor above 1023."""
+    poll = select.poll()
+    poll.register(descriptor, select.POLLIN)
+    return bool(poll.poll(1000 * seconds))
 
 
 def kill_group(leader: int) -> None:

@@ -1,12 +1,12 @@
 """What a worker or the fork server does while it waits, so that its first large job need not."""
 
-import select
 from collections.abc import Iterator
 from contextlib import suppress
 from importlib import import_module
 
 import numpy as np
 
+from mloop.base.processes import is_readable
 from mloop.core.workload import has_llvm
 
 # The tasks of one job follow each other sooner.
@@ -40,11 +40,11 @@ _left = _steps()
 
 
 def _until_request(steps: Iterator[object], requests: int, patience: float) -> None:
-    if not has_llvm() or select.select([requests], [], [], patience)[0]:
+    if not has_llvm() or is_readable(requests, patience):
         return
     with suppress(Exception):  # A task that needs the step meets the error again, and reports it.
         for _ in steps:
-            if select.select([requests], [], [], 0)[0]:
+            if is_readable(requests):
                 return
 
 

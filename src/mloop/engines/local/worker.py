@@ -3,12 +3,11 @@
 import faulthandler
 import os
 import pickle
-import select
 import sys
 import tempfile
 
 from mloop.base import without_pandas
-from mloop.base.processes import tie
+from mloop.base.processes import is_readable, tie
 from mloop.engines.local.booting import command
 
 _HANDED_OVER = "MLOOP_WORKER_REQUEST"
@@ -27,7 +26,7 @@ def _start_over(request: object, descriptors: tuple[int, ...], fresh: list[str])
 
 def main(requests_fd: int, answers_fd: int, lifeline: int) -> None:
     tie(lifeline, -os.getpid())
-    if select.select([lifeline], [], [], 0)[0]:
+    if is_readable(lifeline):
         os._exit(1)  # The driver died first.
     descriptors = requests_fd, answers_fd, lifeline
     fresh = command("worker", descriptors)
