@@ -1,8 +1,9 @@
 """Exact sums, averages and distances, from `math` and `statistics`."""
 
 import math
-import statistics
 from collections import Counter
+from importlib import import_module
+from importlib.util import find_spec
 from typing import Annotated, Any
 
 from mloop.compiler import types
@@ -14,6 +15,7 @@ from mloop.compiler.values import Value, real
 from mloop.native.ir import Word
 from mloop.native.primitives import external, f64, fall_back
 from mloop.native.routines import native
+from mloop.shipping.modules import is_library
 
 Point = Annotated[Any, tuple, list]
 
@@ -152,6 +154,12 @@ def exact_sum(numbers: Any, /) -> Any:
     return _share(lists.in_advance(numbers), 1)
 
 
+def _statistic(name: str) -> list[Any]:
+    """Return the keys for a function of `statistics`: none if a user's statistics.py takes its place."""
+    spec = find_spec("statistics")
+    return [getattr(import_module("statistics"), name)] if spec and is_library(spec.origin or "") else []
+
+
 def _some(data: Any) -> Any:
     items = list(data)
     if not items:
@@ -159,13 +167,13 @@ def _some(data: Any) -> Any:
     return items
 
 
-@in_python(statistics.fmean)
+@in_python(*_statistic("fmean"))
 def float_mean(data: Any) -> Any:
     items = _some(lists.in_advance(data))
     return _share(items, 1) / len(items)
 
 
-@in_python(statistics.mean)
+@in_python(*_statistic("mean"))
 def mean(data: Any) -> Any:
     items, total = _some(data), 0
     for item in items:
@@ -175,26 +183,26 @@ def mean(data: Any) -> Any:
     return total / len(items) if total % len(items) else total // len(items)
 
 
-@in_python(statistics.median)
+@in_python(*_statistic("median"))
 def median(data: Any) -> Any:
     items = sorted(_some(data))
     half = len(items) // 2
     return items[half] if len(items) % 2 else (items[half - 1] + items[half]) / 2
 
 
-@in_python(statistics.median_low)
+@in_python(*_statistic("median_low"))
 def low_median(data: Any) -> Any:
     items = sorted(_some(data))
     return items[(len(items) - 1) // 2]
 
 
-@in_python(statistics.median_high)
+@in_python(*_statistic("median_high"))
 def high_median(data: Any) -> Any:
     items = sorted(_some(data))
     return items[len(items) // 2]
 
 
-@in_python(statistics.mode)
+@in_python(*_statistic("mode"))
 def mode(data: Any) -> Any:
     return Counter(_some(data)).most_common(1)[0][0]
 
@@ -208,8 +216,8 @@ def spread_of(c: Coder, numbers: Value, shares: Value, is_root: Value) -> Value:
     return real(c.run(_spread, *_floats(c, numbers), shares.word, is_root.word))
 
 
-def _enter_spread(key: Any, is_sample: bool, is_root: bool) -> None:
-    @in_python(key)
+def _enter_spread(name: str, is_sample: bool, is_root: bool) -> None:
+    @in_python(*_statistic(name))
     def spread(data: Any) -> Any:
         items = _some(data)
         count, shares = len(items), len(items) - is_sample
@@ -222,7 +230,7 @@ def _enter_spread(key: Any, is_sample: bool, is_root: bool) -> None:
         return top / bottom if top % bottom else top // bottom
 
 
-_enter_spread(statistics.variance, is_sample=True, is_root=False)
-_enter_spread(statistics.pvariance, is_sample=False, is_root=False)
-_enter_spread(statistics.stdev, is_sample=True, is_root=True)
-_enter_spread(statistics.pstdev, is_sample=False, is_root=True)
+_enter_spread("variance", is_sample=True, is_root=False)
+_enter_spread("pvariance", is_sample=False, is_root=False)
+_enter_spread("stdev", is_sample=True, is_root=True)
+_enter_spread("pstdev", is_sample=False, is_root=True)
