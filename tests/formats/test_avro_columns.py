@@ -187,9 +187,29 @@ def test_nested_records_are_those_of_fastavro(write, monkeypatch, seed):
 def test_a_field_of_only_nulls_beside_a_timestamp(write, monkeypatch):
     inner = record(nothing="null", at={"type": "long", "logicalType": "timestamp-millis"}) | {"name": "T"}
     schema = record(one=inner, some={"type": "array", "items": "T"}, named={"type": "map", "values": "T"})
-    rows = [{"one": {"at": n}, "some": [{"at": n}] * n, "named": {"a": {"at": n}}} for n in range(5)]
+    rows = [
+        {"one": {"at": n}, "some": [{"at": n}] * n, "named": {k: {"at": n} for k in "abc"}} for n in range(5)
+    ]
     path = write("in", saved(schema, rows))
     assert seen(path, monkeypatch, True) == (True, seen(path, monkeypatch, False)[1])
+
+
+@pytest.mark.parametrize("format", ["avro", "parquet"])
+def test_a_map_of_only_nulls_is_written(format):
+    column = pa.array([[(key, None) for key in "abc"], []], pa.map_(pa.string(), pa.null()))
+    job = mloop.Job(mloop.batch(lambda _: pa.record_batch({"m": column})), writer=format)
+    job.run(mloop.items([(0, 0)]), "out", workers=0)
+    found = [dict(row["m"]) for _, row in mloop.Job(reader=format).run("out", workers=0)]
+    assert found == [dict.fromkeys("abc"), {}]
+
+
+@pytest.mark.parametrize("format", [mloop.Avro, mloop.Parquet])
+@pytest.mark.parametrize("lists", [[None], [None, []], [[]], [None, [uuid.UUID(int=1)]]])
+def test_uuids_may_all_be_missing(format, lists):
+    writer = format(schema=pa.schema({"ids": pa.list_(pa.uuid()), "id": pa.uuid()}))
+    rows = [{"ids": ids, "id": None} for ids in lists]
+    mloop.Job(lambda *_: [(None, row) for row in rows], writer=writer).run(mloop.items([0]), "out", workers=0)
+    assert [row for _, row in mloop.Job(reader=format()).run("out", workers=0)] == rows
 
 
 def test_a_list_in_several_runs_one_of_which_has_its_size(write, monkeypatch):

@@ -29,7 +29,7 @@ from mloop.core.arrays import (
     uncleared,
 )
 from mloop.core.freezing import freeze, from_frozen, from_python, in_columns
-from mloop.core.interchange import as_it_is, from_arrow, to_arrow, unwrapped
+from mloop.core.interchange import as_it_is, from_arrow, list_items, to_arrow, unwrapped
 from mloop.core.joining import assemble, concat, optional
 from mloop.core.layouts import (
     PICKLED,
@@ -87,6 +87,7 @@ __all__ = [
     "is_mixed",
     "is_tuple",
     "item",
+    "list_items",
     "list_of",
     "list_parts",
     "names",

@@ -78,6 +78,11 @@ def _temporal(array: Any) -> Column | None:
     return _within(array.cast(pa.timestamp("us", kind.tz)), least, greatest)
 
 
+def list_items(lists: Any) -> Any:
+    """Return `lists.flatten()`, which fails for an extension type such as UUID if there are no items."""
+    return lists.flatten() if pc.max(pc.list_value_length(lists)).as_py() else lists.values[:0]
+
+
 def _without_objects(array: Any) -> Column | None:
     """Return the column for an array without nulls, if it has a layout."""
     kind = array.type
@@ -99,7 +104,7 @@ def _without_objects(array: Any) -> Column | None:
         return cast(Column, array.storage)
     if isinstance(kind, _LISTS):
         lengths = pc.list_value_length(array).to_numpy()
-        return layouts.list_of(np.cumsum(np.append(0, lengths)), from_arrow(array.flatten()))
+        return layouts.list_of(np.cumsum(np.append(0, lengths)), from_arrow(list_items(array)))
     if isinstance(kind, pa.StructType) and layouts.can_name_fields(kind.names):
         return layouts.dict_of(kind.names, list(map(from_arrow, array.flatten())))
     return None
@@ -111,7 +116,9 @@ def from_arrow(array: "pa.Array[Any] | pa.ChunkedArray[Any]") -> Column:
     if whole.type == NONE:
         return cast(Column, whole)
     if whole.null_count:
-        return joining.optional(from_arrow(whole.drop_null()), whole.is_valid().to_numpy(False))
+        # `drop_null` fails for an extension type such as UUID if nothing is left.
+        present = whole.is_valid()
+        return joining.optional(from_arrow(whole.filter(present)), present.to_numpy(False))
     column = _without_objects(whole)
     return freezing.from_python(thawing.arrow_values(whole)) if column is None else column
 

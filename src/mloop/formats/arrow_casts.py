@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mloop.core.columns import NONE, Column, Rows
+from mloop.core.columns import NONE, Column, Rows, list_items
 
 _NAMES: dict[str, Callable[[Any], bool]] = {
     "integer": pa.types.is_integer,
@@ -57,12 +57,13 @@ def list_parts(array: Any) -> tuple[Rows, Column]:
     """Return where each list starts, and all their items."""
     is_map = isinstance(array.type, pa.MapType)
     if is_map:
-        array = array.view(pa.list_(array.type.field(0)))
+        # `view` would give a nested field of only nulls a wrong length.
+        array = array.cast(pa.list_(array.type.field(0)))
     offsets, lengths = np.zeros(len(array) + 1, np.int64), pc.list_value_length(array)
     np.cumsum(
         (lengths.fill_null(pa.scalar(0)) if lengths.null_count else lengths).to_numpy(), out=offsets[1:]
     )
-    items = array.flatten()
+    items = list_items(array)
     return offsets, pa.StructArray.from_arrays(items.flatten(), ["0", "1"]) if is_map else items
 
 

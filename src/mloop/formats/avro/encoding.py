@@ -97,7 +97,8 @@ def encoded(array: Any, schema: Any) -> Sequence[Column]:
         if not array.null_count:
             return [_longs(np.ones(len(array), np.int64)), *encoded(array, schema[1])]
         present = array.is_valid().to_numpy(False)
-        return [_longs(present), *(_regrouped(p, present) for p in encoded(array.drop_null(), schema[1]))]
+        parts = encoded(array.filter(present), schema[1])
+        return [_longs(present), *(_regrouped(part, present) for part in parts)]
     if array.null_count:
         raise ValueError("it has a null, which its type forbids")
     kind = schema if isinstance(schema, str) else schema["type"]
@@ -113,7 +114,7 @@ def encoded(array: Any, schema: Any) -> Sequence[Column]:
         return parts or encoded(array, "null")
     if kind == "array":
         lengths = pc.list_value_length(array).to_numpy()
-        items = _regrouped(join(*encoded(array.flatten(), schema["items"])), lengths)
+        items = _regrouped(join(*encoded(columns.list_items(array), schema["items"])), lengths)
         # One block of items, if there are any, and then the empty block that ends an array.
         return [_longs(lengths), items, _of_sizes(lengths > 0, bytes(len(array)))]
     if pa.types.is_decimal(array.type):
