@@ -14,8 +14,10 @@ print(list(result), result.outcome.history.statistics["mapper_compiled_calls"] >
 """
 
 
-def test_a_users_own_statistics_module_is_not_taken_for_pythons(write, monkeypatch):
+def test_a_users_own_modules_are_not_taken_for_pythons(write, monkeypatch):
     monkeypatch.setenv("MLOOP_COMPILE", "always")
     write("statistics.py", "def mean(numbers):\n    return 42\n")
+    for name in ("calendar", "csv", "unicodedata", "zoneinfo"):
+        write(f"{name}.py", "")
     printed = subprocess.check_output([sys.executable, write("job.py", SCRIPT)], text=True)
     assert printed == "[(0, 'plain'), (2, 42)] True\n"

@@ -1,13 +1,13 @@
 """Datetimes, times of day and durations as columns of microseconds, and how those with a zone compare."""
 
 import re
+import zoneinfo
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime, time, timedelta, timezone, tzinfo
 from itertools import repeat
 from operator import add, attrgetter, is_
 from typing import Any, cast
-from zoneinfo import ZoneInfo
 
 import numpy as np
 import pyarrow as pa
@@ -30,7 +30,7 @@ def zone_named(name: str) -> tzinfo:
     if offset := _OFFSET.fullmatch(name):
         sign, hours, minutes = offset.groups()
         return timezone(timedelta(hours=int(sign + hours), minutes=int(sign + minutes)))
-    return ZoneInfo(name)
+    return zoneinfo.ZoneInfo(name)
 
 
 def has_clock_changes(kind: pa.DataType) -> bool:
@@ -43,7 +43,7 @@ def _type_in(zone: Any) -> pa.DataType | None:
     """Return the type from which `to_python` makes this very zone again."""
     if zone is None:
         return NAIVE
-    if type(zone) is ZoneInfo and zone.key:
+    if type(zone) is zoneinfo.ZoneInfo and zone.key:
         return pa.timestamp("us", zone.key)
     if type(zone) is timezone and len(cast(Any, zone).__getinitargs__()) == 1:
         name = str(zone).removeprefix("UTC") or "+00:00"

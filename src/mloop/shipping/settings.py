@@ -70,6 +70,16 @@ def _set_dialects(csv: Any, dialects: Mapping[str, Any]) -> None:
         csv.register_dialect(name, **fields)
 
 
+def _first_weekday(calendar: Any) -> int:
+    """A script may stand beside a calendar.py of the user's own, which has no such setting."""
+    return int(calendar.firstweekday()) if hasattr(calendar, "setfirstweekday") else 0
+
+
+def _set_first_weekday(calendar: Any, day: int) -> None:
+    if day != _first_weekday(calendar):
+        calendar.setfirstweekday(day)
+
+
 # Not LC_CTYPE, which Python sets from each machine's variables as it starts.
 _CATEGORIES = ("LC_COLLATE", "LC_MONETARY", "LC_NUMERIC", "LC_TIME")
 
@@ -113,9 +123,9 @@ _SETTINGS = {
     "arguments": _Setting("sys", lambda sys: list(sys.argv), lambda sys, v: setattr(sys, "argv", v), [""]),
     "umask": _Setting("os", _umask, lambda os, mask: os.umask(mask), 0o022),
     "timeout": _pair("_socket", "getdefaulttimeout", "setdefaulttimeout", None),
-    "weekday": _pair("calendar", "firstweekday", "setfirstweekday", 0),
+    "weekday": _Setting("calendar", _first_weekday, _set_first_weekday, 0),
     "field limit": _pair("_csv", "field_size_limit", "field_size_limit", 128 << 10),
-    "dialects": _Setting("csv", _dialects, _set_dialects, {}),
+    "dialects": _Setting("_csv", _dialects, _set_dialects, {}),
     "decimal": _Setting(
         "decimal",
         lambda decimal: [_decimal(decimal.getcontext()), _decimal(decimal.DefaultContext)],

@@ -1,6 +1,6 @@
 """`csv.reader` over lines that a function has at hand."""
 
-import csv
+import _csv
 import io
 import operator
 from typing import Any
@@ -36,14 +36,14 @@ def one_line_file(c: Coder, text: Str) -> Value:
     return c.iterator(tuple_of([text]))
 
 
-@operation(csv.reader, keywords=["delimiter", "quotechar"])
+@operation(_csv.reader, keywords=["delimiter", "quotechar"])
 def rows(c: Coder, lines: Value, *, delimiter: Str = NONE, quotechar: Str = NONE) -> Any:
     if quotechar.known not in (None, '"'):
         return NotImplemented
     mark = "," if delimiter is NONE else delimiter.known
     if type(mark) is not str or len(mark) != 1 or not mark.isascii() or mark in '"\r\n\0':
         return NotImplemented
-    c.require(c.outside.read(csv.field_size_limit, lambda: csv.field_size_limit() >= csv_text.FIELD_LIMIT))
+    c.require(c.outside.read(_csv.field_size_limit, lambda: _csv.field_size_limit() >= csv_text.FIELD_LIMIT))
 
     def row(item: Value) -> Value:
         line = only_text(c, item, types.STR)

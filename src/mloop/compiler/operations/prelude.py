@@ -7,11 +7,11 @@ import functools
 import itertools
 import operator
 import sys
-import unicodedata
 from decimal import Decimal
 from typing import Annotated
 
 from mloop.compiler.expressions import delete_slice, set_slice
+from mloop.compiler.standard import standard
 from mloop.compiler.table import Int, IntOrNone, List, Str, in_python
 from mloop.compiler.values import Value
 from mloop.native.primitives import fall_back
@@ -262,7 +262,7 @@ def is_printable(text: Str, /):
     return all(32 <= byte < 127 for byte in text.encode())
 
 
-@in_python(unicodedata.normalize)
+@in_python(*standard("unicodedata", "normalize"))
 def normalized(form: Str, text: Str, /):
     if form not in ("NFC", "NFD", "NFKC", "NFKD") or not text.isascii():
         fall_back()

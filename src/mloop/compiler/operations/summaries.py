@@ -2,20 +2,18 @@
 
 import math
 from collections import Counter
-from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated, Any
 
 from mloop.compiler import types
 from mloop.compiler.coder import Coder
 from mloop.compiler.operations import lists
 from mloop.compiler.operations.numbers import as_float, is_exact
+from mloop.compiler.standard import standard
 from mloop.compiler.table import in_python, operation
 from mloop.compiler.values import Value, real
 from mloop.native.ir import Word
 from mloop.native.primitives import external, f64, fall_back
 from mloop.native.routines import native
-from mloop.shipping.modules import is_library
 
 Point = Annotated[Any, tuple, list]
 
@@ -154,12 +152,6 @@ def exact_sum(numbers: Any, /) -> Any:
     return _share(lists.in_advance(numbers), 1)
 
 
-def _statistic(name: str) -> list[Any]:
-    """Return the keys for a function of `statistics`: none if a user's statistics.py takes its place."""
-    spec = find_spec("statistics")
-    return [getattr(import_module("statistics"), name)] if spec and is_library(spec.origin or "") else []
-
-
 def _some(data: Any) -> Any:
     items = list(data)
     if not items:
@@ -167,13 +159,13 @@ def _some(data: Any) -> Any:
     return items
 
 
-@in_python(*_statistic("fmean"))
+@in_python(*standard("statistics", "fmean"))
 def float_mean(data: Any) -> Any:
     items = _some(lists.in_advance(data))
     return _share(items, 1) / len(items)
 
 
-@in_python(*_statistic("mean"))
+@in_python(*standard("statistics", "mean"))
 def mean(data: Any) -> Any:
     items, total = _some(data), 0
     for item in items:
@@ -183,26 +175,26 @@ def mean(data: Any) -> Any:
     return total / len(items) if total % len(items) else total // len(items)
 
 
-@in_python(*_statistic("median"))
+@in_python(*standard("statistics", "median"))
 def median(data: Any) -> Any:
     items = sorted(_some(data))
     half = len(items) // 2
     return items[half] if len(items) % 2 else (items[half - 1] + items[half]) / 2
 
 
-@in_python(*_statistic("median_low"))
+@in_python(*standard("statistics", "median_low"))
 def low_median(data: Any) -> Any:
     items = sorted(_some(data))
     return items[(len(items) - 1) // 2]
 
 
-@in_python(*_statistic("median_high"))
+@in_python(*standard("statistics", "median_high"))
 def high_median(data: Any) -> Any:
     items = sorted(_some(data))
     return items[len(items) // 2]
 
 
-@in_python(*_statistic("mode"))
+@in_python(*standard("statistics", "mode"))
 def mode(data: Any) -> Any:
     return Counter(_some(data)).most_common(1)[0][0]
 
@@ -217,7 +209,7 @@ def spread_of(c: Coder, numbers: Value, shares: Value, is_root: Value) -> Value:
 
 
 def _enter_spread(name: str, is_sample: bool, is_root: bool) -> None:
-    @in_python(*_statistic(name))
+    @in_python(*standard("statistics", name))
     def spread(data: Any) -> Any:
         items = _some(data)
         count, shares = len(items), len(items) - is_sample
