@@ -72,6 +72,12 @@ class Hosts:
         self.run(_SWITCH, "ip", "link", "set", host, "nomaster")
 
     def reconnect(self, host):
+        self._plug_in(host)
+        # A search for its address that began while it was cut off could still fail a new connection.
+        for name in ADDRESSES:
+            self.run(name, "ip", "neighbour", "flush", "all")
+
+    def _plug_in(self, host):
         self.run(_SWITCH, "ip", "link", "set", host, "master", "lan", "up")
 
     def bytes_sent(self, host):
@@ -113,7 +119,7 @@ class Hosts:
             peer = ("peer", "name", "eth0", "netns", self._keepers[name].pid)
             self.run(_SWITCH, "ip", "link", "add", name, "type", "veth", *peer)
             self.run(name, "sh", "-ec", f"ip address add {address}/24 dev eth0; ip link set eth0 up")
-            self.reconnect(name)
+            self._plug_in(name)
             cases.append(f'{name} | {address}) set -- bash -c "$*"; {self.on(name)[2]} ;;')
         self.ssh.write_text(_SSH.format(cases="\n".join(cases)))
         self.ssh.chmod(0o755)

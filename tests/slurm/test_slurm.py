@@ -108,7 +108,8 @@ def test_in_an_interactive_shell_a_job_runs_once_or_is_refused(slurm, write, com
             "test $SLURM_PTY_PORT || exit",
             "mloop run job.py -o alone",
             f"{step} -n2 mloop run job.py -o mpi --engine mpi",
-            f"{step} -n2 mloop run job.py -o copies; echo status $?",
+            # Or the slower copy may be killed, and srun would report its status.
+            f"{step} --kill-on-bad-exit=0 -n2 mloop run job.py -o copies; echo status $?",
         ],
     )
     assert shown.count("srun started 2 copies") == 1, shown
