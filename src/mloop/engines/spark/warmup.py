@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from mloop.base.folders import cache_folder
+from mloop.shipping.files import appearing_whole
 from mloop.shipping.layers import KEEP_SECONDS, bytecode, digest
 
 
@@ -89,12 +90,12 @@ def python_archives(spark_home: str) -> str:
     for source in sorted(Path(spark_home, "python/lib").glob("py*.zip")):
         archives.append(kept := _kept(source.name, source))
         if not kept.exists():
-            partial = shutil.copyfile(source, kept.with_suffix(f".{os.urandom(8).hex()}"))
-            with zipfile.ZipFile(partial, "a", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-                for name in archive.namelist():
-                    if _is_imported(name) and (code := bytecode(archive.read(name), name)):
-                        archive.writestr(f"{name}c", code)
-            partial.replace(kept)
+            with appearing_whole(kept) as partial:
+                shutil.copyfile(source, partial)
+                with zipfile.ZipFile(partial, "a", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+                    for name in archive.namelist():
+                        if _is_imported(name) and (code := bytecode(archive.read(name), name)):
+                            archive.writestr(f"{name}c", code)
     return ",".join(map(Path.as_uri, archives))
 
 

@@ -14,6 +14,7 @@ from mloop.base.folders import cache_folder
 from mloop.languages.sml import compilers, definitions, source
 from mloop.languages.sml.compilers import base
 from mloop.languages.sml.compilers.base import Compiler, Report
+from mloop.shipping.files import appearing_whole
 
 _BUILT_WITH = ("binding/*", "compilers/*.py", "definitions.py", "source.py")
 _CONTEXTS = {"mloop_map": "MapContext", "mloop_reduce": "ReduceContext"}
@@ -59,9 +60,8 @@ def build(path: str, compiler: str | None = None) -> Program:
             warnings += report.warnings
             # The same content may next come under another name.
             places = {name: found.place.removeprefix(path) for name, found in report.defined.items()}
-            partial = summary.with_suffix(".partial")
-            partial.write_text(json.dumps([places, report.static]))
-            partial.replace(summary)
+            with appearing_whole(summary) as partial:
+                partial.write_text(json.dumps([places, report.static]))
         places, static = json.loads(summary.read_text())
     places = {name: path + place if place.startswith(":") else place for name, place in places.items()}
     warnings += definitions.warnings(path, places, words)
