@@ -9,10 +9,9 @@ from dataclasses import dataclass
 from functools import cache
 from importlib.util import find_spec
 
+from mloop.base.limits import LARGE_INPUT
 from mloop.core import context
 
-LARGE_INPUT = 12 << 20
-"""A worker that gets this many bytes is sure to gain from native code."""
 LEAST_MEMORY = 8 << 20
 OLDEST_LLVMLITE = (0, 45)
 _MANY_PAIRS = 1_000_000

@@ -17,12 +17,11 @@ from contextlib import suppress
 from io import FileIO
 from itertools import accumulate
 
+from mloop.base.limits import LARGE_INPUT
 from mloop.base.processes import kill_group
 from mloop.engines import runtime
 from mloop.engines.local.booting import PREPARE, command
 
-# Two workers' shares of so many bytes are sure to be compiled.
-_LARGE_INPUT = 24 << 20
 _FILES_SAMPLED = 16
 
 lifelines: weakref.WeakSet[FileIO | socket.socket] = weakref.WeakSet()
@@ -161,7 +160,8 @@ def _rough_size(path: str) -> int:
 def start_early(inputs: Iterable[object]) -> None:
     """Start the fork server for a first job, so that its imports overlap with the driver's."""
     paths = (os.fspath(given) for given in inputs if isinstance(given, str | os.PathLike))
-    is_large = any(total >= _LARGE_INPUT for total in accumulate(map(_rough_size, paths)))
+    # Two workers would each get a large share.
+    is_large = any(total >= 2 * LARGE_INPUT for total in accumulate(map(_rough_size, paths)))
     with suppress(FileNotFoundError):  # The driver will explain that the working directory is gone.
         if (server := fork_server()) and is_large:
             server.prepare()

@@ -9,12 +9,12 @@ from itertools import chain, islice
 from types import CodeType
 from typing import TYPE_CHECKING, Any
 
+from mloop.base.limits import LARGE_INPUT
 from mloop.core import context
 from mloop.core.batch import Batch
 from mloop.core.columns import Rows
 from mloop.core.tally import pool_for
 from mloop.core.workload import (
-    LARGE_INPUT,
     LEAST_MEMORY,
     has_llvm,
     is_forced,

@@ -7,13 +7,14 @@ from itertools import chain
 import numpy as np
 
 from mloop.base.errors import TaskError
+from mloop.base.limits import LARGE_INPUT
 from mloop.core import columns, context, grouping, keys
 from mloop.core.batch import BATCH_BYTES, BATCH_ROWS, Batch, Groups
 from mloop.core.columns import Column
 from mloop.core.records import BadRecord, Records
 from mloop.core.stages import Mapper, Reducer
 from mloop.core.uses import Uses
-from mloop.core.workload import LARGE_INPUT, workload
+from mloop.core.workload import workload
 from mloop.languages.python.calls import LongCall, MapCalls, Output, ReduceCalls, iterate
 from mloop.languages.python.calls import value_iterators as value_iterators
 from mloop.languages.python.collector import CallFailed, Collector, closing_output
